@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.20)
+project(ingot VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Ahead-of-time compiler for neural networks")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  # The generator's own speed hardly matters, and this level builds in half the time of -O3.
+  string(APPEND CMAKE_CXX_FLAGS " -O1")
+endif()
+
+option(INGOT_TESTS "Define the tests" OFF)
+
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Iconv REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+# The program carries every file of runtime/ and templates/.
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} runtime/* templates/*)
+list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
+add_custom_command(
+  OUTPUT embedded_files.cpp
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded_files.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${embedded_paths} cmake/embed.cmake
+  VERBATIM)
+
+file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS generator/*.cpp)
+list(FILTER generator_sources EXCLUDE REGEX "/main.cpp$")
+add_library(ingot_generator STATIC ${generator_sources} embedded_files.cpp)
+target_include_directories(ingot_generator PUBLIC generator)
+target_compile_definitions(ingot_generator PUBLIC INGOT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ingot_generator PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE Iconv::Iconv)
+
+add_executable(ingot generator/main.cpp)
+target_link_libraries(ingot PRIVATE ingot_generator CLI11::CLI11)
+
+if(INGOT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

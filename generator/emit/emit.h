@@ -1,0 +1,21 @@
+#pragma once
+
+#include "emit/library.h"
+#include "plan.h"
+#include "support/files.h"
+
+namespace ingot {
+
+/// <Prefix>.h and <Prefix>.c.
+std::vector<OutputFile> emit(const Plan &plan);
+
+std::string emit_header(const Plan &plan);
+std::string emit_source(const Plan &plan);
+
+/// The kernels that the plan uses, its tile functions and steps, and a `program` named `network`.
+std::string emit_program(const Plan &plan, Library &library);
+
+/// The tensors in the signature of an inference function: ", float *aData, float *bData".
+std::string tensor_parameters(const Plan &plan);
+
+} // namespace ingot

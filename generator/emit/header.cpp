@@ -1,0 +1,78 @@
+#include "emit/emit.h"
+
+#include "emit/writer.h"
+
+namespace ingot {
+namespace {
+
+std::string size_macros(const Plan &plan)
+{
+    Writer out;
+    for (const NodeId id : plan.interface.arguments) {
+        const Node &node = plan.graph[id];
+        const Shape &shape = node.shape;
+        out.blank();
+        out.comment(fmt::format("{} {}: {}.", node.is_output ? "Output" : "Input", node.name, shape.text()));
+        for (const auto &[suffix, size] : {std::pair{"CHANNELS", shape.channels()},
+                                           {"HEIGHT", shape.height()},
+                                           {"WIDTH", shape.width()},
+                                           {"SIZE", shape.elements()}})
+            out.line("#define {}_{}_{} {}", plan.graph.config.prefix, node.name, suffix, size);
+    }
+    return out.text();
+}
+
+std::string params_struct(const Plan &plan)
+{
+    Writer out;
+    out.open(fmt::format("struct {}Params {{", plan.graph.config.prefix));
+    for (const ParamField &field : plan.interface.fields)
+        out.line("{} {}[{}];{}", field.c_type, field.name, product(field.sizes),
+                 field.sizes.size() > 1 ? fmt::format(" /* {} */", fmt::join(field.sizes, "x")) : "");
+    if (plan.interface.fields.empty())
+        out.line("char unused; /* C has no empty structs, and this network has no parameters */");
+    out.close("};");
+    return out.text();
+}
+
+std::string argument_table(const Plan &plan)
+{
+    Writer out;
+    for (const NodeId id : plan.interface.arguments) {
+        const Node &node = plan.graph[id];
+        out.line(" *   {}Data: {}, {}", node.name, node.is_output ? "written" : "read", node.shape.text());
+    }
+    return out.text();
+}
+
+} // namespace
+
+std::string tensor_parameters(const Plan &plan)
+{
+    std::string text;
+    for (const NodeId id : plan.interface.arguments)
+        text += fmt::format(", float *{}Data", plan.graph[id].name);
+    return text;
+}
+
+std::string emit_header(const Plan &plan)
+{
+    using fmt::arg;
+    const Config &config = plan.graph.config;
+    const std::string tensors = tensor_parameters(plan);
+    std::string optional;
+    if (config.max_batch)
+        optional += fill_skeleton("batch.h.in", arg("P", config.prefix), arg("tensors", tensors),
+                                  arg("max_batch", *config.max_batch));
+    return fill_skeleton("header.h.in", arg("P", config.prefix), arg("version", INGOT_VERSION),
+                         arg("platform", plan.target.name), arg("size_macros", size_macros(plan)),
+                         arg("params_bytes", plan.interface.params_bytes),
+                         arg("params_struct", params_struct(plan)),
+                         arg("net_bytes", plan.program.constant_floats * float_bytes),
+                         arg("arena_bytes", plan.arena.floats * float_bytes),
+                         arg("scratch_bytes", scratch_bytes(plan.program.inference)),
+                         arg("argument_table", argument_table(plan)), arg("tensors", tensors),
+                         arg("optional", optional), arg("steps", plan.program.inference.size()));
+}
+
+} // namespace ingot

@@ -1,0 +1,126 @@
+#include "emit/emit.h"
+
+#include "emit/tiles.h"
+#include "support/overloaded.h"
+
+namespace ingot {
+namespace {
+
+class ProgramWriter {
+public:
+    ProgramWriter(const Plan &plan, Library &library) : plan_(plan), library_(library), tiles_(out_)
+    {
+        for (const NodeId id : plan.interface.arguments)
+            argument_numbers_.emplace(id, argument_numbers_.size());
+    }
+
+    std::string write()
+    {
+        const Program &program = plan_.program;
+        out_.verbatim(library_.paste(fmt::format("runtime/vector/{}.h", plan_.target.name)));
+        for (const auto *launches : {&program.packing, &program.inference})
+            for (const Launch &launch : *launches)
+                out_.verbatim(library_.paste(fmt::format("templates/{}.h", launch.kernel)));
+
+        std::vector<std::string> steps;
+        for (size_t i = 0; i < program.inference.size(); i++)
+            steps.push_back(write_launch(program.inference[i], fmt::format("step{}", i), describe(i)));
+        write_list("inference_steps", steps);
+
+        steps.clear();
+        for (size_t i = 0; i < program.packing.size(); i++)
+            steps.push_back(write_launch(program.packing[i], fmt::format("pack{}", i), ""));
+        write_list("packing_steps", steps);
+
+        out_.open("static const program network = {");
+        out_.list({".check_cpu = check_cpu", ".packing = packing_steps", ".inference = inference_steps",
+                   fmt::format(".constant_bytes = {}", program.constant_floats * float_bytes),
+                   fmt::format(".arena_bytes = {}", plan_.arena.floats * float_bytes),
+                   fmt::format(".packing_scratch_bytes = {}", scratch_bytes(program.packing)),
+                   fmt::format(".scratch_bytes = {}", scratch_bytes(program.inference))});
+        out_.close("};");
+        return out_.text();
+    }
+
+private:
+    std::string describe(size_t index) const
+    {
+        const Step &step = plan_.schedule.steps[index];
+        const Node &node = plan_.graph[step.node];
+        const std::vector<std::string> fused = fused_names(plan_.graph, step);
+        return fmt::format("{} ({}:{}): {}.{}", node.name, plan_.graph.file, node.where.line,
+                           plan_.program.inference[index].summary,
+                           fused.empty() ? "" : fmt::format(" Fused with {}.", fmt::join(fused, ", ")));
+    }
+
+    std::string view(const View &view) const
+    {
+        if (!view.tensor)
+            return fmt::format("{{CONSTANTS, {}, 0}}", view.constant);
+        const Tensor &tensor = plan_.schedule.tensors[*view.tensor];
+        const TensorId owner = plan_.schedule.owner(*view.tensor);
+        if (const std::optional<NodeId> argument = plan_.schedule.tensors[owner].argument)
+            return fmt::format("{{ARGUMENTS + {}, {}, {}}}", argument_numbers_.at(*argument),
+                               tensor.first_channel, tensor.stride);
+        return fmt::format("{{ARENA, {}, {}}}", plan_.arena.blocks.at(owner).offset + tensor.first_channel,
+                           tensor.stride);
+    }
+
+    std::string initializer(const Field &field)
+    {
+        return match(
+            field.value, [](Int number) { return std::to_string(number); },
+            [](const std::string &text) { return text; }, [&](const View &one) { return view(one); },
+            [&](const std::vector<View> &views) {
+                std::vector<std::string> items;
+                for (const View &one : views)
+                    items.push_back(view(one));
+                return items.empty() ? "NULL" : fmt::format("(const view[]){{{}}}", fmt::join(items, ", "));
+            },
+            [&](const TileSet &set) { return "&" + tiles_.define(set); });
+    }
+
+    /// Returns the step's address. Its name begins with `stem`, which no name in the library does.
+    std::string write_launch(const Launch &launch, const std::string &stem, const std::string &comment)
+    {
+        std::vector<std::string> members;
+        for (const Field &field : launch.fields)
+            members.push_back(fmt::format(".{} = {}", field.name, initializer(field)));
+        const std::string name = stem + "_" + plan_.graph[launch.node].name;
+        if (!comment.empty())
+            out_.comment(comment);
+        out_.open(fmt::format("static const step {} = {{", name));
+        out_.line(".run = {}_task,", launch.kernel);
+        out_.open(fmt::format(".layer = &(const {}_layer){{", launch.kernel));
+        out_.list(members);
+        out_.close("},");
+        out_.line(".tasks = {{.images = {}, .strips = {{{}}}, .bands = {{{}}}}},", launch.grid.images,
+                  fmt::join(launch.grid.strips, ", "), fmt::join(launch.grid.bands, ", "));
+        if (launch.joined)
+            out_.line(".joined = 1,");
+        out_.close("};");
+        out_.blank();
+        return "&" + name;
+    }
+
+    void write_list(const char *name, std::vector<std::string> steps)
+    {
+        steps.emplace_back("NULL");
+        out_.open(fmt::format("static const step *const {}[] = {{", name));
+        out_.list(steps);
+        out_.close("};");
+        out_.blank();
+    }
+
+    const Plan &plan_;
+    Library &library_;
+    Writer out_;
+    TileWriter tiles_;
+    std::map<NodeId, size_t> argument_numbers_;
+};
+
+} // namespace
+
+std::string emit_program(const Plan &plan, Library &library) { return ProgramWriter(plan, library).write(); }
+
+} // namespace ingot

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "graph/shape.h"
+
+#include <variant>
+
+/// What a layer computes. docs/language.md defines each.
+namespace ingot::op {
+
+/// One axis of a sliding window.
+struct Window {
+    Int size = 1;
+    Int stride = 1;
+    Int dilation = 1;
+    Int before = 0; ///< padding
+    Int after = 0;
+
+    Int extent() const { return (size - 1) * dilation + 1; }
+    Int outputs(Int inputs) const { return (inputs + before + after - extent()) / stride + 1; }
+    bool padded() const { return before > 0 || after > 0; }
+};
+
+struct Input {
+    Shape shape;
+};
+
+struct Conv {
+    Int channels = 1;
+    Window y, x;
+    Int groups = 1;
+};
+
+struct FullyConnected {
+    Int channels = 1;
+};
+
+struct BatchNorm {
+    float epsilon = 0;
+};
+
+struct Scale {};
+
+struct Activation {
+    enum class Kind { ReLU, SiLU, GELU };
+    Kind kind = Kind::ReLU;
+    float slope = 0;
+};
+
+struct Arithmetic {
+    enum class Kind { Add, Mul };
+    Kind kind = Kind::Add;
+};
+
+struct Concat {};
+
+struct Pooling {
+    bool maximum = false;
+    bool global = false; ///< infer_shapes() makes the window the whole image
+    Window y, x;
+};
+
+struct Softmax {};
+
+using Operation = std::variant<Input, Conv, FullyConnected, BatchNorm, Scale, Activation, Arithmetic, Concat,
+                               Pooling, Softmax>;
+
+} // namespace ingot::op

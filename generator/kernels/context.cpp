@@ -1,0 +1,104 @@
+#include "kernels/context.h"
+
+#include "support/overloaded.h"
+
+namespace ingot {
+namespace {
+
+/// Nine digits identify a float, and the exponent makes it a valid literal.
+std::string float_literal(float value) { return fmt::format("{:.8e}f", value); }
+
+TileCall activation_call(const op::Activation &activation)
+{
+    switch (activation.kind) {
+    case op::Activation::Kind::SiLU:
+        return {"tile_silu"};
+    case op::Activation::Kind::GELU:
+        return {"tile_gelu"};
+    case op::Activation::Kind::ReLU:
+        break;
+    }
+    return activation.slope == 0 ? TileCall{"tile_relu"}
+                                 : TileCall{"tile_leaky_relu", float_literal(activation.slope)};
+}
+
+} // namespace
+
+TileSet Chain::tiles(const TileCall &fill, std::vector<Int> heights, Int channels, Int total_channels) const
+{
+    heights.erase(std::unique(heights.begin(), heights.end()), heights.end());
+    TileSet set{calls, std::move(heights), std::min(channels, total_channels), total_channels};
+    set.calls.insert(set.calls.begin(),
+                     {fill.function, fill.arguments.empty() ? "at, work" : "at, work, " + fill.arguments});
+    return set;
+}
+
+Int KernelContext::reserve_constants(Int floats)
+{
+    constexpr Int cache_line_floats = 16;
+    return std::exchange(program.constant_floats,
+                         program.constant_floats + round_up(floats, cache_line_floats));
+}
+
+void KernelContext::add_packing(NodeId node, std::string kernel, std::vector<Field> fields, Int bands,
+                                Int scratch_floats)
+{
+    Launch launch{std::move(kernel), "", std::move(fields), {}, scratch_floats};
+    launch.node = node;
+    launch.grid.bands.fill(std::min<Int>(bands, 1024));
+    program.packing.push_back(launch);
+}
+
+Chain KernelContext::chain(const std::vector<Fused> &layers)
+{
+    Chain chain;
+    for (const Fused &fused : layers) {
+        const Node &node = graph[fused.node];
+        const std::string next_operand = fmt::format("at, {}", chain.operands.size());
+        match(
+            node.operation,
+            [&](const op::Activation &layer) { chain.calls.push_back(activation_call(layer)); },
+            [&](const op::Arithmetic &layer) {
+                chain.calls.push_back(
+                    {layer.kind == op::Arithmetic::Kind::Add ? "tile_add" : "tile_mul", next_operand});
+                chain.operands.push_back({fused.operand});
+            },
+            [&](const auto & /*BatchNorm or Scale*/) {
+                const Int channels = node.shape.channels();
+                const Int scales = reserve_constants(channels);
+                const Int shifts = reserve_constants(channels);
+                add_packing(fused.node, "affine",
+                            {{"chain", affine_chain({fused.node})},
+                             {"channels", channels},
+                             {"scales", scales},
+                             {"shifts", shifts}});
+                chain.calls.push_back({"tile_affine", next_operand});
+                chain.operands.insert(chain.operands.end(), {{std::nullopt, scales}, {std::nullopt, shifts}});
+            });
+    }
+    return chain;
+}
+
+std::string KernelContext::affine_chain(const std::vector<NodeId> &layers) const
+{
+    if (layers.empty())
+        return "{NULL, 0}";
+    std::vector<std::string> items;
+    for (const NodeId id : layers) {
+        const auto *norm = std::get_if<op::BatchNorm>(&graph[id].operation);
+        items.push_back(fmt::format("{{{}, {}, {}}}", param(id, "Scales"), param(id, "Shifts"),
+                                    norm == nullptr
+                                        ? "0, 0, 0"
+                                        : fmt::format("{}, {}, {}", param(id, "Means"),
+                                                      param(id, "Variances"), float_literal(norm->epsilon))));
+    }
+    return fmt::format("{{(const affine_params[]){{{}}}, {}}}", fmt::join(items, ", "), items.size());
+}
+
+std::string axis_initializer(const op::Window &window, Int inputs, Int outputs)
+{
+    return fmt::format("{{.in = {}, .out = {}, .size = {}, .stride = {}, .dilation = {}, .padding = {}}}",
+                       inputs, outputs, window.size, window.stride, window.dilation, window.before);
+}
+
+} // namespace ingot

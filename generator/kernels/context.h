@@ -1,0 +1,48 @@
+#pragma once
+
+#include "graph/interface.h"
+#include "kernels/launch.h"
+#include "target.h"
+
+namespace ingot {
+
+/// The tile calls of a chain of fused layers, and what they read.
+struct Chain {
+    std::vector<TileCall> calls;
+    std::vector<View> operands;
+
+    /// A tile that `fill` begins and this chain finishes.
+    TileSet tiles(const TileCall &fill, std::vector<Int> heights, Int channels, Int total_channels) const;
+};
+
+/// What a kernel's planner reads, and the program to which it adds constants and packing steps.
+struct KernelContext {
+    const Graph &graph;
+    const Interface &interface;
+    const Schedule &schedule;
+    const Target &target;
+    Program program;
+
+    const Tensor &source(const Step &step) const { return schedule.tensors[step.sources.front()]; }
+    const Tensor &result(const Step &step) const { return schedule.tensors[step.result]; }
+    Int vectors(Int floats) const { return ceil_div(floats, target.lanes); }
+    Int param(NodeId id, std::string_view suffix) const { return interface.field(graph[id], suffix).offset; }
+
+    /// Returns an offset in the constants. They lie in the order of use, so that a layer that
+    /// prefetches past its own weights meets those of the next.
+    Int reserve_constants(Int floats);
+
+    /// Adds a step to NetCreate, in `bands` tasks.
+    void add_packing(NodeId node, std::string kernel, std::vector<Field> fields, Int bands = 1,
+                     Int scratch_floats = 0);
+
+    Chain chain(const std::vector<Fused> &layers);
+
+    /// An `affine_chain` of templates/affine.h.
+    std::string affine_chain(const std::vector<NodeId> &layers) const;
+};
+
+/// An `axis` of templates/window.h.
+std::string axis_initializer(const op::Window &window, Int inputs, Int outputs);
+
+} // namespace ingot

@@ -1,0 +1,246 @@
+// Plans templates/conv.h.
+
+#include "kernels/conv_problem.h"
+#include "kernels/kernels.h"
+#include "kernels/machine.h"
+
+namespace ingot {
+namespace {
+
+constexpr Int most_tile_rows = 14;  // MOST_TILE_ROWS in templates/tile.h
+constexpr Int most_chunk_runs = 64; // MOST_CHUNK_RUNS in templates/conv.h
+
+/// The choices that differ between the dense and the lanewise inner loop.
+struct InnerLoop {
+    TileCall fill;
+    Panels panels;
+    Int rows = 1;
+    Int line = 1;
+    Int group_inputs = 0, panel_inputs = 0;
+    Int run_taps = 1, run_length = 1, rows_per_input = 1;
+    Int channel_step = 1, y_step = 1, x_step = 1;
+    bool can_split_runs = true;
+    double cycles = 0;
+};
+
+class DirectConv {
+public:
+    DirectConv(KernelContext &context, const Step &step, ConvProblem problem)
+        : context_(context), step_(step), p_(std::move(problem)), lanes_(context.target.lanes),
+          staged_(p_.conv.y.padded() || p_.conv.x.padded() || !step.before.empty()),
+          pixel_stride_(input_pixel_stride(context, step, p_, staged_))
+    {
+    }
+
+    Launch plan(const std::string &description)
+    {
+        const InnerLoop loop = groups_in_vector() > 1 ? lanewise_loop() : dense_loop();
+        Launch launch{"conv", fmt::format("{}; {} tiles of {} x {}", description,
+                                          loop.can_split_runs ? "dense" : "lanewise", loop.rows,
+                                          loop.panels.channels)};
+        launch.flops = 2 * real(p_.out.elements()) * real(p_.depth());
+        launch.fields = plan_conv_input(context_, step_, p_, staged_).fields;
+        const Chain chain = context_.chain(step_.after);
+        const Field panels = loop.panels.reserve(context_);
+        pack(loop, panels);
+
+        const auto [chunk_runs, chunk_length] = choose_chunk(loop);
+        const bool chunked = chunk_runs * chunk_length * loop.rows_per_input < p_.depth();
+        launch.grid = choose_grid(loop);
+        const auto [sums, tables, end] = lay_out_scratch(loop, launch.grid, chunked);
+        launch.scratch_floats = end;
+
+        std::vector<Int> heights = tile_heights(loop.line, loop.rows);
+        if (launch.grid.images > 1) {
+            heights.clear();
+            for (Int rows = loop.rows; rows > 0; rows--)
+                heights.push_back(rows);
+        }
+        const auto tiles = [&](const Chain &finish) {
+            return finish.tiles(loop.fill, heights, loop.panels.channels, loop.panels.group_channels);
+        };
+        launch.fields.insert(launch.fields.end(), {{"result", View{step_.result}},
+                                                   {"operands", chain.operands},
+                                                   panels,
+                                                   {"group_inputs", loop.group_inputs},
+                                                   {"panel_inputs", loop.panel_inputs},
+                                                   {"line", loop.line},
+                                                   {"run_taps", loop.run_taps},
+                                                   {"run_length", loop.run_length},
+                                                   {"rows_per_input", loop.rows_per_input},
+                                                   {"chunk_runs", chunk_runs},
+                                                   {"chunk_length", chunk_length},
+                                                   {"sums", sums},
+                                                   {"tables", tables},
+                                                   {"tiles", tiles(chain)}});
+        if (chunked)
+            launch.fields.push_back({"partial_tiles", tiles({})});
+        return launch;
+    }
+
+private:
+    Int groups_in_vector() const
+    {
+        return std::min(p_.conv.groups, lanes_ / std::max(p_.group_inputs(), p_.group_outputs()));
+    }
+
+    /// With one pixel an image, a tile's rows are images, and the whole batch shares each weight.
+    bool rows_are_images() const { return p_.out.pixels() == 1 && !staged_ && groups_in_vector() <= 1; }
+
+    /// The input that a strip may keep in L2, beside the weights and results that pass through.
+    Int strip_bytes() const { return context_.target.caches.l2 * 3 / 8; }
+
+    /// The rows of input that some lines of output read.
+    Int input_rows(Int lines) const { return (lines - 1) * p_.conv.y.stride + p_.conv.y.extent(); }
+    Int input_columns(Int pixels) const { return (pixels - 1) * p_.conv.x.stride + p_.conv.x.extent(); }
+    Int input_pixel_bytes() const { return p_.in.channels() * float_bytes; }
+
+    /// A strip that crosses lines stages them whole, so wide images have strips within a line.
+    bool lines_are_wide() const
+    {
+        return p_.out.height() == 1 ||
+               input_rows(2) * input_columns(p_.out.width()) * input_pixel_bytes() > strip_bytes();
+    }
+
+    InnerLoop dense_loop() const
+    {
+        const op::Window &x = p_.conv.x;
+        InnerLoop loop{{"dense_fill"}};
+        loop.line = staged_ && lines_are_wide() ? p_.out.width() : p_.out.pixels();
+        const Int pixels = rows_are_images() ? context_.graph.config.most_images() : loop.line;
+        const DenseTile tile = choose_dense_tile(context_.target, pixels, p_.group_outputs());
+        loop.rows = tile.rows;
+        loop.panels = {p_.conv.groups, p_.group_outputs(),
+                       std::min(tile.vectors * lanes_, p_.group_outputs()), p_.depth()};
+        loop.group_inputs = p_.group_inputs();
+        const bool taps_adjoin = x.dilation == 1 && pixel_stride_ == p_.group_inputs();
+        loop.run_taps = taps_adjoin ? x.size : 1;
+        loop.run_length = loop.run_taps * p_.group_inputs();
+        loop.x_step = p_.group_inputs();
+        loop.y_step = x.size * loop.x_step;
+        loop.cycles = tile.cycles * real(p_.depth() * p_.conv.groups) * real(p_.out.pixels() / loop.line);
+        return loop;
+    }
+
+    InnerLoop lanewise_loop() const
+    {
+        const op::Window &x = p_.conv.x;
+        const Int registers = context_.target.registers;
+        InnerLoop loop;
+        // A run unrolls over all the inputs of its taps, and keeps a weight in a register for each tap.
+        loop.run_taps = x.size <= registers / 3 && x.stride <= 4 && x.dilation <= 8 ? x.size : 1;
+        const bool one_tap = loop.run_taps == 1;
+        loop.fill = {"lanewise_fill",
+                     fmt::format("(lanewise_shape){{{}, {}, {}, {}, {}, {}}}", p_.group_inputs(),
+                                 p_.group_outputs(), loop.run_taps, one_tap ? 1 : x.stride,
+                                 one_tap ? 1 : x.dilation, pixel_stride_ * (one_tap ? x.stride : 1))};
+        loop.line = p_.out.width();
+        loop.rows = even_piece(loop.line, std::min(most_tile_rows, registers - loop.run_taps - 3));
+        loop.panels = {1, p_.conv.channels, groups_in_vector() * p_.group_outputs(), p_.depth()};
+        loop.panel_inputs = groups_in_vector() * p_.group_inputs();
+        loop.run_length = p_.group_inputs();
+        loop.rows_per_input = loop.channel_step = loop.run_taps;
+        loop.x_step = one_tap ? p_.group_inputs() : 1;
+        loop.y_step = x.size * p_.group_inputs();
+        loop.can_split_runs = false;
+        loop.cycles = real(p_.out.pixels() * loop.panels.count()) *
+                      (real(p_.depth()) / machine::multiplies_per_cycle + 3);
+        return loop;
+    }
+
+    void pack(const InnerLoop &loop, const Field &panels)
+    {
+        std::vector<Field> fields = filter_fields(context_, step_, p_);
+        fields.insert(
+            fields.end(),
+            {panels, {"channel_step", loop.channel_step}, {"y_step", loop.y_step}, {"x_step", loop.x_step}});
+        context_.add_packing(step_.node, "conv_pack", fields, loop.panels.count());
+    }
+
+    /// The runs in a chunk, and the inputs of each. One chunk is fetched while another is in use.
+    std::pair<Int, Int> choose_chunk(const InnerLoop &loop) const
+    {
+        const Int input_bytes = loop.rows_per_input * round_up(loop.panels.channels, lanes_) * float_bytes;
+        const Int most_inputs = std::max<Int>(16, context_.target.caches.l2 / 8 / input_bytes);
+        if (loop.run_length > most_inputs && loop.can_split_runs)
+            return {1, even_piece(loop.run_length, most_inputs)};
+        const Int runs = p_.conv.y.size * p_.conv.x.size / loop.run_taps;
+        return {even_piece(runs, std::clamp<Int>(most_inputs / loop.run_length, 1, most_chunk_runs)),
+                loop.run_length};
+    }
+
+    Int tile_count(const InnerLoop &loop) const
+    {
+        return p_.out.pixels() / loop.line * ceil_div(loop.line, loop.rows);
+    }
+
+    Grid choose_grid(const InnerLoop &loop) const
+    {
+        const op::Conv &conv = p_.conv;
+        const Int fresh_inputs = std::min(conv.y.stride, conv.y.size) * std::min(conv.x.stride, conv.x.size);
+        const Int pixel_bytes = fresh_inputs * input_pixel_bytes() + loop.panels.channels * float_bytes;
+        const Int halo_rows =
+            std::max<Int>(0, conv.y.extent() - conv.y.stride) + (staged_ && conv.y.size > 1 ? 1 : 0);
+        Workload work{.units = tile_count(loop),
+                      .panels = loop.panels.count(),
+                      .cycles = loop.cycles,
+                      .most_units = std::max<Int>(4, strip_bytes() / (pixel_bytes * loop.rows)),
+                      .strip_multiple = staged_ && lines_are_wide() ? p_.out.height() : 1,
+                      .input_bytes = real(p_.out.pixels() * fresh_inputs * input_pixel_bytes()),
+                      .halo_bytes =
+                          lines_are_wide() ? 0 : real(halo_rows * p_.in.width() * input_pixel_bytes()),
+                      .weight_bytes = real(loop.panels.floats(lanes_) * float_bytes)};
+        Grid grid = divide(context_, work);
+        if (rows_are_images())
+            grid.images = context_.graph.config.most_images();
+        return grid;
+    }
+
+    /// Staged inputs come first. Returns where the sums and the tables begin, and the end.
+    std::array<Int, 3> lay_out_scratch(const InnerLoop &loop, const Grid &grid, bool chunked) const
+    {
+        const Int tiles = ceil_div(tile_count(loop), *std::ranges::min_element(grid.strips));
+        const Int pixels = std::max(tiles * loop.rows, grid.images);
+        const Int width = p_.out.width();
+        const Int lines = std::min(p_.out.height(), ceil_div(pixels - 1, width) + 1);
+        const Int staged_pixels = lines_are_wide() ? input_rows(1) * input_columns(std::min(pixels, width))
+                                                   : input_rows(lines) * input_columns(width);
+        const Int sums = staged_ ? round_up(staged_pixels * pixel_stride_, lanes_) : 0;
+        const Int tables = sums + (chunked ? pixels * round_up(loop.panels.channels, lanes_) : 0);
+        constexpr Int floats_per_entry = 2;
+        return {sums, tables, tables + floats_per_entry * (2 * pixels + 1)};
+    }
+
+    KernelContext &context_;
+    const Step &step_;
+    ConvProblem p_;
+    Int lanes_;
+    bool staged_;
+    Int pixel_stride_;
+};
+
+} // namespace
+
+Launch plan_conv(KernelContext &context, const Step &step, const op::Conv &conv)
+{
+    ConvProblem problem{conv, context.source(step).shape, context.result(step).shape};
+    const std::string description = problem.text();
+    // Where outputs and inputs correspond one to one, the image is one long line.
+    const auto pointwise = [](const op::Window &w) { return w.size == 1 && w.stride == 1 && !w.padded(); };
+    if (pointwise(conv.y) && pointwise(conv.x))
+        for (Shape *shape : {&problem.in, &problem.out})
+            *shape = {{shape->channels(), 1, shape->pixels()}};
+    return DirectConv(context, step, problem).plan(description);
+}
+
+Launch plan_fully_connected(KernelContext &context, const Step &step)
+{
+    const Tensor &source = context.source(step);
+    const Shape &out = context.result(step).shape;
+    const ConvProblem problem{
+        {out.channels(), {}, {source.rows()}}, {{source.channels(), 1, source.rows()}}, out};
+    return DirectConv(context, step, problem)
+        .plan(fmt::format("fully connected, {} -> {}", source.shape.text(), out.channels()));
+}
+
+} // namespace ingot

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "kernels/context.h"
+
+/// One planner for each kernel in templates/.
+namespace ingot {
+
+Launch plan_conv(KernelContext &context, const Step &step, const op::Conv &conv);
+Launch plan_fully_connected(KernelContext &context, const Step &step);
+Launch plan_pool(KernelContext &context, const Step &step, const op::Pooling &pool);
+Launch plan_softmax(KernelContext &context, const Step &step);
+Launch plan_elementwise(KernelContext &context, const Step &step);
+Launch plan_transpose(KernelContext &context, const Step &step);
+
+/// Tiles that copy rows of `channels` floats through a chain.
+TileSet elementwise_tiles(const KernelContext &context, const Chain &chain, Int rows, Int channels);
+
+} // namespace ingot

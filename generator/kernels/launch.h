@@ -1,0 +1,65 @@
+#pragma once
+
+#include "passes/schedule.h"
+
+#include <array>
+
+namespace ingot {
+
+/// The number of team sizes that each step is divided for: up to 1, 2, 4, ... threads.
+constexpr size_t tiers = 7;
+
+/// See `grid` in runtime/program.h.
+struct Grid {
+    Int images = 1;
+    std::array<Int, tiers> strips = {1, 1, 1, 1, 1, 1, 1};
+    std::array<Int, tiers> bands = {1, 1, 1, 1, 1, 1, 1};
+};
+
+/// A tensor, whose address plan_memory() has yet to give, or else one value a channel in the constants.
+struct View {
+    std::optional<TensorId> tensor;
+    Int constant = 0;
+};
+
+/// One statement of a tile function: function(t, ROWS, CHANNELS, arguments).
+struct TileCall {
+    std::string function;
+    std::string arguments;
+};
+
+/// See `tile_set` in templates/tile.h.
+struct TileSet {
+    std::vector<TileCall> calls; ///< all but the store
+    std::vector<Int> heights;    ///< the tallest first
+    Int channels = 0;
+    Int total_channels = 0; ///< those left over make a narrow tile
+};
+
+/// A member of a kernel's layer struct. A string is C.
+struct Field {
+    std::string name;
+    std::variant<Int, std::string, View, std::vector<View>, TileSet> value;
+};
+
+/// A kernel with every decision made. The kernel is templates/<kernel>.h, which defines the struct
+/// <kernel>_layer and the function <kernel>_task.
+struct Launch {
+    std::string kernel;
+    std::string summary;
+    std::vector<Field> fields;
+    Grid grid;
+    Int scratch_floats = 0;
+    double flops = 0; ///< that it performs for one image
+    bool joined = false;
+    NodeId node = 0;
+    Int weight_bytes = 0;
+};
+
+struct Program {
+    std::vector<Launch> packing;   ///< run by NetCreate
+    std::vector<Launch> inference; ///< one for each step of the schedule
+    Int constant_floats = 0;
+};
+
+} // namespace ingot

@@ -1,0 +1,111 @@
+// Kernels that have no weights and pass over their input once.
+
+#include "kernels/divide.h"
+#include "kernels/kernels.h"
+#include "kernels/machine.h"
+
+namespace ingot {
+namespace {
+
+/// The cycles to move a tensor through a core once.
+double stream_cycles(const Tensor &tensor)
+{
+    return real(tensor.shape.elements() * float_bytes) / machine::l3_bytes_per_cycle;
+}
+
+std::vector<Field> rows_to_rows(const Step &step, Int pixels, Int channels)
+{
+    return {{"source", View{step.sources[0]}},
+            {"result", View{step.result}},
+            {"pixels", pixels},
+            {"channels", channels}};
+}
+
+/// Bands would cut rows into pieces, which stream badly, so only long rows have them.
+Int band_limit(Int channels, Int width) { return std::max<Int>(1, channels / std::max<Int>(width, 512)); }
+
+} // namespace
+
+TileSet elementwise_tiles(const KernelContext &context, const Chain &chain, Int rows, Int channels)
+{
+    const Int cells = context.target.registers / 4;
+    const Int vectors = std::min(context.vectors(channels), rows > 1 ? cells / 2 : cells);
+    return chain.tiles({"elementwise_fill"}, {std::min(cells / vectors, rows), 1},
+                       vectors * context.target.lanes, channels);
+}
+
+Launch plan_elementwise(KernelContext &context, const Step &step)
+{
+    const Tensor &result = context.result(step);
+    const Chain chain = context.chain(step.after);
+    const TileSet tiles = elementwise_tiles(context, chain, result.rows(), result.channels());
+    Launch launch{
+        "elementwise",
+        fmt::format("{} of {}", step.after.empty() ? "copy" : "elementwise pass", result.shape.text()),
+        rows_to_rows(step, result.rows(), result.channels())};
+    launch.fields.insert(launch.fields.end(), {{"operands", chain.operands}, {"tiles", tiles}});
+    launch.grid = divide(context, {.units = ceil_div(result.rows(), tiles.heights.front()),
+                                   .panels = band_limit(result.channels(), tiles.channels),
+                                   .cycles = stream_cycles(result) * real(2 + std::ssize(step.after)),
+                                   .input_bytes = real(result.shape.elements() * float_bytes),
+                                   .can_merge_images = true});
+    return launch;
+}
+
+Launch plan_transpose(KernelContext &context, const Step &step)
+{
+    const Tensor &result = context.result(step);
+    const Shape &shape = result.shape;
+    const bool to_planar = result.layout == Layout::Planar;
+    Launch launch{"transpose",
+                  fmt::format("conversion of {} to {}", shape.text(), to_planar ? "planar" : "channels-last"),
+                  rows_to_rows(step, shape.pixels(), shape.channels())};
+    launch.fields.push_back({"to_planar", to_planar ? 1 : 0});
+    const Int units = context.vectors(shape.pixels());
+    launch.grid =
+        divide(context, {.units = units,
+                         .panels = band_limit(shape.channels(), context.target.lanes),
+                         .cycles = real(4 * units * round_up(shape.channels(), context.target.lanes)),
+                         .most_units = ceil_div(context.target.caches.l2 / 4,
+                                                context.target.lanes * shape.channels() * float_bytes),
+                         .can_merge_images = true});
+    return launch;
+}
+
+Launch plan_softmax(KernelContext &context, const Step &step)
+{
+    const Tensor &result = context.result(step);
+    Launch launch{"softmax", fmt::format("softmax of {}", result.shape.text()),
+                  rows_to_rows(step, result.rows(), result.channels())};
+    launch.grid =
+        divide(context, {.units = result.rows(),
+                         .cycles = real(result.rows() * (40 + 12 * context.vectors(result.channels()))),
+                         .can_merge_images = true});
+    return launch;
+}
+
+Launch plan_pool(KernelContext &context, const Step &step, const op::Pooling &pool)
+{
+    const Shape &in = context.source(step).shape;
+    const Shape &out = context.result(step).shape;
+    const Chain chain = context.chain(step.after);
+    const Int width = context.target.registers / 4 * context.target.lanes;
+    const Int taps = out.pixels() * context.vectors(out.channels()) * pool.y.size * pool.x.size;
+    return {"pool",
+            fmt::format("{}x{} {} pooling, {} -> {}", pool.y.size, pool.x.size,
+                        pool.maximum ? "maximum" : "average", in.text(), out.text()),
+            {{"source", View{step.sources[0]}},
+             {"result", View{step.result}},
+             {"operands", chain.operands},
+             {"y", axis_initializer(pool.y, in.height(), out.height())},
+             {"x", axis_initializer(pool.x, in.width(), out.width())},
+             {"channels", out.channels()},
+             {"tiles", chain.tiles({pool.maximum ? "pool_max_fill" : "pool_average_fill"}, {1}, width,
+                                   out.channels())}},
+            divide(context, {.units = out.height(),
+                             .panels = out.height() > 1 ? 1 : ceil_div(out.channels(), width),
+                             .cycles = stream_cycles(context.source(step)) + real(taps),
+                             .can_merge_images = true})};
+}
+
+} // namespace ingot

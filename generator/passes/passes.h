@@ -1,0 +1,27 @@
+#pragma once
+
+#include "plan.h"
+
+/// Each pass is one file. make_plan() lists them in order.
+namespace ingot {
+
+/// Gives every node its shape, or explains why it has none.
+Graph infer_shapes(Graph graph);
+
+/// Groups the layers into steps, with elementwise layers inside their neighbours.
+Schedule fuse(const Graph &graph);
+
+/// Picks each tensor's layout, and adds the steps that convert between layouts.
+Schedule choose_layouts(const Graph &graph, Schedule schedule);
+
+/// Removes Concat steps by placing their inputs inside their results, and sets every stride.
+Schedule place_tensors(const Graph &graph, Schedule schedule, const Target &target);
+
+/// Picks a kernel, a tile and a division into tasks for each step.
+Program choose_kernels(const Graph &graph, const Interface &interface, const Schedule &schedule,
+                       const Target &target);
+
+/// Gives each tensor a place in one arena, which those that are never live together share.
+Arena plan_memory(const Schedule &schedule, const Program &program, Int most_images);
+
+} // namespace ingot

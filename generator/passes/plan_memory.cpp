@@ -1,0 +1,114 @@
+#include "passes/passes.h"
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+constexpr Int alignment_floats = 16;
+
+/// Hands out the lowest gap that is large enough.
+class Allocator {
+public:
+    Int allocate(Int floats)
+    {
+        auto gap = std::ranges::find_if(gaps_, [&](const auto &entry) { return entry.second >= floats; });
+        const auto [offset, size] = *gap;
+        gaps_.erase(gap);
+        if (size > floats)
+            gaps_[offset + floats] = size - floats;
+        high_water = std::max(high_water, offset + floats);
+        return offset;
+    }
+
+    void release(Int offset, Int floats)
+    {
+        if (const auto next = gaps_.find(offset + floats); next != gaps_.end()) {
+            floats += next->second;
+            gaps_.erase(next);
+        }
+        auto previous = gaps_.lower_bound(offset);
+        if (previous != gaps_.begin() && (--previous)->first + previous->second == offset)
+            previous->second += floats;
+        else
+            gaps_[offset] = floats;
+    }
+
+    Int high_water = 0;
+
+private:
+    std::map<Int, Int> gaps_ = {{0, std::numeric_limits<Int>::max()}};
+};
+
+/// Lifetimes count passes: steps that are joined run at the same time.
+std::map<TensorId, Block> find_lifetimes(const Schedule &schedule, const Program &program, Int most_images)
+{
+    std::map<TensorId, Block> blocks;
+    Int pass = 0;
+    for (size_t i = 0; i < schedule.steps.size(); i++) {
+        std::vector<TensorId> used = schedule.steps[i].reads();
+        used.push_back(schedule.steps[i].result);
+        for (const TensorId id : used) {
+            const Tensor &owner = schedule.tensors[schedule.owner(id)];
+            const Int floats = round_up(most_images * owner.rows() * owner.stride, alignment_floats);
+            if (!owner.argument)
+                blocks.try_emplace(schedule.owner(id), Block{0, floats, pass}).first->second.last_pass = pass;
+        }
+        pass += program.inference[i].joined ? 0 : 1;
+    }
+    return blocks;
+}
+
+/// What a step reads only at the place that it is about to write. Writing over such a tensor saves
+/// memory, and finds the line already in the cache.
+std::vector<TensorId> read_in_place(const Step &step, const Schedule &schedule)
+{
+    std::vector<TensorId> in_place;
+    Step rest = step;
+    for (const Fused &fused : std::exchange(rest.after, {}))
+        if (fused.operand)
+            in_place.push_back(*fused.operand);
+    if (step.kind == Step::Kind::Elementwise)
+        in_place.push_back(std::exchange(rest.sources, {}).front());
+    for (const TensorId id : rest.reads())
+        std::erase(in_place, schedule.owner(id));
+    return in_place;
+}
+
+} // namespace
+
+Arena plan_memory(const Schedule &schedule, const Program &program, Int most_images)
+{
+    Arena arena{find_lifetimes(schedule, program, most_images)};
+    Allocator allocator;
+    std::multimap<Int, TensorId> live; // by last pass
+    Int pass = 0;
+    for (size_t i = 0; i < schedule.steps.size(); i++) {
+        const Step &step = schedule.steps[i];
+        const bool joined = program.inference[i].joined || (i > 0 && program.inference[i - 1].joined);
+        const TensorId owner = schedule.owner(step.result);
+        const auto block = arena.blocks.find(owner);
+        if (block != arena.blocks.end() && !std::exchange(block->second.placed, true)) {
+            const std::vector<TensorId> reusable = read_in_place(step, schedule);
+            const auto dying = std::find_if(live.begin(), live.upper_bound(pass), [&](const auto &entry) {
+                return !joined && owner == step.result && std::ranges::count(reusable, entry.second) > 0;
+            });
+            if (dying == live.upper_bound(pass)) {
+                block->second.offset = allocator.allocate(block->second.floats);
+            } else {
+                block->second.offset = arena.blocks[dying->second].offset;
+                live.erase(dying);
+            }
+            live.emplace(block->second.last_pass, owner);
+        }
+        pass += program.inference[i].joined ? 0 : 1;
+        for (; !live.empty() && live.begin()->first < pass; live.erase(live.begin())) {
+            const Block &dead = arena.blocks[live.begin()->second];
+            allocator.release(dead.offset, dead.floats);
+        }
+    }
+    arena.floats = allocator.high_water;
+    return arena;
+}
+
+} // namespace ingot

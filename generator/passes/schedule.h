@@ -1,0 +1,67 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace ingot {
+
+/// An index into Schedule::tensors.
+using TensorId = size_t;
+
+/// Planar is the caller's order, with channels slowest. Kernels that mix or scale channels want them
+/// last, so that a vector holds neighbouring channels of one pixel.
+enum class Layout { Planar, ChannelsLast };
+
+/// A value in memory. Kernels see it as rows of `channels()` consecutive floats; a planar image is one row.
+struct Tensor {
+    std::string name;
+    Shape shape;
+    Layout layout = Layout::ChannelsLast;
+    std::optional<NodeId> argument; ///< if it is the caller's memory
+    std::optional<TensorId> whole;  ///< the tensor of which it is a range of channels, and itself no part
+    Int first_channel = 0;          ///< in `whole`
+    Int stride = 0;                 ///< floats from row to row
+
+    Int rows() const { return layout == Layout::Planar ? 1 : shape.pixels(); }
+    Int channels() const { return shape.elements() / rows(); }
+};
+
+/// An elementwise layer inside a step.
+struct Fused {
+    NodeId node = 0;
+    std::optional<TensorId> operand; ///< its other input
+};
+
+/// One run of a kernel: source -> before -> layer -> folded -> after -> result.
+struct Step {
+    enum class Kind { Layer, Elementwise, Transpose };
+
+    Kind kind = Kind::Layer;
+    NodeId node = 0; ///< the layer, or else the node that gives the step its name and place
+    std::vector<TensorId> sources;
+    TensorId result = 0;
+    std::vector<Fused> before;
+    std::vector<NodeId> folded; ///< BatchNorm and Scale layers that become part of the weights
+    std::vector<Fused> after;
+
+    /// The sources, then the operands.
+    std::vector<TensorId> reads() const
+    {
+        std::vector<TensorId> all = sources;
+        for (const auto *chain : {&before, &after})
+            for (const Fused &fused : *chain)
+                if (fused.operand)
+                    all.push_back(*fused.operand);
+        return all;
+    }
+};
+
+/// The steps in the order that they run. Tensor i is the value of node i; conversions come after those.
+struct Schedule {
+    std::vector<Tensor> tensors;
+    std::vector<Step> steps;
+
+    /// The tensor that owns the memory.
+    TensorId owner(TensorId id) const { return tensors[id].whole.value_or(id); }
+};
+
+} // namespace ingot

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace ingot {
+
+/// One thread's share of each cache, in bytes.
+struct Caches {
+    Int l1 = 0, l2 = 0, l3 = 0;
+};
+
+/// All that the passes know of a CPU. Its vector layer is runtime/vector/<name>.h.
+struct Target {
+    std::string name;
+    Int lanes = 0;     ///< floats in a vector
+    Int registers = 0; ///< that a tile and its operands may use
+    Caches caches;
+    bool (*runs_here)() = nullptr;
+};
+
+/// Floats from row to row, where ingot is free to choose.
+Int row_stride(Int channels, const Target &target);
+
+/// Best first.
+const std::vector<Target> &targets();
+
+/// The targets' names, NN-512's name for avx512, and "native".
+std::vector<std::string> platform_names();
+
+/// The row for `platform`, or for the graph's own if that is empty, with the caches to tile for.
+Target choose_target(const Config &config, std::string platform);
+
+} // namespace ingot

@@ -1,0 +1,67 @@
+/* What all emitted code stands on: the C library, compiler hints and index arithmetic. */
+#pragma once
+
+#include <float.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if defined(__GNUC__)
+#define MAYBE_UNUSED __attribute__((unused))
+#define NO_INLINE __attribute__((noinline))
+#define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 3)
+#define PREFETCH_L2(address) __builtin_prefetch((const void *)(address), 0, 2)
+#else
+#define MAYBE_UNUSED
+#define NO_INLINE
+#define PREFETCH(address) (void)(address)
+#define PREFETCH_L2(address) (void)(address)
+#endif
+
+/* An unoptimized build gives every inlined copy its own stack slots, so it does not inline. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define ALWAYS_INLINE __attribute__((always_inline))
+#else
+#define ALWAYS_INLINE
+#endif
+
+/* UNROLL marks a loop whose bounds are constant once it is inlined; ROLLED one that must stay a
+ * loop. Without UNROLL, GCC keeps a register tile in memory. */
+#if defined(__clang__)
+#define UNROLL _Pragma("clang loop unroll(full)")
+#define ROLLED _Pragma("clang loop unroll(disable)")
+#pragma clang diagnostic ignored "-Wpass-failed"
+#elif defined(__GNUC__)
+#define UNROLL _Pragma("GCC unroll 64")
+#define ROLLED _Pragma("GCC unroll 1")
+#else
+#define UNROLL
+#define ROLLED
+#endif
+
+/* HELPER is for scalar code. INLINE and KERNEL may use the instructions that the vector header
+ * names in TARGET: the first is specialized by its constant arguments, the second compiled once. */
+#define HELPER static inline ALWAYS_INLINE MAYBE_UNUSED
+#define INLINE HELPER TARGET
+#define KERNEL static NO_INLINE MAYBE_UNUSED TARGET
+
+enum { CACHE_LINE = 64 };
+
+HELPER ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+HELPER ptrdiff_t greater(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
+HELPER ptrdiff_t ceil_div(ptrdiff_t a, ptrdiff_t b) { return (a + b - 1) / b; }
+HELPER ptrdiff_t round_up(ptrdiff_t a, ptrdiff_t b) { return ceil_div(a, b) * b; }
+
+typedef struct {
+    ptrdiff_t begin, end;
+} range;
+
+/* One of `parts` consecutive pieces of [0, total), whose lengths differ by at most one. */
+HELPER range part_of(ptrdiff_t total, ptrdiff_t part, ptrdiff_t parts)
+{
+    const range piece = {(ptrdiff_t)((int64_t)total * part / parts),
+                         (ptrdiff_t)((int64_t)total * (part + 1) / parts)};
+    return piece;
+}

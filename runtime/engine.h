@@ -1,0 +1,123 @@
+/* The Net and the Engine behind the public API. Functions return null or the cause of failure. */
+#pragma once
+
+#include "runtime/deputy.h"
+#include "runtime/executor.h"
+
+typedef struct {
+    const program *code;
+    float *constants;
+} net_state;
+
+typedef struct {
+    const net_state *net;
+    float *arena;
+    executor workers;
+    deputy first_thread;
+} engine_state;
+
+static void net_destroy(net_state *net)
+{
+    if (net)
+        free(net->constants);
+    free(net);
+}
+
+static const char *net_pack(net_state *net, const void *params, ptrdiff_t threads)
+{
+    float *const spaces[] = {NULL, net->constants, (float *)params};
+    executor packers;
+    const char *cause = executor_start(&packers, threads, net->code->packing_scratch_bytes);
+
+    if (cause)
+        return cause;
+    packers.spaces = spaces;
+    packers.steps = net->code->packing;
+    packers.batch = 1;
+    executor_run(&packers);
+    executor_stop(&packers);
+    return packers.error;
+}
+
+static const char *net_create(net_state **result, const program *code, const void *params,
+                              ptrdiff_t threads)
+{
+    const char *cause = code->check_cpu();
+
+    if (cause)
+        return cause;
+    net_state *net = malloc(sizeof *net);
+    if (!net)
+        return "out of memory";
+    net->code = code;
+    net->constants = allocate_aligned(code->constant_bytes);
+    cause = net->constants ? net_pack(net, params, threads) : "out of memory";
+    if (cause)
+        net_destroy(net);
+    else
+        *result = net;
+    return cause;
+}
+
+static const char *engine_create(engine_state **result, const net_state *net, ptrdiff_t threads)
+{
+    engine_state *engine = malloc(sizeof *engine);
+    float *arena = allocate_aligned(net->code->arena_bytes);
+    const char *cause = "out of memory";
+
+    if (engine && arena)
+        cause = executor_start(&engine->workers, threads, net->code->scratch_bytes);
+    if (cause) {
+        free(engine);
+        free(arena);
+        return cause;
+    }
+    engine->net = net;
+    engine->arena = arena;
+    deputy_init(&engine->first_thread);
+    *result = engine;
+    return NULL;
+}
+
+static const char *engine_thread(engine_state *engine, ptrdiff_t index, pthread_t *id)
+{
+    const threader *team = &engine->workers.team;
+
+    if (index < 0 || index >= team->threads)
+        return "the index must be at least 0 and less than the Engine's number of threads";
+    if (index == 0 && !deputy_start(&engine->first_thread))
+        return "the system cannot start another thread";
+    *id = index == 0 ? engine->first_thread.id : team->members[index].id;
+    return NULL;
+}
+
+/* Runs `batch` images, `most` at a time. The caller's tensors are at spaces[ARGUMENTS] and on,
+ * where they are advanced, and `sizes` has the floats in one image of each, then 0. */
+static void engine_run(engine_state *engine, float **spaces, const ptrdiff_t *sizes, ptrdiff_t batch,
+                       ptrdiff_t most)
+{
+    spaces[ARENA] = engine->arena;
+    spaces[CONSTANTS] = engine->net->constants;
+    engine->workers.spaces = spaces;
+    while (batch > 0) {
+        const ptrdiff_t images = lesser(batch, most);
+
+        engine->workers.steps = engine->net->code->inference;
+        engine->workers.batch = images;
+        deputy_call(&engine->first_thread, executor_run, &engine->workers);
+        for (ptrdiff_t i = 0; sizes[i]; i++)
+            spaces[ARGUMENTS + i] += images * sizes[i];
+        batch -= images;
+    }
+    engine->workers.spaces = NULL;
+}
+
+static void engine_destroy(engine_state *engine)
+{
+    if (!engine)
+        return;
+    deputy_destroy(&engine->first_thread);
+    executor_stop(&engine->workers);
+    free(engine->arena);
+    free(engine);
+}

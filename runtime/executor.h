@@ -1,0 +1,106 @@
+/* The executor runs a list of steps on a team of threads, each with its own scratch memory. */
+#pragma once
+
+#include "runtime/program.h"
+#include "runtime/threader.h"
+
+/* The head of a thread's scratch memory says which strip the rest holds. */
+typedef struct {
+    uint64_t pass;
+    ptrdiff_t strip;
+} scratch_label;
+
+enum { SCRATCH_LABEL_BYTES = 2 * CACHE_LINE, MOST_THREADS = 1 << 16 };
+
+/* A pass is one parallel job: a step, and those joined to it. */
+typedef struct {
+    threader team;
+    char *scratch;
+    size_t scratch_bytes;
+    int tier;
+    float *const *spaces;
+    const step *const *steps;
+    ptrdiff_t batch;
+    uint64_t pass;
+    const char *error;
+    double *seconds; /* null, or where to add each pass's time, by the index of its first step */
+} executor;
+
+static void executor_task(void *context, ptrdiff_t thread, ptrdiff_t index)
+{
+    executor *self = context;
+    const step *const *steps = self->steps;
+    const grid *tasks = &steps[0]->tasks;
+    char *scratch = self->scratch + (size_t)thread * self->scratch_bytes;
+    scratch_label *label = (scratch_label *)scratch;
+    task t;
+
+    t.spaces = self->spaces;
+    t.scratch = (float *)(scratch + SCRATCH_LABEL_BYTES);
+    t.error = &self->error;
+    t.strips = tasks->strips[self->tier];
+    t.bands = tasks->bands[self->tier];
+
+    const ptrdiff_t strip = index / t.bands;
+    t.band = index % t.bands;
+    t.strip = strip % t.strips;
+    t.image = strip / t.strips * tasks->images;
+    t.images = lesser(tasks->images, self->batch - t.image);
+    t.fresh = steps[0]->joined || label->pass != self->pass || label->strip != strip;
+    label->pass = self->pass;
+    label->strip = strip;
+    do
+        (*steps)->run((*steps)->layer, &t);
+    while ((*steps++)->joined);
+}
+
+/* Runs self->steps on self->batch images, or until a step sets self->error. */
+static void executor_run(void *context)
+{
+    executor *self = context;
+    const step *const *first = self->steps;
+    const float_mode callers_mode = float_mode_swap(COMPUTE_MODE);
+
+    while (*self->steps && !self->error) {
+        const grid *tasks = &(*self->steps)->tasks;
+        const int64_t start = self->seconds ? nanoseconds_now() : 0;
+
+        self->pass++;
+        threader_run(&self->team, executor_task, self,
+                     ceil_div(self->batch, tasks->images) * tasks->strips[self->tier] *
+                         tasks->bands[self->tier]);
+        if (self->seconds)
+            self->seconds[self->steps - first] += 1e-9 * (double)(nanoseconds_now() - start);
+        while ((*self->steps++)->joined) {
+        }
+    }
+    float_mode_swap(callers_mode);
+}
+
+static void executor_stop(executor *self)
+{
+    threader_stop(&self->team);
+    free(self->scratch);
+}
+
+/* Returns null, or the cause of failure with nothing left to undo. */
+static const char *executor_start(executor *self, ptrdiff_t threads, uint64_t scratch_bytes)
+{
+    if (threads < 1 || threads > MOST_THREADS)
+        return "the number of threads must be from 1 to 65536";
+    memset(self, 0, sizeof *self);
+    while (self->tier < TIERS - 1 && (1 << self->tier) < threads)
+        self->tier++;
+    scratch_bytes += SCRATCH_LABEL_BYTES;
+    self->scratch_bytes = (size_t)scratch_bytes;
+    self->scratch = allocate_aligned(scratch_bytes * (uint64_t)threads);
+    if (!self->scratch)
+        return "out of memory";
+    for (ptrdiff_t thread = 0; thread < threads; thread++)
+        memset(self->scratch + (size_t)thread * self->scratch_bytes, 0, SCRATCH_LABEL_BYTES);
+
+    const char *cause = threader_start(&self->team, threads);
+    if (cause)
+        executor_stop(self);
+    return cause;
+}

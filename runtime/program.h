@@ -1,0 +1,71 @@
+/* A program is the network compiled for one instruction set: steps that pack its parameters, and
+ * steps that run it. This is all that the Net and the Engine know of kernels. */
+#pragma once
+
+#include "runtime/base.h"
+
+/* The memory that steps address. The caller's tensors follow, in the order of the arguments. */
+enum { ARENA, CONSTANTS, PARAMS, ARGUMENTS };
+
+/* A tensor in memory, in floats. Channel c of pixel p is at offset + p * stride + c, and pixels
+ * are numbered on through the batch. A stride of 0 gives every pixel the same channels. */
+typedef struct {
+    int space;
+    ptrdiff_t offset, stride;
+} view;
+
+/* Tier i serves teams of up to 2^i threads, and the last tier all larger ones. */
+enum { TIERS = 7 };
+
+/* How a step divides into tasks: groups of images, then strips of pixels, then bands of channels. */
+typedef struct {
+    ptrdiff_t images;
+    int strips[TIERS], bands[TIERS];
+} grid;
+
+typedef struct {
+    float *const *spaces;
+    float *scratch; /* the thread's own */
+    int fresh;      /* 0 if the thread's last task had the same strip, so scratch still holds it */
+    ptrdiff_t image, images, strip, strips, band, bands;
+    const char **error; /* where a packing step says what is wrong with the parameters */
+} task;
+
+typedef struct {
+    void (*run)(const void *layer, const task *t);
+    const void *layer;
+    grid tasks;
+    int joined; /* the next step has the same grid, and each of its tasks follows ours at once */
+} step;
+
+/* Both lists end with a null pointer. */
+typedef struct {
+    const char *(*check_cpu)(void);
+    const step *const *packing, *const *inference;
+    uint64_t constant_bytes, arena_bytes, packing_scratch_bytes, scratch_bytes;
+} program;
+
+HELPER float *view_at(const view *v, float *const *spaces, ptrdiff_t pixel, ptrdiff_t channel)
+{
+    return spaces[v->space] + v->offset + pixel * v->stride + channel;
+}
+
+HELPER float *constants_at(const task *t, ptrdiff_t offset) { return t->spaces[CONSTANTS] + offset; }
+
+/* Fields of the parameter struct may have any alignment. */
+HELPER const uint8_t *params_at(const task *t, ptrdiff_t offset_bytes)
+{
+    return (const uint8_t *)t->spaces[PARAMS] + offset_bytes;
+}
+
+/* The task's share of `per_image` things, numbered on through the batch. */
+HELPER range strip_of(const task *t, ptrdiff_t per_image)
+{
+    range strip = part_of(per_image * t->images, t->strip, t->strips);
+
+    strip.begin += t->image * per_image;
+    strip.end += t->image * per_image;
+    return strip;
+}
+
+HELPER range band_of(const task *t, ptrdiff_t total) { return part_of(total, t->band, t->bands); }

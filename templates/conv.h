@@ -1,0 +1,129 @@
+/* Direct convolution, and FullyConnected as a filter that covers its whole input.
+ *
+ * A task takes a strip of pixels that stays in L2, and a band of panels. It walks each panel in
+ * chunks; all the strip's tiles use one chunk while they fetch the next. */
+#pragma once
+
+#include "templates/panels.h"
+#include "templates/product.h"
+#include "templates/stage.h"
+
+enum { MOST_CHUNK_RUNS = 64 };
+
+typedef struct {
+    conv_input in;
+    view result;
+    const view *operands;
+    panel_layout panels;
+    ptrdiff_t group_inputs, panel_inputs; /* how far each group, or each panel, moves on in the input */
+    ptrdiff_t line;                       /* no tile crosses a multiple of this many pixels */
+    ptrdiff_t run_taps, run_length;       /* a run covers this many horizontal taps, and inputs */
+    ptrdiff_t rows_per_input;             /* of the panel */
+    ptrdiff_t chunk_runs, chunk_length;   /* a chunk is some whole runs, or a part of one */
+    ptrdiff_t sums, tables;               /* offsets in scratch memory */
+    const tile_set *tiles, *partial_tiles;
+} conv_layer;
+
+typedef struct {
+    ptrdiff_t tiles, first_pixel;
+    ptrdiff_t *starts;     /* of each tile and of the next strip, in pixels from the first */
+    const float **windows; /* the first input of each pixel */
+    ptrdiff_t row_stride;
+} conv_strip;
+
+/* Tiles share a line evenly, so they have two heights at most. */
+HELPER ptrdiff_t conv_tile_start(ptrdiff_t number, ptrdiff_t line, ptrdiff_t tiles_in_line)
+{
+    return number / tiles_in_line * line + part_of(line, number % tiles_in_line, tiles_in_line).begin;
+}
+
+/* A task has several images only if each gives one pixel and needs no staging. */
+INLINE conv_strip conv_prepare(const conv_layer *l, const task *t)
+{
+    const axis *ya = &l->in.y, *xa = &l->in.x;
+    const ptrdiff_t line = l->line * t->images, tiles_in_line = ceil_div(line, l->tiles->rows);
+    const range tiles = part_of(ya->out * xa->out / l->line * tiles_in_line, t->strip, t->strips);
+    const range pixels = {conv_tile_start(tiles.begin, line, tiles_in_line),
+                          conv_tile_start(tiles.end, line, tiles_in_line)};
+    const patch inputs = stage_outputs(&l->in, t, pixels);
+    const ptrdiff_t y_step = t->images > 1 ? ya->in : ya->stride;
+    conv_strip s;
+
+    s.tiles = tiles.end - tiles.begin;
+    s.first_pixel = t->image * ya->out * xa->out + pixels.begin;
+    s.starts = (ptrdiff_t *)(t->scratch + l->tables);
+    s.windows = (const float **)(s.starts + s.tiles + 1);
+    s.row_stride = inputs.row_stride;
+    if (!t->fresh)
+        return s;
+    for (ptrdiff_t i = 0; i <= s.tiles; i++)
+        s.starts[i] = conv_tile_start(tiles.begin + i, line, tiles_in_line) - pixels.begin;
+    for (ptrdiff_t i = 0, y = pixels.begin / xa->out, x = pixels.begin % xa->out; i < s.starts[s.tiles]; i++) {
+        s.windows[i] = patch_at(&inputs, y * y_step - ya->padding, x * xa->stride - xa->padding);
+        if (++x == xa->out)
+            x = 0, y++;
+    }
+    return s;
+}
+
+/* Adds one chunk to every tile of the strip. Sums wait in scratch memory between chunks. */
+INLINE void conv_chunk(const conv_layer *l, const task *t, const conv_strip *s, const panel *p, product_work *w,
+                       int first, int last)
+{
+    tile_function *const *functions = tiles_for(last ? l->tiles : l->partial_tiles, p->channels);
+    const ptrdiff_t inputs = w->runs * w->length, floats_per_input = l->rows_per_input * p->row_floats;
+    site at = site_in(t, l->operands, &l->result);
+
+    w->start_stride = first ? 0 : p->row_floats;
+    w->ahead = (uintptr_t)(w->weights + inputs * floats_per_input);
+    w->ahead_step = (uintptr_t)lesser(ceil_div(4 * floats_per_input, s->tiles), CACHE_LINE);
+    if (!last)
+        at.out_stride = p->row_floats;
+    for (ptrdiff_t i = 0; i < s->tiles; i++) {
+        const ptrdiff_t pixel = s->starts[i];
+        float *sums = t->scratch + l->sums + (first && last ? 0 : pixel * p->row_floats);
+
+        w->windows = s->windows + pixel;
+        w->start = first ? p->rows : sums;
+        if (last)
+            site_move(&at, &l->result, s->first_pixel + pixel, p->first_channel);
+        else
+            at.out = sums;
+        functions[s->starts[i + 1] - pixel](&at, w);
+        w->ahead += (uintptr_t)inputs * w->ahead_step;
+    }
+    w->weights += inputs * floats_per_input;
+}
+
+INLINE void conv_panel(const conv_layer *l, const task *t, const conv_strip *s, const panel *p)
+{
+    const ptrdiff_t runs_across = l->in.x.size / l->run_taps, runs = l->in.y.size * runs_across;
+    const ptrdiff_t channel = p->group * l->group_inputs + p->index * l->panel_inputs;
+    ptrdiff_t offsets[MOST_CHUNK_RUNS];
+    product_work w;
+
+    w.offsets = offsets;
+    w.weights = p->rows + p->row_floats;
+    for (ptrdiff_t run = 0; run < runs; run += l->chunk_runs)
+        for (ptrdiff_t input = 0; input < l->run_length; input += l->chunk_length) {
+            w.runs = lesser(l->chunk_runs, runs - run);
+            w.length = lesser(l->chunk_length, l->run_length - input);
+            for (ptrdiff_t i = 0; i < w.runs; i++)
+                offsets[i] = (run + i) / runs_across * l->in.y.dilation * s->row_stride +
+                             (run + i) % runs_across * l->in.x.dilation * l->in.pixel_stride + channel + input;
+            conv_chunk(l, t, s, p, &w, run == 0 && input == 0,
+                       run + w.runs == runs && input + w.length == l->run_length);
+        }
+}
+
+KERNEL void conv_task(const void *layer, const task *t)
+{
+    const conv_layer *l = layer;
+    const conv_strip strip = conv_prepare(l, t);
+    const range band = band_of(t, panel_count(&l->panels));
+
+    for (ptrdiff_t number = band.begin; number < band.end; number++) {
+        const panel p = panel_find(&l->panels, t, number);
+        conv_panel(l, t, &strip, &p);
+    }
+}

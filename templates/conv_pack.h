@@ -1,0 +1,69 @@
+/* Packing: copies filters into panels, with the BatchNorms that follow them folded in. */
+#pragma once
+
+#include "templates/affine.h"
+#include "templates/panels.h"
+#include "templates/shuffle.h"
+
+/* Filters as the parameters have them: [output][channels][height][width]. */
+typedef struct {
+    ptrdiff_t biases, weights; /* offsets in the parameters */
+    ptrdiff_t channels, height, width;
+    affine_chain folded;
+} filter_bank;
+
+/* Weight (c, y, x) of a filter goes to row c * channel_step + y * y_step + x * x_step of its panel. */
+typedef struct {
+    filter_bank filters;
+    panel_layout panels;
+    ptrdiff_t channel_step, y_step, x_step;
+} conv_pack_layer;
+
+/* The folded scale and bias of `lanes` filters. */
+INLINE affine filters_fold(const filter_bank *f, const task *t, ptrdiff_t first, int lanes)
+{
+    return affine_compose(t, f->folded, first, lanes, params_load(t, f->biases, first, lanes));
+}
+
+/* Reads up to LANES weights, from `index` on, of `lanes` filters: a vector for each weight. */
+KERNEL void filters_read(vf32 *weights, const filter_bank *f, const task *t, ptrdiff_t first, int lanes,
+                         ptrdiff_t index)
+{
+    const ptrdiff_t size = f->channels * f->height * f->width;
+
+    vf32_load_columns(weights, params_at(t, f->weights + 4 * (first * size + index)), size, lanes,
+                      (int)lesser(size - index, LANES));
+}
+
+INLINE void conv_pack_vector(const conv_pack_layer *l, const task *t, const panel *p, ptrdiff_t lane)
+{
+    const filter_bank *f = &l->filters;
+    const int lanes = (int)lesser(p->channels - lane, LANES);
+    const affine map = filters_fold(f, t, p->first_channel + lane, lanes);
+    vf32 weights[LANES];
+    ptrdiff_t index = 0;
+
+    vf32_store(p->rows + lane, map.shift);
+    for (ptrdiff_t c = 0; c < f->channels; c++)
+        for (ptrdiff_t y = 0; y < f->height; y++)
+            for (ptrdiff_t x = 0; x < f->width; x++, index++) {
+                const ptrdiff_t row = 1 + c * l->channel_step + y * l->y_step + x * l->x_step;
+
+                if (index % LANES == 0)
+                    filters_read(weights, f, t, p->first_channel + lane, lanes, index);
+                vf32_store(p->rows + row * p->row_floats + lane, vf32_mul(weights[index % LANES], map.scale));
+            }
+}
+
+KERNEL void conv_pack_task(const void *layer, const task *t)
+{
+    const conv_pack_layer *l = layer;
+    const range band = band_of(t, panel_count(&l->panels));
+
+    for (ptrdiff_t number = band.begin; number < band.end; number++) {
+        const panel p = panel_find(&l->panels, t, number);
+
+        for (ptrdiff_t lane = 0; lane < p.channels; lane += LANES)
+            conv_pack_vector(l, t, &p, lane);
+    }
+}

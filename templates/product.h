@@ -1,0 +1,84 @@
+/* The two inner loops of float convolution, which fill a tile with sums of products. */
+#pragma once
+
+#include "templates/tile.h"
+
+/* Row r of the tile sums `runs` runs of `length` consecutive inputs, which begin at
+ * windows[r] + offsets[run]. Weights follow one another in that order. */
+typedef struct {
+    const float *const *windows;
+    const ptrdiff_t *offsets;
+    ptrdiff_t runs, length;
+    const float *weights;
+    const float *start; /* whole vectors of biases, with a stride of 0, or of earlier sums */
+    ptrdiff_t start_stride;
+    uintptr_t ahead, ahead_step; /* weights to fetch for later: an address, and bytes for each input */
+} product_work;
+
+/* Every output channel reads every input: each input is broadcast to all lanes. */
+INLINE void dense_fill(tile t, int rows, int channels, const site *at, const void *work)
+{
+    const product_work *w = work;
+    const float *weights = w->weights;
+    const float *windows[MOST_TILE_ROWS];
+    uintptr_t ahead = w->ahead;
+
+    (void)at;
+    tile_read(t, rows, VECTORS * LANES, w->start, w->start_stride);
+    UNROLL for (int r = 0; r < rows; r++)
+        windows[r] = w->windows[r];
+    ptrdiff_t run = 0;
+    do {
+        ptrdiff_t i = w->offsets[run];
+        const ptrdiff_t end = i + w->length;
+
+        ROLLED do {
+            PREFETCH_L2(ahead);
+            ahead += w->ahead_step;
+            EACH_CELL CELL = vf32_fma(vf32_splat(windows[r][i]), vf32_load(weights + v * LANES), CELL);
+            weights += VECTORS * LANES;
+        } while (++i != end);
+    } while (++run != w->runs);
+}
+
+/* The constants of a convolution whose groups are so small that one vector holds several. */
+typedef struct {
+    int inputs, outputs; /* channels in a group */
+    int taps, stride, dilation;
+    ptrdiff_t pixel_stride;
+} lanewise_shape;
+
+/* Each lane reads its own group, so inputs are permuted, not broadcast; depthwise layers skip even
+ * that. The tile lies in one line of the image, and a run covers `taps` horizontal taps, so that an
+ * input is loaded once for all the taps that meet it. */
+INLINE void lanewise_fill(tile t, int rows, int channels, const site *at, const void *work, lanewise_shape s)
+{
+    const product_work *w = work;
+    const float *weights = w->weights;
+    int32_t group_starts[LANES];
+
+    (void)at;
+    UNROLL for (int lane = 0; lane < LANES; lane++)
+        group_starts[lane] = lane / s.outputs * s.inputs;
+    tile_read(t, rows, LANES, w->start, w->start_stride);
+    for (ptrdiff_t run = 0; run < w->runs; run++) {
+        const float *in = w->windows[0] + w->offsets[run];
+
+        ROLLED for (int i = 0; i < s.inputs; i++, weights += s.taps * LANES) {
+            const vi32 sources = vi32_add(vi32_load(group_starts), vi32_splat(i));
+
+            UNROLL for (int x = 0; x <= (rows - 1) * s.stride + (s.taps - 1) * s.dilation; x++) {
+                vf32 value = vf32_load_first(in + x * s.pixel_stride, channels / s.outputs * s.inputs);
+
+                if (s.inputs > 1 || s.outputs > 1)
+                    value = vf32_permute(value, sources);
+                UNROLL for (int tap = 0; tap < s.taps; tap++) {
+                    const int left = x - tap * s.dilation, r = left / s.stride;
+
+                    if (left >= 0 && left % s.stride == 0 && r < rows)
+                        t[r] = vf32_fma(value, vf32_load(weights + tap * LANES), t[r]);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+/* Operations across the lanes of vectors. */
+#pragma once
+
+#include "runtime/base.h"
+
+INLINE vi32 vi32_lane_numbers(void)
+{
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vi32_load(numbers);
+}
+
+/* Exchanges each lane with the one whose number differs in the bits of `distance`. */
+INLINE vf32 vf32_exchange(vf32 x, int distance)
+{
+    return vf32_permute(x, vi32_xor(vi32_lane_numbers(), vi32_splat(distance)));
+}
+
+/* Every lane gets the sum of all. */
+INLINE vf32 vf32_sum_across(vf32 x)
+{
+    UNROLL for (int distance = 1; distance < LANES; distance *= 2)
+        x = vf32_add(x, vf32_exchange(x, distance));
+    return x;
+}
+
+/* Every lane gets the largest of all. */
+INLINE vf32 vf32_max_across(vf32 x)
+{
+    UNROLL for (int distance = 1; distance < LANES; distance *= 2)
+        x = vf32_max(x, vf32_exchange(x, distance));
+    return x;
+}
+
+/* The first `count` lanes of x, and the others of `rest`. */
+INLINE vf32 vf32_keep_first(vf32 x, int count, vf32 rest)
+{
+    return vf32_if_less(vf32_convert(vi32_lane_numbers()), vf32_splat((float)count), x, rest);
+}
+
+/* Transposes LANES vectors. Each round of zips rotates an element's (row, lane) bits by one. */
+INLINE void vf32_transpose(vf32 *rows)
+{
+    UNROLL for (int round = 1; round < LANES; round *= 2) {
+        vf32 zipped[LANES];
+
+        UNROLL for (int i = 0; i < LANES; i++)
+            zipped[i] = vf32_zip(rows[i / 2], rows[LANES / 2 + i / 2], i % 2);
+        UNROLL for (int i = 0; i < LANES; i++)
+            rows[i] = zipped[i];
+    }
+}
+
+/* Reads up to LANES rows and columns of floats, and gives the columns, filled with zeros. */
+INLINE void vf32_load_columns(vf32 *result, const void *from, ptrdiff_t stride, int rows, int columns)
+{
+    const char *bytes = from;
+
+    UNROLL for (int i = 0; i < LANES; i++)
+        result[i] = i < rows ? vf32_load_first(bytes + i * stride * 4, columns) : vf32_splat(0);
+    vf32_transpose(result);
+}

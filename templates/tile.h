@@ -1,0 +1,113 @@
+/* A tile is a few consecutive pixels by a few vectors of channels, held in registers.
+ *
+ * Every kernel computes through tile functions, which the generator composes: one call fills the
+ * tile, one more applies each fused layer, and the last stores it. `rows` and `channels` are
+ * constants there, so the loops below vanish. */
+#pragma once
+
+#include "runtime/program.h"
+#include "templates/math.h"
+
+enum { MOST_TILE_ROWS = 14, MOST_TILE_VECTORS = 32 };
+
+typedef vf32 tile[MOST_TILE_VECTORS];
+
+/* Where a tile lies in its tensor, what the fused layers read, and where the tile goes. */
+typedef struct {
+    float *const *spaces;
+    const view *operands;
+    ptrdiff_t pixel, channel;
+    float *out;
+    ptrdiff_t out_stride;
+} site;
+
+/* `work` is the kernel's own description of what fills the tile. */
+typedef void tile_function(const site *at, const void *work);
+
+/* The functions that cover a tensor, by number of rows: those of `channels` channels, and the
+ * narrower ones for what is left over. */
+typedef struct {
+    ptrdiff_t rows, channels;
+    tile_function *full[MOST_TILE_ROWS + 1], *narrow[MOST_TILE_ROWS + 1];
+} tile_set;
+
+HELPER tile_function *const *tiles_for(const tile_set *set, ptrdiff_t channels_left)
+{
+    return channels_left >= set->channels ? set->full : set->narrow;
+}
+
+/* A site whose tiles go to `result`. */
+HELPER site site_in(const task *t, const view *operands, const view *result)
+{
+    const site at = {t->spaces, operands, 0, 0, NULL, result->stride};
+    return at;
+}
+
+HELPER void site_move(site *at, const view *result, ptrdiff_t pixel, ptrdiff_t channel)
+{
+    at->pixel = pixel;
+    at->channel = channel;
+    at->out = view_at(result, at->spaces, pixel, channel);
+}
+
+/* These four speak of `t`, `rows` and `channels`, and of row r and vector v. */
+#define VECTORS ((channels + LANES - 1) / LANES)
+#define CELL t[r * VECTORS + v]
+#define CELL_LANES (channels - v * LANES)
+#define EACH_CELL UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < VECTORS; v++)
+
+INLINE void tile_splat(tile t, int rows, int channels, float value)
+{
+    EACH_CELL CELL = vf32_splat(value);
+}
+
+INLINE void tile_read(tile t, int rows, int channels, const float *from, ptrdiff_t stride)
+{
+    EACH_CELL CELL = vf32_load_first(from + r * stride + v * LANES, CELL_LANES);
+}
+
+INLINE void tile_write(tile t, int rows, int channels, float *to, ptrdiff_t stride)
+{
+    EACH_CELL vf32_store_first(to + r * stride + v * LANES, CELL, CELL_LANES);
+}
+
+INLINE void tile_store(tile t, int rows, int channels, const site *at)
+{
+    tile_write(t, rows, channels, at->out, at->out_stride);
+}
+
+INLINE const float *operand_at(const site *at, int operand)
+{
+    return view_at(&at->operands[operand], at->spaces, at->pixel, at->channel);
+}
+
+INLINE vf32 operand_cell(const site *at, int operand, int r, int v, int channels)
+{
+    return vf32_load_first(operand_at(at, operand) + r * at->operands[operand].stride + v * LANES, CELL_LANES);
+}
+
+INLINE void tile_add(tile t, int rows, int channels, const site *at, int operand)
+{
+    EACH_CELL CELL = vf32_add(CELL, operand_cell(at, operand, r, v, channels));
+}
+
+INLINE void tile_mul(tile t, int rows, int channels, const site *at, int operand)
+{
+    EACH_CELL CELL = vf32_mul(CELL, operand_cell(at, operand, r, v, channels));
+}
+
+/* The operand has a scale for each channel, and the next one a shift. */
+INLINE void tile_affine(tile t, int rows, int channels, const site *at, int operand)
+{
+    EACH_CELL CELL = vf32_fma(CELL, operand_cell(at, operand, 0, v, channels),
+                              operand_cell(at, operand + 1, 0, v, channels));
+}
+
+INLINE void tile_relu(tile t, int rows, int channels) { EACH_CELL CELL = vf32_relu(CELL); }
+INLINE void tile_silu(tile t, int rows, int channels) { EACH_CELL CELL = vf32_silu(CELL); }
+INLINE void tile_gelu(tile t, int rows, int channels) { EACH_CELL CELL = vf32_gelu(CELL); }
+
+INLINE void tile_leaky_relu(tile t, int rows, int channels, float slope)
+{
+    EACH_CELL CELL = vf32_leaky_relu(CELL, slope);
+}
