@@ -1,0 +1,13 @@
+find_package(doctest REQUIRED)
+
+file(GLOB test_sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+add_executable(ingot_tests ${test_sources})
+target_include_directories(ingot_tests PRIVATE .)
+target_link_libraries(ingot_tests PRIVATE ingot_generator doctest::doctest)
+target_compile_definitions(ingot_tests PRIVATE INGOT_ROOT="${PROJECT_SOURCE_DIR}"
+                                               INGOT_PROGRAM="$<TARGET_FILE:ingot>")
+add_dependencies(ingot_tests ingot)
+
+find_file(DOCTEST_SCRIPT doctest.cmake HINTS ${doctest_DIR} REQUIRED)
+include(${DOCTEST_SCRIPT})
+doctest_discover_tests(ingot_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: " TIMEOUT 900)

@@ -1,0 +1,108 @@
+#include "support/network.h"
+
+#include "emit/emit.h"
+#include "language/parse.h"
+
+#include <cmath>
+#include <doctest/doctest.h>
+
+namespace ingot::test {
+namespace {
+
+std::vector<std::string> operator+(std::vector<std::string> a, const std::vector<std::string> &b)
+{
+    a.insert(a.end(), b.begin(), b.end());
+    return a;
+}
+
+/// Lets a C program call any network: API(NetCreate), and INFER(engine, batch, array of tensors).
+std::string glue(const Plan &plan)
+{
+    std::string tensors;
+    for (size_t i = 0; i < plan.interface.arguments.size(); i++)
+        tensors += fmt::format(", t[{}]", i);
+    return fmt::format("#include \"{0}.h\"\n#define API(name) {0}##name\n"
+                       "#define INFER(engine, batch, t) ((void)(batch), {0}EngineInference{1}{2}))\n",
+                       plan.graph.config.prefix,
+                       plan.graph.config.max_batch ? "Batch(engine, batch" : "(engine", tensors);
+}
+
+} // namespace
+
+Plan plan_for(const std::string &text, const std::string &platform)
+{
+    return make_plan(parse({"test.graph", text}), platform);
+}
+
+Network::Network(const std::string &text, const std::string &platform, const Toolchain &toolchain)
+    : plan(plan_for(text, platform))
+{
+    write_files(folder.path, emit(plan));
+    folder.write("glue.h", glue(plan));
+    compiler_ = std::vector<std::string>{toolchain.compiler, "-std=c99", "-Wall",   "-Wextra",
+                                         "-pedantic",        "-Werror",  "-pthread"} +
+                toolchain.flags;
+    std::vector<std::string> emulation;
+    const bool portable = plan.target.name == "portable";
+    if (!portable && (toolchain.emulate || !plan.target.runs_here() || setting("INGOT_EMULATE", 0) != 0)) {
+        // Unoptimized, because SIMDe inlined into a register tile takes minutes to build.
+        emulation = {"-isystem", root / "tests/emulation", "-Wno-psabi", "-O0"};
+    }
+    must_run(compiler_ + emulation +
+             std::vector<std::string>{"-c", folder / (plan.graph.config.prefix + ".c"), "-o",
+                                      folder / "network.o"});
+    compiler_.insert(compiler_.end(), {"-I", folder.path, folder / "network.o"});
+    if (portable || !emulation.empty())
+        compiler_.emplace_back("-lm");
+}
+
+std::string Network::link(const fs::path &source, const std::vector<std::string> &more_flags) const
+{
+    std::string program = folder / source.stem();
+    std::vector<std::string> command = compiler_ + more_flags + std::vector<std::string>{"-o", program};
+    command.insert(command.begin() + 1, source);
+    if (!fs::exists(program))
+        must_run(command);
+    return program;
+}
+
+Tensors Network::run(const std::string &params, const Tensors &inputs, Int batch) const
+{
+    std::vector<std::string> command = {link(root / "tests/support/driver.c"), folder.write("params", params),
+                                        std::to_string(batch)};
+    for (const NodeId id : plan.interface.arguments) {
+        const Node &node = plan.graph[id];
+        const std::string file = fmt::format("tensor{}", id);
+        command.insert(command.end(),
+                       {node.is_output ? "w" : "r",
+                        node.is_output ? folder / file : folder.write(file, to_bytes(inputs.at(node.name))),
+                        std::to_string(batch * node.shape.elements())});
+    }
+    must_run(command);
+    Tensors outputs;
+    for (const NodeId id : plan.interface.arguments)
+        if (plan.graph[id].is_output)
+            outputs[plan.graph[id].name] = to_floats(slurp(folder / fmt::format("tensor{}", id)));
+    return outputs;
+}
+
+void check_close(const Tensors &got, const Tensors &expected, double tolerance)
+{
+    REQUIRE(got.size() == expected.size());
+    for (const auto &[name, wanted] : expected) {
+        const std::vector<float> &values = got.at(name);
+        REQUIRE(values.size() == wanted.size());
+        float largest = 0;
+        for (const float value : wanted)
+            largest = std::max(largest, std::abs(value));
+        size_t i = 0;
+        while (i < values.size() && std::abs(values[i] - wanted[i]) <= tolerance * largest)
+            i++;
+        const std::string fault = i == values.size() ? ""
+                                                     : fmt::format("{}[{}] is {}, not {}; the largest is {}",
+                                                                   name, i, values[i], wanted[i], largest);
+        CHECK_MESSAGE(fault.empty(), fault);
+    }
+}
+
+} // namespace ingot::test

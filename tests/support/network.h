@@ -1,0 +1,48 @@
+#pragma once
+
+#include "plan.h"
+#include "support/system.h"
+
+namespace ingot::test {
+
+using Tensors = std::map<std::string, std::vector<float>>;
+
+Plan plan_for(const std::string &text, const std::string &platform = "");
+
+/// How to build emitted code.
+struct Toolchain {
+    std::string compiler = "gcc";
+    std::vector<std::string> flags = {"-O2"};
+    /// Through SIMDe. That also happens where this CPU lacks the platform, or INGOT_EMULATE is 1.
+    bool emulate = false;
+};
+
+/// A graph that is compiled and built, with warnings as errors.
+class Network {
+public:
+    Network(const std::string &text, const std::string &platform, const Toolchain &toolchain = {});
+
+    /// Returns the Outputs.
+    Tensors run(const std::string &params, const Tensors &inputs, Int batch = 1) const;
+
+    /// Links a test's own C program with the network. It may include "glue.h". Returns its path.
+    std::string link(const fs::path &source, const std::vector<std::string> &more_flags = {}) const;
+
+    Plan plan;
+    TemporaryFolder folder;
+
+private:
+    std::vector<std::string> compiler_;
+};
+
+/// Fails the test unless max |got - expected| <= tolerance * max |expected| in each tensor.
+void check_close(const Tensors &got, const Tensors &expected, double tolerance = 1e-4);
+
+/// A test case for each platform, so that they can run side by side.
+#define PLATFORM_TEST(name, function)                                                                        \
+    TEST_CASE(name " on avx512vnni") { function("avx512vnni"); }                                             \
+    TEST_CASE(name " on avx512") { function("avx512"); }                                                     \
+    TEST_CASE(name " on avx2") { function("avx2"); }                                                         \
+    TEST_CASE(name " on portable") { function("portable"); }
+
+} // namespace ingot::test

@@ -1,0 +1,158 @@
+#include "support/random.h"
+
+#include "language/parse.h"
+#include "passes/passes.h"
+
+#include <set>
+
+namespace ingot::test {
+namespace {
+
+/// Draws statements freely, and keeps those that ingot's own checks accept.
+class GraphDrawer {
+public:
+    explicit GraphDrawer(Random &random) : random_(random)
+    {
+        text_ = "Config Prefix=Drawn";
+        if (random.one_in(3))
+            text_ += fmt::format(" MaxBatch={}", random.pick({1, 2, 3, 7, 13}));
+        // Small caches bring out strips and chunks on small tensors.
+        if (random.one_in(2))
+            text_ +=
+                fmt::format(" L1DataCachePerThread=1k L2CachePerThreadExL1={}k", random.pick({1, 8, 64}));
+        text_ += '\n';
+        add_input({{channels(), side(), side()}});
+    }
+
+    std::string draw()
+    {
+        for (const Int goal = random_.between(3, 14); std::ssize(shapes_) < goal || is_input_.back();)
+            add_layer();
+        return text_ + outputs(unread_, 7);
+    }
+
+private:
+    Int channels()
+    {
+        return random_.pick({1, 2, 3, 4, 7, 8, 12, 15, 16, 17, 24, 32, 33, 48, 64, 65, 80, 96, 130});
+    }
+    Int side() { return random_.one_in(6) ? 1 : random_.between(2, 23); }
+    size_t recent()
+    {
+        return random_.one_in(4) ? random_.between(0, std::ssize(shapes_) - 1) : shapes_.size() - 1;
+    }
+
+    size_t add_input(const Shape &shape)
+    {
+        text_ += fmt::format("Input ToTensor=t{} Channels={} Height={} Width={}\n", shapes_.size(),
+                             shape.channels(), shape.height(), shape.width());
+        unread_.insert(shapes_.size());
+        shapes_.push_back(shape);
+        is_input_.push_back(true);
+        return shapes_.size() - 1;
+    }
+
+    std::string conv_keys(Int inputs)
+    {
+        std::vector<Int> divisors;
+        for (Int n = 1; n <= inputs; n++)
+            if (inputs % n == 0)
+                divisors.push_back(n);
+        const Int groups = random_.one_in(3) ? random_.pick(divisors) : 1;
+        const Int outputs =
+            groups == 1 ? channels() : groups * random_.pick({inputs / groups, 1, 2, 3, 5, 20});
+        std::string keys = fmt::format("ToChannels={} Groups={}", outputs, groups);
+        if (const Int size = random_.pick({0, 1, 3}); size > 0)
+            return keys + fmt::format(" FilterH={0} FilterW={0} PaddingH={1} PaddingW={1}", size,
+                                      random_.between(0, size / 2));
+        for (const char axis : {'H', 'W'}) {
+            keys += fmt::format(" Filter{}={}", axis, random_.pick({1, 1, 2, 3, 3, 4, 5, 7, 11}));
+            keys += fmt::format(" Stride{}={}", axis, random_.pick({1, 1, 1, 2, 2, 3, 5}));
+            keys += fmt::format(" Padding{}={}", axis, random_.pick({0, 0, 1, 1, 2, 4}));
+            keys += fmt::format(" Dilation{}={}", axis, random_.pick({1, 1, 1, 2, 3}));
+        }
+        return keys;
+    }
+
+    std::string unary_layer(const Shape &in)
+    {
+        switch (random_.between(0, 11)) {
+        case 0:
+            return "Scale";
+        case 1:
+        case 2:
+            return "BatchNorm Epsilon=1e-3";
+        case 3:
+        case 4:
+            return "Activation Kind=" +
+                   random_.pick<std::string>({"ReLU", "ReLU Param=-0.3", "ReLU Param=1.5", "SiLU", "GELU"});
+        case 5:
+            return "Pooling Kind=" +
+                   random_.pick<std::string>({"Max2x2Stride2", "Avg2x2Stride2 PaddingW=1", "AvgGlobal",
+                                              "Max3x3Stride2 PaddingH=2 PaddingW=1", "MaxGlobal",
+                                              "Avg3x3Stride2 PaddingH=1 PaddingW=2"});
+        case 6:
+            return random_.one_in(2) ? "Softmax" : fmt::format("FullyConnected ToChannels={}", channels());
+        default:
+            return "Conv " + conv_keys(in.channels());
+        }
+    }
+
+    void add_layer()
+    {
+        std::vector<size_t> reads = {recent()};
+        std::string line;
+        if (random_.one_in(3)) {
+            reads.push_back(random_.one_in(6) ? add_input(Shape(shapes_[reads[0]]))
+                                              : random_.between(0, std::ssize(shapes_) - 1));
+            line = fmt::format("{} FromTensor1=t{} FromTensor2=t{}",
+                               random_.pick<std::string>({"Add", "Add", "Mul", "Concat", "Concat"}), reads[0],
+                               reads[1]);
+        } else {
+            line = fmt::format("{} FromTensor=t{}", unary_layer(shapes_[reads[0]]), reads[0]);
+        }
+        try_layer(fmt::format("{} ToTensor=t{}\n", line, shapes_.size()), reads);
+    }
+
+    void try_layer(const std::string &line, const std::vector<size_t> &reads)
+    {
+        std::set<size_t> unread = unread_;
+        for (const size_t id : reads)
+            unread.erase(id);
+        unread.insert(shapes_.size());
+        try {
+            const Shape shape =
+                infer_shapes(parse({"", text_ + line + outputs(unread, 0)})).nodes.back().shape;
+            if (shape.elements() > 50'000 || shape.channels() > 400)
+                return;
+            shapes_.push_back(shape);
+        } catch (const UserError &) {
+            return;
+        }
+        text_ += line;
+        unread_ = unread;
+        is_input_.push_back(false);
+    }
+
+    /// For the tensors that nothing reads, and one in `rarity` of the others.
+    std::string outputs(const std::set<size_t> &unread, Int rarity)
+    {
+        std::string text;
+        for (size_t id = 0; id <= *unread.rbegin(); id++)
+            if (unread.contains(id) || (rarity > 0 && !is_input_[id] && random_.one_in(rarity)))
+                text += fmt::format("Output FromTensor=t{}\n", id);
+        return text;
+    }
+
+    Random &random_;
+    std::string text_;
+    std::vector<Shape> shapes_;
+    std::vector<bool> is_input_;
+    std::set<size_t> unread_;
+};
+
+} // namespace
+
+std::string random_graph(Random &random) { return GraphDrawer(random).draw(); }
+
+} // namespace ingot::test
