@@ -1,0 +1,1 @@
+"""Times ingot beside its peers. Run it with bench/run."""
