@@ -30,7 +30,7 @@
 /* UNROLL marks a loop whose bounds are constant once it is inlined; ROLLED one that must stay a
  * loop. Without UNROLL, GCC keeps a register tile in memory. */
 #if defined(__clang__)
-#define UNROLL _Pragma("clang loop unroll(full)")
+#define UNROLL _Pragma("clang loop unroll(enable)")
 #define ROLLED _Pragma("clang loop unroll(disable)")
 #pragma clang diagnostic ignored "-Wpass-failed"
 #elif defined(__GNUC__)

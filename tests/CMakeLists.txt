@@ -10,4 +10,4 @@ add_dependencies(ingot_tests ingot)
 
 find_file(DOCTEST_SCRIPT doctest.cmake HINTS ${doctest_DIR} REQUIRED)
 include(${DOCTEST_SCRIPT})
-doctest_discover_tests(ingot_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: " TIMEOUT 900)
+doctest_discover_tests(ingot_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: " TIMEOUT 600)

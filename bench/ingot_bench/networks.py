@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from .compiled import INGOT, Compiled, Engine, output_of
+from .compiled import INGOT, Array, Compiled, Engine, output_of
 from .graph_to_onnx import params_bytes, random_fields, to_onnx
 from .measure import Limits, alternate, print_head, print_row, relative_error
 
@@ -23,6 +23,16 @@ def load_onnx_runtime(model: Path, threads: int) -> tuple[onnxruntime.InferenceS
     start = time.perf_counter()
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     return session, time.perf_counter() - start
+
+
+def best_load_seconds(compiled: Compiled, params: Array, model: Path, threads: int) -> tuple[float, float]:
+    """Of ingot and of the peer. A virtual machine's first touch of a page costs more than either."""
+    ours, theirs = [], []
+    for _ in range(3):
+        with Engine(compiled, params, threads) as engine:
+            ours.append(engine.create_seconds)
+        theirs.append(load_onnx_runtime(model, threads)[1])
+    return min(ours), min(theirs)
 
 
 def print_profile(compiled: Compiled, engine: Engine, limits: Limits) -> None:
@@ -41,11 +51,13 @@ def compare(name: str, options: argparse.Namespace, limits: dict[int, Limits], m
     graph = output_of(INGOT, "example", name)
     compiled = Compiled(graph, options.platform)
     fields = random_fields(compiled.plan)
+    params = params_bytes(fields)
     onnx.save(to_onnx(graph, compiled.plan, fields), model)
     image = np.random.default_rng(2).normal(size=(1, 3, 224, 224)).astype(np.float32)
     for threads in options.threads:
-        session, load_seconds = load_onnx_runtime(model, threads)
-        with Engine(compiled, params_bytes(fields), threads) as engine:
+        session = load_onnx_runtime(model, threads)[0]
+        loads = best_load_seconds(compiled, params, model, threads)
+        with Engine(compiled, params, threads) as engine:
             engine.tensors["image"][:] = image
             seconds = alternate(
                 {"ingot": engine.runner(), "peer": lambda s=session: s.run(None, {"image": image})},  # type: ignore[misc]
@@ -55,9 +67,16 @@ def compare(name: str, options: argparse.Namespace, limits: dict[int, Limits], m
             if not error <= 1e-3:
                 raise SystemExit(f"{name}: the outputs differ by {error:.1e}")
             times = (f"{1e3 * t:.2f}" for t in seconds.values())
-            loads = (f"{1e3 * t:.0f}" for t in (engine.create_seconds, load_seconds))
+            load_times = (f"{1e3 * t:.0f}" for t in loads)
             print_row(
-                [name, threads, *times, f"{seconds['peer'] / seconds['ingot']:.2f}x", f"{error:.0e}", *loads]
+                [
+                    name,
+                    threads,
+                    *times,
+                    f"{seconds['peer'] / seconds['ingot']:.2f}x",
+                    f"{error:.0e}",
+                    *load_times,
+                ]
             )
             if options.profile:
                 print_profile(compiled, engine, limits[threads])

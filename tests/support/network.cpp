@@ -44,7 +44,8 @@ Network::Network(const std::string &text, const std::string &platform, const Too
                 toolchain.flags;
     std::vector<std::string> emulation;
     const bool portable = plan.target.name == "portable";
-    if (!portable && (toolchain.emulate || !plan.target.runs_here() || setting("INGOT_EMULATE", 0) != 0)) {
+    if (!portable &&
+        toolchain.emulate.value_or(!plan.target.runs_here() || setting("INGOT_EMULATE", 0) != 0)) {
         // Unoptimized, because SIMDe inlined into a register tile takes minutes to build.
         emulation = {"-isystem", root / "tests/emulation", "-Wno-psabi", "-O0"};
     }

@@ -13,8 +13,8 @@ Plan plan_for(const std::string &text, const std::string &platform = "");
 struct Toolchain {
     std::string compiler = "gcc";
     std::vector<std::string> flags = {"-O2"};
-    /// Through SIMDe. That also happens where this CPU lacks the platform, or INGOT_EMULATE is 1.
-    bool emulate = false;
+    /// Whether to go through SIMDe. By default, where this CPU lacks the platform or INGOT_EMULATE is 1.
+    std::optional<bool> emulate;
 };
 
 /// A graph that is compiled and built, with warnings as errors.

@@ -1,0 +1,100 @@
+// What users rely on in the emitted files, beyond their results.
+
+#include "support/random.h"
+#include "support/text.h"
+
+#include <doctest/doctest.h>
+
+namespace ingot::test {
+namespace {
+
+/// Has every kernel, and enough work for several threads.
+const std::string network_text = R"(
+Config Prefix=Net
+Input ToTensor=x Channels=3 Height=40 Width=37
+Conv FromTensor=x ToTensor=a ToChannels=40 FilterH=5 FilterW=5 StrideH=2 StrideW=2 PaddingH=2 PaddingW=2
+BatchNorm FromTensor=a ToTensor=b
+Activation FromTensor=b ToTensor=c Kind=SiLU
+Conv FromTensor=c ToTensor=d ToChannels=40 FilterH=3 FilterW=3 PaddingH=1 PaddingW=1 Groups=20
+Add FromTensor1=c FromTensor2=d ToTensor=double
+Conv FromTensor=double ToTensor=e ToChannels=33 FilterH=3 FilterW=3 PaddingH=1 PaddingW=1
+Concat FromTensor1=e FromTensor2=c ToTensor=f
+BatchNorm FromTensor=f ToTensor=g
+Activation FromTensor=g ToTensor=h Kind=GELU
+Pooling FromTensor=h ToTensor=i Kind=Max3x3Stride2
+Softmax FromTensor=i ToTensor=j
+FullyConnected FromTensor=j ToTensor=y ToChannels=21
+Output FromTensor=y
+)";
+
+const fs::path programs = root / "tests/programs";
+
+void check_compilers(const std::string &platform)
+{
+    for (const char *compiler : {"gcc", "clang"})
+        for (const char *level : {"-O0", "-Og", "-O2", "-Ofast"}) {
+            INFO(compiler, " ", level);
+            check_against_reference(network_text, platform, {compiler, {level}});
+        }
+}
+
+PLATFORM_TEST("GCC and Clang at each level", check_compilers)
+
+TEST_CASE("portable code builds with a compiler that has no extensions")
+{
+    check_against_reference(network_text, "portable", {"tcc", {}});
+}
+
+TEST_CASE("x86 code runs through SIMDe")
+{
+    for (const char *platform : {"avx512vnni", "avx512", "avx2"})
+        check_against_reference(network_text, platform, {.emulate = true});
+}
+
+TEST_CASE("the API keeps its promises under the sanitizers")
+{
+    for (const char *sanitizers : {"-fsanitize=address,undefined", "-fsanitize=thread"}) {
+        const Network network(network_text, "native",
+                              {"clang", {"-O1", sanitizers, "-fno-sanitize-recover=all"}});
+        // Clang 14's sanitizers cannot start under the widest address randomization.
+        must_run({"setarch", "-R", network.link(programs / "api.c", {"-lm"})});
+    }
+}
+
+TEST_CASE("a shortage of memory or threads gives a message and no leak")
+{
+    const Network network(network_text, "native");
+    must_run({network.link(programs / "shortage.c",
+                           {"-Wl,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign,--wrap=free,"
+                            "--wrap=pthread_create,--wrap=pthread_join"})});
+}
+
+#if defined(__x86_64__)
+TEST_CASE("NetCreate reports a CPU that lacks the instructions")
+{
+    for (const char *platform : {"avx512vnni", "avx512", "avx2"}) {
+        const Network network(network_text, platform, {"gcc", {"-D__builtin_cpu_supports(x)=0"}, false});
+        must_run({network.link(programs / "wrong_cpu.c")});
+    }
+}
+
+TEST_CASE("NN-512's build line works from C++, with no -lm, and only prefixed names are exported")
+{
+    const Network network(network_text, "avx512");
+    const TemporaryFolder &folder = network.folder;
+    must_run({"gcc", "-c", "-w", "-std=c99", "-pthread", "-Ofast", "-mavx512f", folder / "Net.c", "-o",
+              folder / "Net.o"});
+    const std::string caller = "#include \"Net.h\"\nint main() { NetNetDestroy(nullptr); }\n";
+    must_run({"gcc", "-Wall", "-Werror", folder.write("main.cpp", caller), folder / "Net.o", "-pthread", "-o",
+              folder / "main"});
+
+    const std::string symbols =
+        must_run({"nm", "--defined-only", "--extern-only", "--format=posix", folder / "Net.o"});
+    CHECK(!symbols.empty());
+    for (const std::string_view symbol : split(symbols, '\n'))
+        CHECK_MESSAGE((symbol.starts_with("NetNet") || symbol.starts_with("NetEngine")), symbol);
+}
+#endif
+
+} // namespace
+} // namespace ingot::test
