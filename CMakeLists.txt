@@ -19,8 +19,8 @@ find_package(Iconv REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
-# The program carries every file of runtime/ and templates/.
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} runtime/* templates/*)
+# The program carries every file of runtime/, templates/ and graphs/.
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} runtime/* templates/* graphs/*)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
 add_custom_command(
   OUTPUT embedded_files.cpp

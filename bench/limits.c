@@ -30,6 +30,25 @@ KERNEL void multiply_floats(void *context, ptrdiff_t thread, ptrdiff_t index)
         consume(sums[i]);
 }
 
+/* The best case of a platform without VNNI: codes so small that sums are seldom widened. */
+KERNEL void multiply_bytes(void *context, ptrdiff_t thread, ptrdiff_t index)
+{
+    enum { SUMS = LANES == 16 && sizeof(dot) == sizeof(vi32) ? CHAINS : 4 };
+    vi32 codes = vi32_round(vf32_splat(seed));
+    dot sums[SUMS];
+
+    (void)thread, (void)index;
+    UNROLL for (int i = 0; i < SUMS; i++)
+        sums[i] = dot_begin(vi32_round(vf32_splat(seed)), 1);
+    for (int repeat = 0; repeat < REPEATS * (CHAINS / SUMS); repeat++)
+        UNROLL for (int i = 0; i < SUMS; i++) {
+            IN_ORDER(codes);
+            sums[i] = dot_add(sums[i], codes, context, 1);
+        }
+    UNROLL for (int i = 0; i < SUMS; i++)
+        consume(vf32_convert(dot_end(codes, sums[i], 1)));
+}
+
 /* Several streams with prefetching read faster than one without. */
 KERNEL void read_memory(void *context, ptrdiff_t thread, ptrdiff_t index)
 {
@@ -72,6 +91,7 @@ int main(int argc, char **argv)
         return 1;
     memset(memory, 1, (size_t)threads * BYTES_PER_THREAD);
     printf("{\"float_gflops\": %f, ", best_rate(&team, multiply_floats, NULL, 2 * LANES * instructions));
+    printf("\"int8_gops\": %f, ", best_rate(&team, multiply_bytes, memory, 8 * LANES * instructions));
     printf("\"read_gbps\": %f}\n", best_rate(&team, read_memory, memory, BYTES_PER_THREAD));
     threader_stop(&team);
     return 0;

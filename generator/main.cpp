@@ -1,6 +1,7 @@
 #include "emit/emit.h"
 #include "examples/examples.h"
 #include "language/parse.h"
+#include "reference/reference.h"
 #include "report/explain.h"
 
 #include <CLI/CLI.hpp>
@@ -45,6 +46,14 @@ int run(int argc, char **argv, Source &source)
     graph_command("explain", "Show what was fused, and each step's kernel and tile")
         ->callback([&] { print(json ? explain_as_json(plan()) : explain_as_table(plan())); })
         ->add_flag("--json", json, "Print JSON, with the parameters and the arena too");
+    graph_command("random-params", "Write valid random parameters, to try or time a graph")
+        ->callback([&] {
+            const Plan made = plan();
+            Random random(1);
+            write_file(word, random_params(made.graph, made.interface, random));
+        })
+        ->add_option("FILE", word, "The parameter file to write")
+        ->required();
     app.add_subcommand("doc", "Print the reference of the graph language")->callback([] {
         print(language_reference());
     });

@@ -12,9 +12,10 @@ Plan make_plan(Graph parsed, const std::string &platform)
     plan.interface = describe_interface(plan.graph);
     plan.schedule = fuse(plan.graph);
     plan.schedule = choose_layouts(plan.graph, std::move(plan.schedule));
+    plan.schedule = share_inputs(plan.graph, std::move(plan.schedule), plan.target);
     plan.schedule = place_tensors(plan.graph, std::move(plan.schedule), plan.target);
     plan.program = choose_kernels(plan.graph, plan.interface, plan.schedule, plan.target);
-    plan.arena = plan_memory(plan.schedule, plan.program, plan.graph.config.most_images());
+    plan.arena = plan_memory(plan.schedule, plan.graph.config.most_images());
     return plan;
 }
 

@@ -62,17 +62,20 @@ Int row_stride(Int channels, const Target &target)
 
 const std::vector<Target> &targets()
 {
+    // On portable, one register is left for the product, as there may be no fused multiply-add.
+    // clang-format off
     static const std::vector<Target> table = {
-        {"avx512vnni",
-         16,
-         32,
-         {32 * kib, 1024 * kib, 1408 * kib},
+    //   name          lanes registers int8 wide dots  caches
+        {"avx512vnni", 16,   32,       4,   1,   24,   {32 * kib, 1024 * kib, 1408 * kib},
          [] { return X86_HAS("avx512vnni") && X86_HAS("avx512bw") && X86_HAS("avx512vl"); }},
-        {"avx512", 16, 32, {32 * kib, 1024 * kib, 1408 * kib}, [] { return X86_HAS("avx512f"); }},
-        {"avx2", 8, 16, {32 * kib, 512 * kib, 2048 * kib}, [] { return X86_HAS("avx2") && X86_HAS("fma"); }},
-        // One register is left for the product, as there may be no fused multiply-add.
-        {"portable", 4, 15, {32 * kib, 256 * kib, 1024 * kib}, [] { return true; }},
+        {"avx512",     16,   32,       1.5, 3,   4,    {32 * kib, 1024 * kib, 1408 * kib},
+         [] { return X86_HAS("avx512f"); }},
+        {"avx2",       8,    16,       3,   3,   8,    {32 * kib, 512 * kib, 2048 * kib},
+         [] { return X86_HAS("avx2") && X86_HAS("fma"); }},
+        {"portable",   4,    15,       0.5, 1,   8,    {32 * kib, 256 * kib, 1024 * kib},
+         [] { return true; }},
     };
+    // clang-format on
     return table;
 }
 

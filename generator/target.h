@@ -14,6 +14,9 @@ struct Target {
     std::string name;
     Int lanes = 0;     ///< floats in a vector
     Int registers = 0; ///< that a tile and its operands may use
+    double int8_rate = 0;      ///< int8 products in the time of one float product
+    double wide_code_cost = 1; ///< how many times longer they take if a weight can exceed 128
+    Int dot_registers = 0;     ///< the `dot` sums that a tile may hold
     Caches caches;
     bool (*runs_here)() = nullptr;
 };

@@ -20,25 +20,38 @@
 #define PREFETCH_L2(address) (void)(address)
 #endif
 
-/* An unoptimized build gives every inlined copy its own stack slots, so it does not inline. */
-#if defined(__GNUC__) && defined(__OPTIMIZE__)
-#define ALWAYS_INLINE __attribute__((always_inline))
-#else
-#define ALWAYS_INLINE
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer) || __has_feature(undefined_behavior_sanitizer)
+#define SANITIZED
+#endif
+#elif defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED
 #endif
 
 /* UNROLL marks a loop whose bounds are constant once it is inlined; ROLLED one that must stay a
- * loop. Without UNROLL, GCC keeps a register tile in memory. */
-#if defined(__clang__)
+ * loop. Without UNROLL, GCC keeps a register tile in memory. Nothing is forced in an unoptimized
+ * build, where each inlined copy takes its own stack, or a sanitized one, which would take minutes. */
+#if !defined(__GNUC__) || !defined(__OPTIMIZE__) || defined(SANITIZED)
+#define ALWAYS_INLINE
+#define UNROLL
+#define ROLLED
+#elif defined(__clang__)
+#define ALWAYS_INLINE __attribute__((always_inline))
 #define UNROLL _Pragma("clang loop unroll(enable)")
 #define ROLLED _Pragma("clang loop unroll(disable)")
 #pragma clang diagnostic ignored "-Wpass-failed"
-#elif defined(__GNUC__)
+#else
+#define ALWAYS_INLINE __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 64")
 #define ROLLED _Pragma("GCC unroll 1")
+#endif
+
+/* IN_ORDER(x) has x computed here and in a register. GCC would otherwise put off a long chain of
+ * integer sums until its end, and keep all their operands on the stack until then. */
+#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__) && defined(__x86_64__)
+#define IN_ORDER(x) __asm__ volatile("" : "+v"(x))
 #else
-#define UNROLL
-#define ROLLED
+#define IN_ORDER(x) (void)(x)
 #endif
 
 /* HELPER is for scalar code. INLINE and KERNEL may use the instructions that the vector header

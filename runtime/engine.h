@@ -23,7 +23,7 @@ static void net_destroy(net_state *net)
     free(net);
 }
 
-static const char *net_pack(net_state *net, const void *params, ptrdiff_t threads)
+static const char *net_pack(net_state *net, const void *params, ptrdiff_t threads, char *buffer)
 {
     float *const spaces[] = {NULL, net->constants, (float *)params};
     executor packers;
@@ -36,11 +36,12 @@ static const char *net_pack(net_state *net, const void *params, ptrdiff_t thread
     packers.batch = 1;
     executor_run(&packers);
     executor_stop(&packers);
-    return packers.error;
+    return packers.error[0] ? strcpy(buffer, packers.error) : NULL;
 }
 
+/* `buffer` has CAUSE_BYTES, for a cause that names a layer. */
 static const char *net_create(net_state **result, const program *code, const void *params,
-                              ptrdiff_t threads)
+                              ptrdiff_t threads, char *buffer)
 {
     const char *cause = code->check_cpu();
 
@@ -51,12 +52,21 @@ static const char *net_create(net_state **result, const program *code, const voi
         return "out of memory";
     net->code = code;
     net->constants = allocate_aligned(code->constant_bytes);
-    cause = net->constants ? net_pack(net, params, threads) : "out of memory";
+    cause = net->constants ? net_pack(net, params, threads, buffer) : "out of memory";
     if (cause)
         net_destroy(net);
     else
         *result = net;
     return cause;
+}
+
+HELPER void net_export(const net_state *net, ptrdiff_t index, float *result)
+{
+    float *const spaces[] = {NULL, net->constants, NULL, result};
+    const task t = {.spaces = spaces};
+    const step *export = net->code->exports[index];
+
+    export->run(export->layer, &t);
 }
 
 static const char *engine_create(engine_state **result, const net_state *net, ptrdiff_t threads)

@@ -22,7 +22,7 @@ typedef struct {
     const step *const *steps;
     ptrdiff_t batch;
     uint64_t pass;
-    const char *error;
+    char error[CAUSE_BYTES];
     double *seconds; /* null, or where to add each pass's time, by the index of its first step */
 } executor;
 
@@ -37,7 +37,8 @@ static void executor_task(void *context, ptrdiff_t thread, ptrdiff_t index)
 
     t.spaces = self->spaces;
     t.scratch = (float *)(scratch + SCRATCH_LABEL_BYTES);
-    t.error = &self->error;
+    t.error = self->error;
+    t.batch = self->batch;
     t.strips = tasks->strips[self->tier];
     t.bands = tasks->bands[self->tier];
 
@@ -61,7 +62,7 @@ static void executor_run(void *context)
     const step *const *first = self->steps;
     const float_mode callers_mode = float_mode_swap(COMPUTE_MODE);
 
-    while (*self->steps && !self->error) {
+    while (*self->steps && !self->error[0]) {
         const grid *tasks = &(*self->steps)->tasks;
         const int64_t start = self->seconds ? nanoseconds_now() : 0;
 

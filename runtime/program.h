@@ -23,12 +23,14 @@ typedef struct {
     int strips[TIERS], bands[TIERS];
 } grid;
 
+enum { CAUSE_BYTES = 200 };
+
 typedef struct {
     float *const *spaces;
     float *scratch; /* the thread's own */
     int fresh;      /* 0 if the thread's last task had the same strip, so scratch still holds it */
-    ptrdiff_t image, images, strip, strips, band, bands;
-    const char **error; /* where a packing step says what is wrong with the parameters */
+    ptrdiff_t batch, image, images, strip, strips, band, bands;
+    char *error; /* CAUSE_BYTES, where a packing step says what is wrong with the parameters */
 } task;
 
 typedef struct {
@@ -38,10 +40,10 @@ typedef struct {
     int joined; /* the next step has the same grid, and each of its tasks follows ours at once */
 } step;
 
-/* Both lists end with a null pointer. */
+/* The lists end with a null pointer. An export writes something of the Net to its one argument. */
 typedef struct {
     const char *(*check_cpu)(void);
-    const step *const *packing, *const *inference;
+    const step *const *packing, *const *inference, *const *exports;
     uint64_t constant_bytes, arena_bytes, packing_scratch_bytes, scratch_bytes;
 } program;
 

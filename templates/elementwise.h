@@ -10,27 +10,42 @@ typedef struct {
     const tile_set *tiles;
 } elementwise_layer;
 
-/* `work` is the view to read. */
-INLINE void elementwise_fill(tile t, int rows, int channels, const site *at, const void *work)
+/* Rows of floats. */
+typedef struct {
+    const float *first;
+    ptrdiff_t stride;
+} matrix;
+
+HELPER matrix matrix_at(const view *v, const task *t, ptrdiff_t pixel, ptrdiff_t channel)
 {
-    const view *source = work;
-    tile_read(t, rows, channels, view_at(source, at->spaces, at->pixel, at->channel), source->stride);
+    const matrix rows = {view_at(v, t->spaces, pixel, channel), v->stride};
+    return rows;
 }
 
-/* Passes a rectangle of `source` through the tiles. at.out is where channel 0 of its first pixel goes. */
-KERNEL void elementwise_sweep(const tile_set *tiles, const view *source, site at, range pixels, range channels)
+INLINE void elementwise_fill(tile t, int rows, int channels, const site *at, const void *work)
 {
-    float *out = at.out;
+    const matrix *from = work;
 
-    for (at.pixel = pixels.begin; at.pixel < pixels.end;) {
-        const ptrdiff_t rows = pixels.end - at.pixel >= tiles->rows ? tiles->rows : 1;
+    (void)at;
+    tile_read(t, rows, channels, from->first, from->stride);
+}
 
-        for (at.channel = channels.begin; at.channel < channels.end; at.channel += tiles->channels) {
-            at.out = out + at.channel;
-            tiles_for(tiles, channels.end - at.channel)[rows](&at, source);
+/* Passes a rectangle through the tiles. `from` and `corner` say where it begins. */
+KERNEL void elementwise_sweep(const tile_set *tiles, matrix from, const site *corner, ptrdiff_t pixels,
+                              ptrdiff_t channels)
+{
+    site at = *corner;
+    matrix piece = from;
+
+    for (ptrdiff_t p = 0, rows; p < pixels; p += rows) {
+        rows = pixels - p >= tiles->rows ? tiles->rows : 1;
+        at.pixel = corner->pixel + p;
+        for (ptrdiff_t c = 0; c < channels; c += tiles->channels) {
+            at.channel = corner->channel + c;
+            at.out = corner->out + p * at.out_stride + c;
+            piece.first = from.first + p * from.stride + c;
+            tiles_for(tiles, channels - c)[rows](&at, &piece);
         }
-        at.pixel += rows;
-        out += rows * at.out_stride;
     }
 }
 
@@ -42,10 +57,10 @@ KERNEL void elementwise_task(const void *layer, const task *t)
     const ptrdiff_t first = t->image * l->pixels, count = t->images * l->pixels;
     const range strip = part_of(ceil_div(count, rows), t->strip, t->strips);
     const range band = band_of(t, ceil_div(l->channels, width));
-    const range pixels = {first + strip.begin * rows, first + lesser(strip.end * rows, count)};
-    const range channels = {band.begin * width, lesser(band.end * width, l->channels)};
     site at = site_in(t, l->operands, &l->result);
 
-    site_move(&at, &l->result, pixels.begin, 0);
-    elementwise_sweep(l->tiles, &l->source, at, pixels, channels);
+    site_move(&at, &l->result, first + strip.begin * rows, band.begin * width);
+    elementwise_sweep(l->tiles, matrix_at(&l->source, t, at.pixel, at.channel), &at,
+                      first + lesser(strip.end * rows, count) - at.pixel,
+                      lesser(band.end * width, l->channels) - at.channel);
 }

@@ -29,22 +29,21 @@ KERNEL void stage_rectangle(const conv_input *in, const task *t, range ys, range
 {
     const ptrdiff_t stride = in->pixel_stride, width = xs.end - xs.begin;
     const range real_ys = axis_clip(&in->y, ys), real_xs = axis_clip(&in->x, xs);
-    const range channels = {0, in->channels};
     const size_t pixel_bytes = sizeof(float) * (size_t)stride;
     site at = {t->spaces, in->operands, 0, 0, NULL, stride};
 
     for (ptrdiff_t y = ys.begin; y < ys.end; y++) {
         float *row = t->scratch + (y - ys.begin) * width * stride;
-        const ptrdiff_t first = (t->image * in->y.in + y) * in->x.in;
-        const range pixels = {first + real_xs.begin, first + real_xs.end};
 
-        if (y < real_ys.begin || y >= real_ys.end) {
+        if (y < real_ys.begin || y >= real_ys.end || real_xs.begin == real_xs.end) {
             memset(row, 0, (size_t)width * pixel_bytes);
             continue;
         }
+        at.pixel = (t->image * in->y.in + y) * in->x.in + real_xs.begin;
         at.out = row + (real_xs.begin - xs.begin) * stride;
         memset(row, 0, (size_t)(real_xs.begin - xs.begin) * pixel_bytes);
-        elementwise_sweep(in->tiles, &in->source, at, pixels, channels);
+        elementwise_sweep(in->tiles, matrix_at(&in->source, t, at.pixel, 0), &at, real_xs.end - real_xs.begin,
+                          in->channels);
         memset(row + (real_xs.end - xs.begin) * stride, 0, (size_t)(xs.end - real_xs.end) * pixel_bytes);
     }
 }

@@ -1,7 +1,6 @@
 // The stored cases in tests/vectors/.
 
 #include "support/network.h"
-#include "support/reference.h"
 
 #include <doctest/doctest.h>
 
@@ -36,7 +35,7 @@ TEST_CASE("the reference evaluator agrees with the float vectors")
     for (const fs::path &folder : cases_in(root / "tests/vectors/float")) {
         CAPTURE(folder);
         const Plan plan = plan_for(slurp(folder / "case.graph"));
-        check_close(evaluate(plan.graph, plan.interface, slurp(folder / "params.bin"),
+        check_close(evaluate({plan.graph, plan.interface, slurp(folder / "params.bin")},
                              stored_tensors(folder, plan, false)),
                     stored_tensors(folder, plan, true), 2e-7);
     }

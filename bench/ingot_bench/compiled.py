@@ -41,6 +41,7 @@ class Compiled:
     """A built network, with what `ingot explain` says of it."""
 
     def __init__(self, graph: str, platform: str) -> None:
+        self._graph = graph
         options = ("--platform", platform)
         self.plan = json.loads(output_of(INGOT, "explain", "-", "--json", *options, stdin=graph))
         with tempfile.TemporaryDirectory() as name:
@@ -53,6 +54,19 @@ class Compiled:
             self.build_seconds = seconds_for(lambda: output_of(CC, "-O2", "-fPIC", "-c", source, "-o", code))
             output_of(CC, "-shared", "-pthread", code, "-o", library, "-lm")
             self._library = ctypes.CDLL(str(library))
+
+    def random_params(self) -> Array:
+        with tempfile.TemporaryDirectory() as name:
+            output_of(INGOT, "random-params", "-", Path(name) / "params", stdin=self._graph)
+            return np.fromfile(Path(name) / "params", np.uint8)
+
+    def fields(self, params: Array) -> Tensors:
+        """A view of each field of the parameters."""
+        types = {"float": "float32"}
+        return {
+            f["name"]: np.ndarray(f["shape"], types.get(f["type"], f["type"].removesuffix("_t")), params.data, f["offset"])
+            for f in self.plan["params"]
+        }
 
     def function(self, name: str) -> Any:
         return self._library[self.plan["prefix"] + name]

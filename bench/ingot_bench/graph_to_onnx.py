@@ -1,4 +1,4 @@
-"""Gives one of ingot's example networks random parameters, and writes it as an ONNX model for the peers."""
+"""Writes one of ingot's example networks as an ONNX model for the peers."""
 
 import re
 from typing import Any
@@ -8,26 +8,6 @@ import onnx
 from onnx import helper, numpy_helper
 
 from .compiled import Array, Tensors
-
-
-def random_fields(plan: dict[str, Any], seed: int = 1) -> Tensors:
-    """Parameters under which activations keep their size, in the order of the Params struct."""
-    random = np.random.default_rng(seed)
-    fields = {}
-    for field in plan["params"]:
-        name, shape = field["name"], field["shape"]
-        if name.endswith("Weights"):
-            values = random.normal(0, np.prod(shape[1:]) ** -0.5, shape)
-        elif name.endswith(("Variances", "Scales")):
-            values = random.uniform(0.7, 1.3, shape)
-        else:
-            values = random.normal(0, 0.1, shape)
-        fields[name] = values.astype(np.float32)
-    return fields
-
-
-def params_bytes(fields: Tensors) -> Array:
-    return np.concatenate([values.ravel().view(np.uint8) for values in fields.values()])
 
 
 def _nodes(word: str, keys: dict[str, str]) -> list[onnx.NodeProto]:

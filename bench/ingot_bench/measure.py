@@ -18,6 +18,7 @@ from .compiled import CC, INGOT, ROOT, Array, output_of, seconds_for
 @dataclass(frozen=True)
 class Limits:
     float_gflops: float
+    int8_gops: float
     read_gbps: float
 
 
@@ -37,7 +38,7 @@ def measure_limits(platform: str, threads: int) -> Limits:
     ]
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "limits"
-        header = f'-DVECTOR_HEADER="runtime/vector/{target}.h"'
+        header = f'-DVECTOR_HEADER="runtime/bytes/{target}.h"'
         output_of(
             CC, "-O2", "-w", "-pthread", "-I", ROOT, header, ROOT / "bench/limits.c", "-o", program, "-lm"
         )
@@ -56,7 +57,7 @@ def alternate(
         for name, run in contenders.items():
             time.sleep(0.1)
             end = time.perf_counter() + burst
-            times = [seconds_for(run), seconds_for(run)]
+            times = [seconds_for(run)]
             while time.perf_counter() < end:
                 times.append(seconds_for(run))
             bests[name].append(min(times))

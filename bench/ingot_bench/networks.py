@@ -10,7 +10,7 @@ import onnx
 import onnxruntime
 
 from .compiled import INGOT, Array, Compiled, Engine, output_of
-from .graph_to_onnx import params_bytes, random_fields, to_onnx
+from .graph_to_onnx import to_onnx
 from .measure import Limits, alternate, print_head, print_row, relative_error
 
 DEFAULT = ["ResNet50", "DenseNet121", "ResNeXt50"]
@@ -50,9 +50,8 @@ def compare(name: str, options: argparse.Namespace, limits: dict[int, Limits], m
     """Prints a row of speeds for each number of threads, and returns a row of costs."""
     graph = output_of(INGOT, "example", name)
     compiled = Compiled(graph, options.platform)
-    fields = random_fields(compiled.plan)
-    params = params_bytes(fields)
-    onnx.save(to_onnx(graph, compiled.plan, fields), model)
+    params = compiled.random_params()
+    onnx.save(to_onnx(graph, compiled.plan, compiled.fields(params)), model)
     image = np.random.default_rng(2).normal(size=(1, 3, 224, 224)).astype(np.float32)
     for threads in options.threads:
         session = load_onnx_runtime(model, threads)[0]

@@ -64,6 +64,11 @@ std::string emit_header(const Plan &plan)
     if (config.max_batch)
         optional += fill_skeleton("batch.h.in", arg("P", config.prefix), arg("tensors", tensors),
                                   arg("max_batch", *config.max_batch));
+    for (const Launch &launch : plan.program.exports) {
+        const Node &node = plan.graph[launch.node];
+        optional += fill_skeleton("decompress.h.in", arg("P", config.prefix), arg("layer", node.name),
+                                  arg("outputs", node.shape.channels()), arg("inputs", plan.graph.input_of(node).shape.elements()));
+    }
     return fill_skeleton("header.h.in", arg("P", config.prefix), arg("version", INGOT_VERSION),
                          arg("platform", plan.target.name), arg("size_macros", size_macros(plan)),
                          arg("params_bytes", plan.interface.params_bytes),

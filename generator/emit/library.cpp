@@ -28,4 +28,15 @@ std::string Library::paste(std::string_view path)
     return before + own + '\n';
 }
 
+std::string paste_formats(const std::set<std::string> &files, Library &library)
+{
+    std::string text = library.paste("templates/formats/block.h");
+    std::string each = "#define EACH_FORMAT(X)";
+    for (const std::string &file : files) {
+        text += library.paste("templates/formats/" + file + ".h");
+        each += fmt::format(" X({})", file);
+    }
+    return text + each + "\n\n" + library.paste("templates/formats/dispatch.h");
+}
+
 } // namespace ingot

@@ -18,6 +18,9 @@ private:
     std::set<std::string_view> pasted_;
 };
 
+/// These files of templates/formats/, and the functions that choose among them.
+std::string paste_formats(const std::set<std::string> &files, Library &library);
+
 /// A file of templates/skeletons/, with its holes filled from named arguments.
 template <class... Args>
 std::string fill_skeleton(const std::string &name, const Args &...args)

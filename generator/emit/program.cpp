@@ -18,22 +18,22 @@ public:
     {
         const Program &program = plan_.program;
         out_.verbatim(library_.paste(fmt::format("runtime/vector/{}.h", plan_.target.name)));
-        for (const auto *launches : {&program.packing, &program.inference})
+        if (!program.formats.empty()) {
+            out_.verbatim(library_.paste(fmt::format("runtime/bytes/{}.h", plan_.target.name)));
+            out_.verbatim(library_.paste("templates/formats/cpu.h"));
+            out_.verbatim(library_.paste("templates/formats/repack.h"));
+            out_.verbatim(paste_formats(program.formats, library_));
+        }
+        for (const auto *launches : {&program.packing, &program.inference, &program.exports})
             for (const Launch &launch : *launches)
                 out_.verbatim(library_.paste(fmt::format("templates/{}.h", launch.kernel)));
 
-        std::vector<std::string> steps;
-        for (size_t i = 0; i < program.inference.size(); i++)
-            steps.push_back(write_launch(program.inference[i], fmt::format("step{}", i), describe(i)));
-        write_list("inference_steps", steps);
-
-        steps.clear();
-        for (size_t i = 0; i < program.packing.size(); i++)
-            steps.push_back(write_launch(program.packing[i], fmt::format("pack{}", i), ""));
-        write_list("packing_steps", steps);
+        write_steps("inference", program.inference);
+        write_steps("packing", program.packing);
+        write_steps("export", program.exports);
 
         out_.open("static const program network = {");
-        out_.list({".check_cpu = check_cpu", ".packing = packing_steps", ".inference = inference_steps",
+        out_.list({".check_cpu = check_cpu", ".packing = packing_steps", ".inference = inference_steps", ".exports = export_steps",
                    fmt::format(".constant_bytes = {}", program.constant_floats * float_bytes),
                    fmt::format(".arena_bytes = {}", plan_.arena.floats * float_bytes),
                    fmt::format(".packing_scratch_bytes = {}", scratch_bytes(program.packing)),
@@ -77,7 +77,7 @@ private:
                     items.push_back(view(one));
                 return items.empty() ? "NULL" : fmt::format("(const view[]){{{}}}", fmt::join(items, ", "));
             },
-            [&](const TileSet &set) { return "&" + tiles_.define(set); });
+            [&](const TileSet &set) { return "&" + tiles_.define(set); }, [&](const Specialized &call) { return tiles_.define(call); });
     }
 
     /// Returns the step's address. Its name begins with `stem`, which no name in the library does.
@@ -103,10 +103,13 @@ private:
         return "&" + name;
     }
 
-    void write_list(const char *name, std::vector<std::string> steps)
+    void write_steps(const std::string &name, const std::vector<Launch> &launches)
     {
+        std::vector<std::string> steps;
+        for (size_t i = 0; i < launches.size(); i++)
+            steps.push_back(write_launch(launches[i], name + std::to_string(i), launches[i].summary.empty() ? "" : describe(i)));
         steps.emplace_back("NULL");
-        out_.open(fmt::format("static const step *const {}[] = {{", name));
+        out_.open(fmt::format("static const step *const {}_steps[] = {{", name));
         out_.list(steps);
         out_.close("};");
         out_.blank();

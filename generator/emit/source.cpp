@@ -21,6 +21,9 @@ std::string emit_source(const Plan &plan)
     std::string entry_points = entry_point("", "", "1");
     if (config.max_batch)
         entry_points += entry_point("Batch", ", ptrdiff_t batch", "batch");
+    for (size_t i = 0; i < plan.program.exports.size(); i++)
+        entry_points += fill_skeleton("decompress.c.in", arg("P", config.prefix), arg("index", i),
+                                      arg("layer", plan.graph[plan.program.exports[i].node].name));
 
     Library library;
     const std::string runtime = library.paste("runtime/engine.h");

@@ -39,6 +39,17 @@ std::string TileWriter::define_function(const std::vector<TileCall> &calls, Int 
     return name;
 }
 
+std::string TileWriter::define(const Specialized &call)
+{
+    using fmt::arg;
+    std::string &name = names_[call.function + " " + call.arguments];
+    if (name.empty()) {
+        name = unique_name(call.function + "_case");
+        out_.verbatim(fill_skeleton("function.c.in", arg("name", name), arg("function", call.function), arg("arguments", call.arguments)));
+    }
+    return name;
+}
+
 std::string TileWriter::define(const TileSet &set)
 {
     std::vector<std::string> members = {fmt::format(".rows = {}", set.heights.front()),

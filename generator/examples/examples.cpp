@@ -3,11 +3,12 @@
 
 #include "examples/examples.h"
 
+#include "support/embedded.h"
 #include "support/error.h"
 #include "support/text.h"
 
 #include <array>
-#include <map>
+#include <filesystem>
 
 namespace ingot {
 namespace {
@@ -153,14 +154,23 @@ const std::vector<Example> examples = {
 
 } // namespace
 
-std::vector<std::string> example_names() { return names_of(examples); }
+std::vector<std::string> example_names()
+{
+    std::vector<std::string> names = names_of(examples);
+    for (const auto &[path, text] : embedded_files())
+        if (path.starts_with("graphs/"))
+            names.push_back(std::filesystem::path(path).stem());
+    return names;
+}
 
 std::string example_graph(const std::string &name)
 {
-    const Example *example = find_named(examples, name);
-    if (example == nullptr)
+    if (const Example *example = find_named(examples, name))
+        return example->build(example->name, example->stages);
+    const auto file = embedded_files().find("graphs/" + name + ".graph");
+    if (file == embedded_files().end())
         fail("there is no example {}{}", in_quotes(name), suggestion_or_list(name, example_names()));
-    return example->build(example->name, example->stages);
+    return std::string(file->second);
 }
 
 } // namespace ingot

@@ -5,6 +5,31 @@
 #include <algorithm>
 
 namespace ingot {
+namespace {
+
+/// Those after the biases, in the struct's order.
+std::vector<ParamField> quantized_fields(NodeId id, const op::QuantizedLinear &layer, Int inputs)
+{
+    const Format &format = *layer.format;
+    const Int outputs = layer.channels;
+    const Int units = inputs / format.input_multiple;
+    const auto whole = [&](const char *suffix, std::vector<Int> sizes, Int bytes, const char *sign = "u") {
+        return ParamField{id, suffix, std::move(sizes), fmt::format("{}int{}_t", sign, 8 * bytes), bytes};
+    };
+    if (format.family == Family::Gguf)
+        return {whole("Weights", {outputs, units * format.unit_bytes}, 1)};
+    if (format.family == Family::Gptq) {
+        const Int groups = ceil_div(inputs, layer.group_size);
+        return {whole("GroupIndex", {inputs}, 4, ""), whole("Qweight", {inputs * format.bits / 32, outputs}, 4, ""),
+                whole("Qzeros", {groups, outputs * format.bits / 32}, 4, ""), whole("Scales", {groups, outputs}, 2)};
+    }
+    std::vector<ParamField> fields = {whole("Codes", {outputs, units}, format.unit_bytes), {id, "Scale", {1}}};
+    if (format.tables > 1) // 256 rows of 8 bytes, one number for each weight of a code
+        fields.insert(fields.begin(), whole("Codebook", {256, format.input_multiple}, 8 / format.input_multiple));
+    return fields;
+}
+
+} // namespace
 
 const ParamField &Interface::field(const Node &node, std::string_view suffix) const
 {
@@ -33,6 +58,14 @@ std::vector<ParamField> fields_of(const Graph &graph, NodeId id)
             std::vector<Int> sizes = graph.input_of(node).shape.sizes;
             sizes.insert(sizes.begin(), layer.channels);
             return Fields{per_channel("Biases"), {id, "Weights", sizes}};
+        },
+        [&](const op::QuantizedLinear &layer) {
+            Fields fields = quantized_fields(id, layer, graph.input_of(node).shape.elements());
+            fields.insert(fields.begin(), per_channel("Biases"));
+            return fields;
+        },
+        [&](const op::Hadamard &layer) {
+            return layer.factor_size > 1 ? Fields{{id, "Factor", {layer.factor_size, layer.factor_size}}} : Fields{};
         },
         [&](const op::BatchNorm &) {
             return Fields{per_channel("Means"), per_channel("Scales"), per_channel("Shifts"),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formats.h"
 #include "graph/shape.h"
 
 #include <variant>
@@ -34,6 +35,20 @@ struct FullyConnected {
     Int channels = 1;
 };
 
+struct QuantizedLinear {
+    Int channels = 1;
+    const Format *format = nullptr;
+    Int group_size = 0; ///< infer_shapes() makes it all the inputs, if it is 0 or more than that
+    bool zeros_v2 = false;
+    bool int8 = false;
+};
+
+struct Hadamard {
+    Int channels = 0; ///< infer_shapes() makes it those of the input, if it is 0
+    Int factor_size = 1;
+    bool transpose = false;
+};
+
 struct BatchNorm {
     float epsilon = 0;
 };
@@ -61,7 +76,7 @@ struct Pooling {
 
 struct Softmax {};
 
-using Operation = std::variant<Input, Conv, FullyConnected, BatchNorm, Scale, Activation, Arithmetic, Concat,
+using Operation = std::variant<Input, Conv, FullyConnected, QuantizedLinear, Hadamard, BatchNorm, Scale, Activation, Arithmetic, Concat,
                                Pooling, Softmax>;
 
 } // namespace ingot::op

@@ -5,9 +5,6 @@
 namespace ingot {
 namespace {
 
-/// Nine digits identify a float, and the exponent makes it a valid literal.
-std::string float_literal(float value) { return fmt::format("{:.8e}f", value); }
-
 TileCall activation_call(const op::Activation &activation)
 {
     switch (activation.kind) {
@@ -47,6 +44,14 @@ void KernelContext::add_packing(NodeId node, std::string kernel, std::vector<Fie
     launch.node = node;
     launch.grid.bands.fill(std::min<Int>(bands, 1024));
     program.packing.push_back(launch);
+}
+
+Int KernelContext::copy_param(NodeId id, std::string_view suffix)
+{
+    const Int floats = product(interface.field(graph[id], suffix).sizes);
+    const Int offset = reserve_constants(floats);
+    add_packing(id, "copy_params", {{"from", param(id, suffix)}, {"to", offset}, {"floats", floats}});
+    return offset;
 }
 
 Chain KernelContext::chain(const std::vector<Fused> &layers)
@@ -94,6 +99,9 @@ std::string KernelContext::affine_chain(const std::vector<NodeId> &layers) const
     }
     return fmt::format("{{(const affine_params[]){{{}}}, {}}}", fmt::join(items, ", "), items.size());
 }
+
+/// Nine digits identify a float, and the exponent makes it a valid literal.
+std::string float_literal(float value) { return fmt::format("{:.8e}f", value); }
 
 std::string axis_initializer(const op::Window &window, Int inputs, Int outputs)
 {

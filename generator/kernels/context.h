@@ -15,6 +15,15 @@ struct Chain {
     TileSet tiles(const TileCall &fill, std::vector<Int> heights, Int channels, Int total_channels) const;
 };
 
+/// A quantized layer's weights, reserved in the constants. See templates/quant_weights.h.
+struct QuantWeights {
+    std::string initializer; ///< of a `quant_weights`
+    std::string format;      ///< a `format`, as an expression
+    Int header = 0, order = 0;
+    Int panels = 0;
+    Int bytes = 0;
+};
+
 /// What a kernel's planner reads, and the program to which it adds constants and packing steps.
 struct KernelContext {
     const Graph &graph;
@@ -22,6 +31,7 @@ struct KernelContext {
     const Schedule &schedule;
     const Target &target;
     Program program;
+    std::map<NodeId, QuantWeights> quant_weights;
 
     const Tensor &source(const Step &step) const { return schedule.tensors[step.sources.front()]; }
     const Tensor &result(const Step &step) const { return schedule.tensors[step.result]; }
@@ -36,11 +46,16 @@ struct KernelContext {
     void add_packing(NodeId node, std::string kernel, std::vector<Field> fields, Int bands = 1,
                      Int scratch_floats = 0);
 
+    /// Has NetCreate copy a float field to the constants, and returns its offset there.
+    Int copy_param(NodeId id, std::string_view suffix);
+
     Chain chain(const std::vector<Fused> &layers);
 
     /// An `affine_chain` of templates/affine.h.
     std::string affine_chain(const std::vector<NodeId> &layers) const;
 };
+
+std::string float_literal(float value);
 
 /// An `axis` of templates/window.h.
 std::string axis_initializer(const op::Window &window, Int inputs, Int outputs);

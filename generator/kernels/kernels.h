@@ -7,6 +7,9 @@ namespace ingot {
 
 Launch plan_conv(KernelContext &context, const Step &step, const op::Conv &conv);
 Launch plan_fully_connected(KernelContext &context, const Step &step);
+Launch plan_round(KernelContext &context, const Step &step);
+Launch plan_quantized(KernelContext &context, const Step &step, const op::QuantizedLinear &layer);
+Launch plan_hadamard(KernelContext &context, const Step &step, const op::Hadamard &layer);
 Launch plan_pool(KernelContext &context, const Step &step, const op::Pooling &pool);
 Launch plan_softmax(KernelContext &context, const Step &step);
 Launch plan_elementwise(KernelContext &context, const Step &step);

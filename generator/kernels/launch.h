@@ -3,6 +3,7 @@
 #include "passes/schedule.h"
 
 #include <array>
+#include <set>
 
 namespace ingot {
 
@@ -36,10 +37,16 @@ struct TileSet {
     Int total_channels = 0; ///< those left over make a narrow tile
 };
 
+/// A function of `work` alone, which calls function(work, arguments) with constant arguments.
+struct Specialized {
+    std::string function;
+    std::string arguments;
+};
+
 /// A member of a kernel's layer struct. A string is C.
 struct Field {
     std::string name;
-    std::variant<Int, std::string, View, std::vector<View>, TileSet> value;
+    std::variant<Int, std::string, View, std::vector<View>, TileSet, Specialized> value;
 };
 
 /// A kernel with every decision made. The kernel is templates/<kernel>.h, which defines the struct
@@ -59,6 +66,8 @@ struct Launch {
 struct Program {
     std::vector<Launch> packing;   ///< run by NetCreate
     std::vector<Launch> inference; ///< one for each step of the schedule
+    std::vector<Launch> exports;   ///< one for each quantized layer, which it decompresses
+    std::set<std::string> formats; ///< files of templates/formats/
     Int constant_floats = 0;
 };
 

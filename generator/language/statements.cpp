@@ -1,6 +1,7 @@
 #include "language/syntax.h"
 
 #include "graph/limits.h"
+#include "support/text.h"
 #include "target.h"
 
 namespace ingot {
@@ -10,7 +11,7 @@ using Fallback = std::optional<std::string>;
 const Fallback required = std::nullopt;
 const Fallback optional = "";
 
-KeySyntax count(std::string name, std::string doc, Fallback fallback = required, Int least = 1,
+KeySyntax whole(std::string name, std::string doc, Fallback fallback = required, Int least = 1,
                 Int most = limits::integer)
 {
     return {std::move(name), ValueType::Integer, std::move(doc), std::move(fallback), least, most};
@@ -27,9 +28,9 @@ const KeySyntax from{"FromTensor", ValueType::Tensor, "The tensor to read."};
 const KeySyntax from1{"FromTensor1", ValueType::Tensor, "The first tensor to read."};
 const KeySyntax from2{"FromTensor2", ValueType::Tensor, "The second, which may be the same."};
 const KeySyntax to{"ToTensor", ValueType::Name, "The tensor to write."};
-const KeySyntax to_channels = count("ToChannels", "The number of output channels, K.");
-const KeySyntax padding_h = count("PaddingH", "Rows added above and below.", "0", 0);
-const KeySyntax padding_w = count("PaddingW", "Columns added left and right.", "0", 0);
+const KeySyntax to_channels = whole("ToChannels", "The number of output channels, K.");
+const KeySyntax padding_h = whole("PaddingH", "Rows added above and below.", "0", 0);
+const KeySyntax padding_w = whole("PaddingW", "Columns added left and right.", "0", 0);
 
 op::Operation input(const Statement &s)
 {
@@ -47,6 +48,24 @@ op::Operation conv(const Statement &s)
 }
 
 op::Operation fully_connected(const Statement &s) { return op::FullyConnected{s.integer("ToChannels")}; }
+
+op::Operation quantized_linear(const Statement &s)
+{
+    const Format &format = formats()[s.integer("Format")];
+    for (const char *key : {"GroupSize", "Zeros"})
+        if (s.has(key) && format.family != Family::Gptq)
+            fail_at(s[key].where, "{} is for the GPTQ formats, not for {}", key, format.name);
+    const bool int8 = s.has("Activations") ? s["Activations"].text == "Int8" : format.family == Family::Gguf && format.has_codes();
+    if (int8 && !format.has_codes())
+        fail_at(s["Activations"].where, "{} weights are not integers, so they take only Activations=Float", format.name);
+    return op::QuantizedLinear{s.integer("ToChannels"), &format, s.optional_integer("GroupSize").value_or(0),
+                               s.has("Zeros") && s["Zeros"].text == "V2", int8};
+}
+
+op::Operation hadamard(const Statement &s)
+{
+    return op::Hadamard{s.optional_integer("ToChannels").value_or(0), s.integer("FactorSize"), s["Transpose"].text == "Yes"};
+}
 
 op::Operation batch_norm(const Statement &s)
 {
@@ -94,8 +113,7 @@ const std::vector<StatementSyntax> &language()
     static const std::vector<StatementSyntax> statements = {
         {"Config",
          "Settings for the whole graph, which has exactly one Config. Cache sizes are bytes, with an "
-         "optional "
-         "k, kb, kib, m, mb or mib in any letter case, all powers of 1024. They guide tiling, and default to "
+         "optional k, kb, kib, m, mb or mib in any letter case, all powers of 1024. They guide tiling, and default to "
          "those of a typical CPU of the platform.",
          {{"Prefix", ValueType::Name, "Begins the name of each emitted file and public symbol."},
           choice("Platform", "The instructions to use; `--platform` overrides it.", platform_names(),
@@ -104,11 +122,11 @@ const std::vector<StatementSyntax> &language()
           {"L2CachePerThreadExL1", ValueType::Bytes, "Its share of L2, less what L1 holds too.", optional},
           {"L3CachePerThreadExL1L2", ValueType::Bytes, "Its share of L3, less what L1 and L2 hold too.",
            optional},
-          count("MaxBatch", "Adds EngineInferenceBatch, with memory for this many images at once.", optional,
+          whole("MaxBatch", "Adds EngineInferenceBatch, with memory for this many images at once.", optional,
                 1, limits::batch)}},
         {"Input",
          "An argument that inference reads and never writes.",
-         {to, count("Channels", "C."), count("Height", "H.", "1"), count("Width", "W.", "1")},
+         {to, whole("Channels", "C."), whole("Height", "H.", "1"), whole("Width", "W.", "1")},
          input},
         {"Output",
          "An argument that inference fills. Layers may read the same tensor; it cannot be an Input.",
@@ -116,19 +134,37 @@ const std::vector<StatementSyntax> &language()
         {"Conv",
          "Cross-correlation plus bias, over a zero-padded input. The output's height is "
          "`(H + 2*PaddingH - (FilterH - 1)*DilationH - 1) / StrideH + 1`, rounded down, and its width "
-         "likewise. "
-         "Parameters: `Biases[K]`, `Weights[K][C/Groups][FilterH][FilterW]`.",
-         {from, to, to_channels, count("FilterH", "The filter's height."), count("FilterW", "Its width."),
-          count("StrideH", "Rows between outputs.", "1"), count("StrideW", "Columns between outputs.", "1"),
-          padding_h, padding_w, count("DilationH", "Rows between taps.", "1"),
-          count("DilationW", "Columns between taps.", "1"),
-          count("Groups", "Independent groups of channels. It divides both C and K.", "1")},
+         "likewise. Parameters: `Biases[K]`, `Weights[K][C/Groups][FilterH][FilterW]`.",
+         {from, to, to_channels, whole("FilterH", "The filter's height."), whole("FilterW", "Its width."),
+          whole("StrideH", "Rows between outputs.", "1"), whole("StrideW", "Columns between outputs.", "1"),
+          padding_h, padding_w, whole("DilationH", "Rows between taps.", "1"),
+          whole("DilationW", "Columns between taps.", "1"),
+          whole("Groups", "Independent groups of channels. It divides both C and K.", "1")},
          conv},
         {"FullyConnected",
          "For each of K x 1 x 1 outputs, a dot product with the whole input, plus bias. "
          "Parameters: `Biases[K]`, `Weights[K][C][H][W]`.",
          {from, to, to_channels},
          fully_connected},
+        {"QuantizedLinear",
+         "FullyConnected with quantized weights, whose parameters hold the upstream bytes unchanged. "
+         "[quantized.md](quantized.md) has each format's fields, and what it asks of the sizes.",
+         {from, to, to_channels, choice("Format", "The weights' format.", names_of(formats())),
+          whole("GroupSize", "GPTQ: inputs that share a scale. Without it, all do.", optional),
+          choice("Zeros", "GPTQ: V1, the default, stores each zero less one.", {"V1", "V2"}, optional),
+          choice("Activations",
+                 "Int8 rounds the inputs in blocks, as ggml does, and is the default for GGUF's integer formats. "
+                 "Float is the default for the others.",
+                 {"Int8", "Float"}, optional)},
+         quantized_linear},
+        {"Hadamard",
+         "Multiplies the channels at each position by the Kronecker product of a matrix F, which acts on the slow "
+         "index, and the Sylvester Hadamard matrix of order m divided by `sqrt(m)`. The product's size, "
+         "`FactorSize * m`, is the larger of C and ToChannels, and m is a power of two. A shorter input is padded "
+         "with zeros, and a shorter output is cut. Parameters: `Factor[FactorSize][FactorSize]`, unless that size is 1.",
+         {from, to, whole("ToChannels", "The number of output channels, if not C.", optional),
+          whole("FactorSize", "The order of F.", "1"), choice("Transpose", "Whether to use the transpose of F.", {"No", "Yes"}, "No")},
+         hadamard},
         {"BatchNorm",
          "`scale * (x - mean) / sqrt(variance + Epsilon) + shift` for each channel. "
          "Parameters: `Means[C]`, `Scales[C]`, `Shifts[C]`, `Variances[C]`.",
@@ -160,8 +196,7 @@ const std::vector<StatementSyntax> &language()
          plain<op::Concat>},
         {"Pooling",
          "The maximum or average of a window in each channel. Padding only places the windows: it is neither "
-         "a "
-         "candidate for a maximum nor counted in an average. It is smaller than the window, and 0 for the "
+         "a candidate for a maximum nor counted in an average. It is smaller than the window, and 0 for the "
          "global kinds.",
          {from, to,
           choice(

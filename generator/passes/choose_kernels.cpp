@@ -12,13 +12,28 @@ Launch choose_kernel(KernelContext &context, const Step &step)
         return plan_elementwise(context, step);
     if (step.kind == Step::Kind::Transpose)
         return plan_transpose(context, step);
+    if (step.kind == Step::Kind::Round)
+        return plan_round(context, step);
     return match(
         context.graph[step.node].operation,
         [&](const op::Conv &conv) { return plan_conv(context, step, conv); },
         [&](const op::FullyConnected &) { return plan_fully_connected(context, step); },
+        [&](const op::QuantizedLinear &layer) { return plan_quantized(context, step, layer); },
+        [&](const op::Hadamard &layer) { return plan_hadamard(context, step, layer); },
         [&](const op::Pooling &pool) { return plan_pool(context, step, pool); },
         [&](const op::Softmax &) { return plan_softmax(context, step); },
         [](const auto &) -> Launch { throw std::logic_error("choose_kernels: a layer has no kernel"); });
+}
+
+/// Joined steps take the finest of their divisions. A band that is past a step's end is empty for it.
+void share_grids(std::vector<Launch> &launches)
+{
+    for (size_t i = 1; i < launches.size(); i++)
+        if (launches[i - 1].joined)
+            launches[i].grid.bands = std::max(launches[i].grid.bands, launches[i - 1].grid.bands);
+    for (size_t i = launches.size(); i-- > 1;)
+        if (launches[i - 1].joined)
+            launches[i - 1].grid = launches[i].grid;
 }
 
 } // namespace
@@ -31,9 +46,11 @@ Program choose_kernels(const Graph &graph, const Interface &interface, const Sch
         const Int constants_before = context.program.constant_floats;
         Launch launch = choose_kernel(context, step);
         launch.node = step.node;
+        launch.joined = step.joined;
         launch.weight_bytes = (context.program.constant_floats - constants_before) * float_bytes;
         context.program.inference.push_back(launch);
     }
+    share_grids(context.program.inference);
     return context.program;
 }
 

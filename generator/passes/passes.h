@@ -14,6 +14,10 @@ Schedule fuse(const Graph &graph);
 /// Picks each tensor's layout, and adds the steps that convert between layouts.
 Schedule choose_layouts(const Graph &graph, Schedule schedule);
 
+/// Adds the steps that round the inputs of quantized layers. Layers on one input share those, and
+/// run in one parallel pass.
+Schedule share_inputs(const Graph &graph, Schedule schedule, const Target &target);
+
 /// Removes Concat steps by placing their inputs inside their results, and sets every stride.
 Schedule place_tensors(const Graph &graph, Schedule schedule, const Target &target);
 
@@ -22,6 +26,6 @@ Program choose_kernels(const Graph &graph, const Interface &interface, const Sch
                        const Target &target);
 
 /// Gives each tensor a place in one arena, which those that are never live together share.
-Arena plan_memory(const Schedule &schedule, const Program &program, Int most_images);
+Arena plan_memory(const Schedule &schedule, Int most_images);
 
 } // namespace ingot

@@ -41,7 +41,7 @@ private:
 };
 
 /// Lifetimes count passes: steps that are joined run at the same time.
-std::map<TensorId, Block> find_lifetimes(const Schedule &schedule, const Program &program, Int most_images)
+std::map<TensorId, Block> find_lifetimes(const Schedule &schedule, Int most_images)
 {
     std::map<TensorId, Block> blocks;
     Int pass = 0;
@@ -54,7 +54,7 @@ std::map<TensorId, Block> find_lifetimes(const Schedule &schedule, const Program
             if (!owner.argument)
                 blocks.try_emplace(schedule.owner(id), Block{0, floats, pass}).first->second.last_pass = pass;
         }
-        pass += program.inference[i].joined ? 0 : 1;
+        pass += schedule.steps[i].joined ? 0 : 1;
     }
     return blocks;
 }
@@ -77,15 +77,15 @@ std::vector<TensorId> read_in_place(const Step &step, const Schedule &schedule)
 
 } // namespace
 
-Arena plan_memory(const Schedule &schedule, const Program &program, Int most_images)
+Arena plan_memory(const Schedule &schedule, Int most_images)
 {
-    Arena arena{find_lifetimes(schedule, program, most_images)};
+    Arena arena{find_lifetimes(schedule, most_images)};
     Allocator allocator;
     std::multimap<Int, TensorId> live; // by last pass
     Int pass = 0;
     for (size_t i = 0; i < schedule.steps.size(); i++) {
         const Step &step = schedule.steps[i];
-        const bool joined = program.inference[i].joined || (i > 0 && program.inference[i - 1].joined);
+        const bool joined = schedule.steps[i].joined || (i > 0 && schedule.steps[i - 1].joined);
         const TensorId owner = schedule.owner(step.result);
         const auto block = arena.blocks.find(owner);
         if (block != arena.blocks.end() && !std::exchange(block->second.placed, true)) {
@@ -101,7 +101,7 @@ Arena plan_memory(const Schedule &schedule, const Program &program, Int most_ima
             }
             live.emplace(block->second.last_pass, owner);
         }
-        pass += program.inference[i].joined ? 0 : 1;
+        pass += schedule.steps[i].joined ? 0 : 1;
         for (; !live.empty() && live.begin()->first < pass; live.erase(live.begin())) {
             const Block &dead = arena.blocks[live.begin()->second];
             allocator.release(dead.offset, dead.floats);

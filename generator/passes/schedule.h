@@ -33,7 +33,7 @@ struct Fused {
 
 /// One run of a kernel: source -> before -> layer -> folded -> after -> result.
 struct Step {
-    enum class Kind { Layer, Elementwise, Transpose };
+    enum class Kind { Layer, Elementwise, Transpose, Round };
 
     Kind kind = Kind::Layer;
     NodeId node = 0; ///< the layer, or else the node that gives the step its name and place
@@ -42,6 +42,8 @@ struct Step {
     std::vector<Fused> before;
     std::vector<NodeId> folded; ///< BatchNorm and Scale layers that become part of the weights
     std::vector<Fused> after;
+    std::vector<NodeId> served; ///< the quantized layers whose inputs a Round step prepares
+    bool joined = false;        ///< it runs in one parallel pass with the next step
 
     /// The sources, then the operands.
     std::vector<TensorId> reads() const

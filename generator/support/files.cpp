@@ -93,4 +93,11 @@ void write_files(const fs::path &folder, const std::vector<OutputFile> &files)
     }
 }
 
+void write_file(const fs::path &path, std::string contents)
+{
+    std::vector<OutputFile> files;
+    files.push_back({path.filename(), std::move(contents)});
+    write_files(path.has_parent_path() ? path.parent_path() : ".", files);
+}
+
 } // namespace ingot

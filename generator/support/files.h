@@ -19,4 +19,6 @@ struct OutputFile {
 /// Writes files into a folder, which it creates if need be. None is replaced until all are whole.
 void write_files(const std::filesystem::path &folder, const std::vector<OutputFile> &files);
 
+void write_file(const std::filesystem::path &path, std::string contents);
+
 } // namespace ingot

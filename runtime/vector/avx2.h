@@ -87,6 +87,17 @@ INLINE vi32 vi32_xor(vi32 a, vi32 b) { return _mm256_xor_si256(a, b); }
 INLINE vi32 vi32_shl(vi32 x, int bits) { return bits ? _mm256_slli_epi32(x, bits) : x; }
 INLINE vi32 vi32_shr(vi32 x, int bits) { return bits ? _mm256_srli_epi32(x, bits) : x; }
 
+INLINE vi32 vi32_shr_signed(vi32 x, int bits) { return _mm256_srai_epi32(x, bits); }
+INLINE vi32 vi32_max(vi32 a, vi32 b) { return _mm256_max_epi32(a, b); }
+
+INLINE void vi32_store_bytes(void *to, vi32 x)
+{
+    const __m128i words = _mm_packs_epi32(_mm256_castsi256_si128(x), _mm256_extracti128_si256(x, 1));
+    _mm_storel_epi64(to, _mm_packs_epi16(words, words));
+}
+
+INLINE vf32 vf32_load_halves(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si128(from)); }
+INLINE vi32 vi32_from_bits(vf32 x) { return _mm256_castps_si256(x); }
 INLINE vi32 vi32_round(vf32 x) { return _mm256_cvtps_epi32(x); }
 INLINE vf32 vf32_convert(vi32 x) { return _mm256_cvtepi32_ps(x); }
 INLINE vf32 vf32_from_bits(vi32 x) { return _mm256_castsi256_ps(x); }

@@ -1,4 +1,4 @@
-/* Sixteen floats in AVX-512F. portable.h says what each function means. */
+/* Sixteen lanes in AVX-512F, which two platforms share. portable.h says what each function means. */
 #pragma once
 
 #include "runtime/base.h"
@@ -61,6 +61,12 @@ INLINE vi32 vi32_xor(vi32 a, vi32 b) { return _mm512_xor_si512(a, b); }
 INLINE vi32 vi32_shl(vi32 x, int bits) { return bits ? _mm512_slli_epi32(x, (unsigned)bits) : x; }
 INLINE vi32 vi32_shr(vi32 x, int bits) { return bits ? _mm512_srli_epi32(x, (unsigned)bits) : x; }
 
+INLINE vi32 vi32_shr_signed(vi32 x, int bits) { return _mm512_srai_epi32(x, (unsigned)bits); }
+INLINE vi32 vi32_max(vi32 a, vi32 b) { return _mm512_max_epi32(a, b); }
+INLINE void vi32_store_bytes(void *to, vi32 x) { _mm_storeu_si128(to, _mm512_cvtepi32_epi8(x)); }
+
+INLINE vf32 vf32_load_halves(const void *from) { return _mm512_cvtph_ps(_mm256_loadu_si256(from)); }
+INLINE vi32 vi32_from_bits(vf32 x) { return _mm512_castps_si512(x); }
 INLINE vi32 vi32_round(vf32 x) { return _mm512_cvtps_epi32(x); }
 INLINE vf32 vf32_convert(vi32 x) { return _mm512_cvtepi32_ps(x); }
 INLINE vf32 vf32_from_bits(vi32 x) { return _mm512_castsi512_ps(x); }

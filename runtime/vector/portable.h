@@ -3,7 +3,7 @@
 
 #define TARGET
 
-#include "runtime/base.h"
+#include "runtime/half.h"
 
 #include <math.h>
 
@@ -123,7 +123,22 @@ INLINE vi32 vi32_round(vf32 x)
     return rounded;
 }
 
-/* From signed lanes. */
+/* These take their lanes as signed. */
+INLINE vi32 vi32_shr_signed(vi32 x, int bits)
+{
+    const vi32 sign = vi32_splat(INT32_MIN);
+    return vi32_sub(vi32_shr(vi32_xor(x, sign), bits), vi32_shr(sign, bits));
+}
+
+INLINE vi32 vi32_max(vi32 a, vi32 b)
+{
+    EACH_LANE LANE(a) = (int32_t)LANE(a) > (int32_t)LANE(b) ? LANE(a) : LANE(b);
+    return a;
+}
+
+/* Stores a byte for each lane. Lanes lie from -128 to 127. */
+INLINE void vi32_store_bytes(void *to, vi32 x) { EACH_LANE((uint8_t *)to)[i] = (uint8_t)LANE(x); }
+
 INLINE vf32 vf32_convert(vi32 x)
 {
     vf32 converted = vf32_splat(0);
@@ -132,3 +147,15 @@ INLINE vf32 vf32_convert(vi32 x)
 }
 
 INLINE vf32 vf32_from_bits(vi32 x) { return vf32_load(&x); }
+INLINE vi32 vi32_from_bits(vf32 x) { return vi32_load(&x); }
+
+/* From IEEE binary16. */
+INLINE vf32 vf32_load_halves(const void *from)
+{
+    uint16_t halves[LANES];
+    vf32 x = vf32_splat(0);
+
+    memcpy(halves, from, sizeof halves);
+    EACH_LANE LANE(x) = half_to_float(halves[i]);
+    return x;
+}

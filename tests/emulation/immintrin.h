@@ -17,6 +17,7 @@
 #define __builtin_cpu_supports(feature) 1
 
 typedef uint16_t __mmask16;
+typedef uint32_t __mmask32;
 
 static inline void emulated_masked_copy(void *to, const void *from, unsigned mask)
 {
@@ -66,4 +67,30 @@ static inline __m512 _mm512_cvtepi32_ps(__m512i x)
     for (int i = 0; i < 16; i++)
         results[i] = (float)lanes[i];
     return _mm512_loadu_ps(results);
+}
+
+static inline __m512 _mm512_cvtph_ps(__m256i x)
+{
+    const __m256 halves[] = {_mm256_cvtph_ps(_mm256_castsi256_si128(x)), _mm256_cvtph_ps(_mm256_extracti128_si256(x, 1))};
+    return _mm512_loadu_ps((const float *)halves);
+}
+
+static inline __m512i _mm512_srai_epi32(__m512i x, unsigned bits)
+{
+    __m256i halves[2];
+
+    memcpy(halves, &x, sizeof x);
+    for (int i = 0; i < 2; i++)
+        halves[i] = _mm256_srai_epi32(halves[i], (int)bits);
+    return _mm512_loadu_si512(halves);
+}
+
+static inline __m128i _mm512_cvtepi32_epi8(__m512i x)
+{
+    uint8_t bytes[64];
+
+    memcpy(bytes, &x, sizeof x);
+    for (int i = 0; i < 16; i++)
+        bytes[i] = bytes[4 * i];
+    return _mm_loadu_si128((const void *)bytes);
 }

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "plan.h"
+#include "reference/reference.h"
 #include "support/system.h"
 
 namespace ingot::test {
-
-using Tensors = std::map<std::string, std::vector<float>>;
 
 Plan plan_for(const std::string &text, const std::string &platform = "");
 

@@ -76,7 +76,7 @@ private:
 
     std::string unary_layer(const Shape &in)
     {
-        switch (random_.between(0, 11)) {
+        switch (random_.between(0, 13)) {
         case 0:
             return "Scale";
         case 1:
@@ -93,6 +93,12 @@ private:
                                               "Avg3x3Stride2 PaddingH=1 PaddingW=2"});
         case 6:
             return random_.one_in(2) ? "Softmax" : fmt::format("FullyConnected ToChannels={}", channels());
+        case 7:
+            return fmt::format("Hadamard FactorSize={}{} Transpose={}", random_.pick({1, 1, 3, 5, 17}),
+                               random_.pick<std::string>({"", "", " ToChannels=48", " ToChannels=256"}), random_.pick<std::string>({"No", "Yes"}));
+        case 8:
+            return fmt::format("QuantizedLinear ToChannels={} {}", random_.pick({7, 32, 48, 64, 256}),
+                               random_format_keys(random_.pick(formats()), random_, false));
         default:
             return "Conv " + conv_keys(in.channels());
         }
@@ -152,6 +158,15 @@ private:
 };
 
 } // namespace
+
+std::string random_format_keys(const Format &format, Random &random, bool allow_int8)
+{
+    const bool int8 = allow_int8 && format.has_codes() && random.one_in(2);
+    std::string keys = fmt::format("Format={} Activations={}", format.name, int8 ? "Int8" : "Float");
+    if (format.family == Family::Gptq)
+        keys += random.pick<std::string>({" Zeros=V2", ""}) + random.pick<std::string>({"", " GroupSize=16", " GroupSize=32", " GroupSize=128", " GroupSize=40", " GroupSize=3"});
+    return keys;
+}
 
 std::string random_graph(Random &random) { return GraphDrawer(random).draw(); }
 

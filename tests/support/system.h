@@ -1,8 +1,7 @@
 #pragma once
 
+#include "support/bytes.h"
 #include "support/files.h"
-
-#include <cstring>
 
 namespace ingot::test {
 
@@ -44,18 +43,5 @@ std::vector<fs::path> cases_in(const fs::path &folder);
 
 /// A whole number from the environment.
 Int setting(const char *name, Int fallback);
-
-template <class Element>
-std::string to_bytes(const std::vector<Element> &values)
-{
-    return {reinterpret_cast<const char *>(values.data()), values.size() * sizeof(Element)};
-}
-
-inline std::vector<float> to_floats(std::string_view bytes)
-{
-    std::vector<float> values(bytes.size() / sizeof(float));
-    std::memcpy(values.data(), bytes.data(), values.size() * sizeof(float));
-    return values;
-}
 
 } // namespace ingot::test

@@ -1,10 +1,11 @@
-#include "support/reference.h"
+#include "reference/reference.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
-namespace ingot::test {
+namespace ingot {
 namespace {
 
 using Values = std::vector<double>;
@@ -12,10 +13,9 @@ using Values = std::vector<double>;
 /// Computes one image of one node.
 class Layer {
 public:
-    Layer(const Graph &graph, const Interface &interface, std::string_view params, const Node &node,
-          const std::vector<Values> &values)
-        : interface_(interface), params_(params), node_(node), in_(graph.input_of(node).shape),
-          out_(node.shape), x_(values[node.inputs.front()]), second_(values[node.inputs.back()])
+    Layer(const Weighted &network, const Node &node, const std::vector<Values> &values, std::vector<float> &weights)
+        : network_(network), node_(node), weights_(weights), in_(network.graph.input_of(node).shape), out_(node.shape),
+x_(values[node.inputs.front()]), second_(values[node.inputs.back()])
     {
     }
 
@@ -38,6 +38,28 @@ public:
     }
 
     Values operator()(const op::FullyConnected & /*unused*/) const { return multiply(floats("Weights")); }
+
+    Values operator()(const op::QuantizedLinear & /*unused*/) const
+    {
+        if (weights_.empty())
+            weights_ = dequantize(network_, node_);
+        return multiply(weights_);
+    }
+
+    Values operator()(const op::Hadamard &layer) const
+    {
+        const Int f = layer.factor_size;
+        const Int order = std::max(in_.channels(), out_.channels()) / f;
+        const std::vector<float> factor = f > 1 ? floats("Factor") : std::vector{1.0F};
+        return each_output([&](Int k, Int pixel) {
+            double sum = 0;
+            for (Int c = 0; c < in_.channels(); c++) {
+                const int sign = 1 - std::popcount(static_cast<uint64_t>(k & c & (order - 1))) % 2 * 2;
+                sum += at(c, pixel) * sign * factor[layer.transpose ? c / order * f + k / order : k / order * f + c / order];
+            }
+            return sum / std::sqrt(real(order));
+        });
+    }
 
     Values operator()(const op::BatchNorm &norm) const
     {
@@ -108,8 +130,7 @@ private:
 
     std::vector<float> floats(std::string_view suffix) const
     {
-        const ParamField &field = interface_.field(node_, suffix);
-        return to_floats(params_.substr(field.offset, field.bytes()));
+        return to_floats(network_.bytes(node_, suffix));
     }
 
     Values multiply(const std::vector<float> &weights) const
@@ -145,18 +166,19 @@ private:
             }
     }
 
-    const Interface &interface_;
-    std::string_view params_;
+    const Weighted &network_;
     const Node &node_;
+    std::vector<float> &weights_; ///< decoded once for the whole batch
     const Shape &in_, &out_;
     const Values &x_, &second_;
 };
 
 } // namespace
 
-Tensors evaluate(const Graph &graph, const Interface &interface, const std::string &params,
-                 const Tensors &inputs, Int batch)
+Tensors evaluate(const Weighted &network, const Tensors &inputs, Int batch)
 {
+    const Graph &graph = network.graph;
+    std::map<std::string, std::vector<float>> weights;
     Tensors outputs;
     for (Int image = 0; image < batch; image++) {
         std::vector<Values> values;
@@ -166,7 +188,7 @@ Tensors evaluate(const Graph &graph, const Interface &interface, const std::stri
                 values.emplace_back(first, first + node.shape.elements());
                 continue;
             }
-            values.push_back(std::visit(Layer(graph, interface, params, node, values), node.operation));
+            values.push_back(std::visit(Layer(network, node, values, weights[node.name]), node.operation));
             if (node.is_output)
                 outputs[node.name].insert(outputs[node.name].end(), values.back().begin(),
                                           values.back().end());
@@ -175,4 +197,4 @@ Tensors evaluate(const Graph &graph, const Interface &interface, const std::stri
     return outputs;
 }
 
-} // namespace ingot::test
+} // namespace ingot

@@ -1,0 +1,95 @@
+"""Quantized layers beside ggml and ik_llama.cpp, on weights that exceed the cache."""
+
+import argparse
+import statistics
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+
+from .compiled import Array, Compiled, Engine
+from .ggml import TYPES, Chains, Ggml, find_peers
+from .measure import Limits, alternate, print_head, print_row
+
+DEFAULT = ["Q4_0", "Q8_0", "Q4_K", "Q6_K", "IQ3_K_R4", "GPTQ2", "GPTQ3", "GPTQ4", "GPTQ8", "QuipD4", "QuipE8P", "QuipHI"]
+WEIGHTS = 230_000_000
+
+Ratios = dict[tuple[str, int, int], list[float]]
+
+
+def write_graph(format_name: str, width: int, hidden: int, most_rows: int) -> tuple[str, int]:
+    """Pairs of layers, width -> hidden -> width. Each has its own input, so that values stay finite."""
+    keys = f"Format={format_name}" + (" GroupSize=128" if format_name.startswith("GPTQ") else "")
+    pairs = -(-WEIGHTS // (2 * width * hidden))
+    text = f"Config Prefix=Chains MaxBatch={max(most_rows, 2)}\n"
+    for i in range(pairs):
+        text += f"""Input ToTensor=x{i} Channels={width}
+            QuantizedLinear FromTensor=x{i} ToTensor=h{i} ToChannels={hidden} {keys}
+            QuantizedLinear FromTensor=h{i} ToTensor=y{i} ToChannels={width} {keys}
+            Output FromTensor=y{i}\n"""
+    return text, pairs
+
+
+def limit_seconds(compiled: Compiled, int8: bool, rows: int, limits: Limits) -> tuple[float, float]:
+    """For reading the upstream bytes, and for the arithmetic."""
+    flops = rows * sum(step["flops"] for step in compiled.plan["steps"])
+    rate = limits.int8_gops if int8 else limits.float_gflops
+    return compiled.plan["params_bytes"] / limits.read_gbps / 1e9, flops / rate / 1e9
+
+
+def check_agreement(ours: Array, theirs: Array, name: str) -> None:
+    error = np.linalg.norm(ours.ravel() - theirs.ravel()) / np.linalg.norm(theirs)
+    if not error < 3e-2:
+        raise SystemExit(f"{name}: the results differ by {error:.1e}")
+
+
+def compare(name: str, shape: str, options: argparse.Namespace, limits: dict[int, Limits], peers: list[Ggml], ratios: Ratios) -> None:
+    width, hidden = map(int, shape.split("x"))
+    if "_K" in name and width % 256 + hidden % 256 > 0:
+        return
+    graph, pairs = write_graph(name, width, hidden, max(options.rows))
+    compiled = Compiled(graph, options.platform)
+    params = compiled.random_params()
+    fields = compiled.fields(params)
+    for key, values in fields.items():
+        if key.endswith("Biases"):
+            values[:] = 0
+    rivals = {
+        peer.name: Chains(peer, name, [[(width, hidden, fields[f"h{i}Weights"]), (hidden, width, fields[f"y{i}Weights"])] for i in range(pairs)])
+        for peer in peers
+        if peer.has(name)
+    }
+    for threads in options.threads:
+        with Engine(compiled, params, threads) as engine:
+            for rows in options.rows:
+                x = np.random.default_rng(rows).normal(size=(rows, width)).astype(np.float32)
+                for i in range(pairs):
+                    engine.tensors[f"x{i}"][:rows, :, 0, 0] = x
+                theirs = {peer: chains.runner(x, threads) for peer, chains in rivals.items()}
+                contenders: dict[str, Callable[[], object]] = {"ingot": engine.runner(rows), **theirs}
+                seconds = alternate(contenders, options.rounds, burst=0.08)
+                cells = []
+                for peer in peers:
+                    if peer.name in theirs:
+                        check_agreement(engine.tensors["y0"][:rows], theirs[peer.name](), f"{name} in {peer.name}")
+                        ratios[peer.name, threads, rows].append(seconds[peer.name] / seconds["ingot"])
+                    cells.append(f"{ratios[peer.name, threads, rows][-1]:.2f}x" if peer.name in theirs else "")
+                memory, arithmetic = limit_seconds(compiled, name in TYPES and "F16" not in name, rows, limits[threads])
+                share = f"{max(memory, arithmetic) / seconds['ingot']:.0%} of {'memory' if memory > arithmetic else 'arithmetic'}"
+                print_row([name, shape, threads, rows, f"{1e3 * seconds['ingot']:.2f}", share, *cells])
+    for chains in rivals.values():
+        chains.close()
+
+
+def run(options: argparse.Namespace, limits: dict[int, Limits]) -> None:
+    peers = [] if options.alone else find_peers()
+    for peer in peers:
+        print(f"{peer.name} was built with {peer.features()}")
+    print_head("Format", "Shape", "Threads", "Rows", "ingot ms", "Limit reached", *(f"Speed / {peer.name}" for peer in peers))
+    ratios: Ratios = defaultdict(list)
+    for shape in options.shapes:
+        for name in options.names or DEFAULT:
+            compare(name, shape, options, limits, peers, ratios)
+    print_head("Peer", "Threads", *(f"{rows} rows" for rows in options.rows))
+    for peer_name, threads in sorted({key[:2] for key in ratios}):
+        print_row([peer_name, threads, *(f"{statistics.geometric_mean(ratios[peer_name, threads, rows]):.2f}x" for rows in options.rows)])

@@ -1,0 +1,137 @@
+// Plans templates/quant_round.h and templates/quant.h.
+
+#include "kernels/divide.h"
+#include "kernels/kernels.h"
+#include "kernels/machine.h"
+#include "kernels/quant_weights.h"
+#include "kernels/records.h"
+
+namespace ingot {
+namespace {
+
+constexpr Int panel_vectors = 2; // PANEL_VECTORS in templates/quant_product.h
+
+/// Up to here, decoding in registers costs less than unpacking to memory.
+constexpr Int most_packed_rows = 4;
+
+/// The step that writes these records, which comes shortly before their readers.
+const Step &rounding_of(const Step &reader, TensorId records)
+{
+    const Step *step = &reader;
+    while (step->result != records)
+        step--;
+    return *step;
+}
+
+/// Each height is a function to build, so those between are made of two tiles.
+std::vector<Int> multiply_heights(Int tallest, Int most_rows, Int multiple)
+{
+    std::vector<Int> heights;
+    for (const Int rows : {12, 8, 6, 4, 3, 2, 1})
+        if (rows <= std::min(tallest, most_rows) && (rows % multiple == 0 || tallest % multiple != 0))
+            heights.push_back(rows);
+    return heights;
+}
+
+std::vector<Field> product_fields(const KernelContext &context, const Step &step, const RecordLayout &records,
+                                  const std::string &format)
+{
+    const RecordKind &kind = records.kind;
+    const Int most_rows = context.graph.config.most_images() * kind.rows_per_image();
+    std::vector<Field> fields;
+    std::string constants = std::to_string(kind.block);
+    Int tallest = (context.target.registers - panel_vectors - 1) / panel_vectors;
+    if (kind.digits > 0) {
+        const SumTable table = sum_table(context.graph, step.node);
+        constants = fmt::format("{}, (record_map){{{}, {}, {}}}", format, kind.span, records.bytes, records.table_offsets.at(table));
+        for (Int rows = kind.digits; rows <= std::min(most_rows, most_packed_rows); rows += kind.digits)
+            fields.push_back({fmt::format("packed[{}]", rows), Specialized{"multiply_packed", fmt::format("{}, {}", rows, constants)}});
+        if (most_rows <= most_packed_rows)
+            return fields;
+        // With several groups in a span, each sum has a float beside its integer.
+        tallest = std::min(context.target.dot_registers, context.target.registers * 3 / (table.group < kind.span ? 8 : 4)) / panel_vectors;
+    }
+    const std::vector<Int> heights = multiply_heights(tallest, most_rows, kind.rows_per_image());
+    fields.push_back({"tile_rows", heights.front()});
+    fields.push_back({"unpack", Specialized{kind.digits > 0 ? "unpack_codes" : "unpack_floats", format}});
+    for (const Int rows : heights)
+        fields.push_back({fmt::format("multiply[{}]", rows),
+                          Specialized{kind.digits > 0 ? "multiply_codes" : "multiply_floats", fmt::format("{}, {}", rows, constants)}});
+    return fields;
+}
+
+} // namespace
+
+Launch plan_round(KernelContext &context, const Step &step)
+{
+    const RecordLayout records = record_layout(context.graph, step.served, context.target);
+    const RecordKind &kind = records.kind;
+    const QuantWeights &weights = reserve_quant_header(context, step.node);
+    std::vector<std::string> tables;
+    for (const auto &[table, offset] : records.table_offsets)
+        tables.push_back(fmt::format("{{{}, {}, {}, {:d}}}", offset, table.group, table.zero, table.shifted));
+    const std::string shape = fmt::format("(record_shape){{{}, {}, {}, {}, {}, {{{}}}}}", kind.block, kind.span, kind.digits,
+                                          records.bytes, tables.size(), tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
+    const Int inputs = context.source(step).shape.elements();
+    return {"quant_round",
+            kind.digits == 0 ? fmt::format("copy of {} inputs into blocks", inputs)
+                             : fmt::format("rounding of {} inputs to {} in spans of {}", inputs,
+                                           kind.digits == 1 ? "int8" : "three int8 digits", kind.span),
+            {{"source", View{step.sources[0]}},
+             {"result", View{step.result}},
+             {"inputs", inputs},
+             {"blocks", kind.blocks},
+             {"block", kind.block},
+             {"record_bytes", records.bytes},
+             {"digits", kind.rows_per_image()},
+             {"header", weights.header},
+             {"order", weights.order},
+             {"round", Specialized{"round_block", shape}}},
+            divide(context, {.panels = kind.blocks,
+                             .cycles = real(6 * context.vectors(inputs) * kind.rows_per_image()),
+                             .can_merge_images = true})};
+}
+
+Launch plan_quantized(KernelContext &context, const Step &step, const op::QuantizedLinear &layer)
+{
+    const Step &rounding = rounding_of(step, step.sources.back());
+    const RecordLayout records = record_layout(context.graph, rounding.served, context.target);
+    const RecordKind &kind = records.kind;
+    const Chain chain = context.chain(step.after);
+    const QuantWeights &weights = pack_quant_weights(context, step.node, rounding.node, panel_vectors);
+    const Int images = context.graph.config.most_images();
+    const Int inputs = context.graph.input_of(context.graph[step.node]).shape.elements();
+    const Int channels = panel_vectors * context.target.lanes;
+
+    // An unpacked chunk takes half of L1. Codes take a byte each, and scales up to half as much again.
+    const Int unpacked_block_bytes = kind.block * channels * (kind.digits > 0 ? 3 : 8) / 2;
+    const Int chunk_blocks = even_piece(kind.blocks, std::max<Int>(1, context.target.caches.l1 / 2 / unpacked_block_bytes));
+    const Int sums = images * kind.rows_per_image() * channels;
+
+    Launch launch{"quant",
+                  fmt::format("{} linear, {} -> {}, {} activations", layer.format->name, inputs, layer.channels,
+                              layer.int8 ? "int8" : "float"),
+                  product_fields(context, step, records, weights.format)};
+    launch.fields.insert(launch.fields.begin(),
+                         {{"weights", weights.initializer},
+                          {"records", View{step.sources.front()}},
+                          {"sibling_records", View{step.sources.back()}},
+                          {"result", View{step.result}},
+                          {"operands", chain.operands},
+                          {"digits", kind.rows_per_image()},
+                          {"record_bytes", records.bytes},
+                          {"chunk_blocks", chunk_blocks},
+                          {"unpacked", sums},
+                          {"tiles", chain.tiles({"elementwise_fill"}, {std::min<Int>(images, 4), 1}, channels, layer.channels)}});
+    launch.scratch_floats = sums + chunk_blocks * unpacked_block_bytes / float_bytes;
+    launch.flops = 2 * real(inputs) * real(layer.channels);
+    launch.grid = divide(context, {.panels = weights.panels, .cycles = real(weights.bytes) / machine::memory_bytes_per_cycle});
+    launch.grid.images = images;
+
+    Launch decompress{"quant_decompress", "", {{"weights", weights.initializer}, {"unpack", Specialized{"unpack_floats", weights.format}}}};
+    decompress.node = step.node;
+    context.program.exports.push_back(decompress);
+    return launch;
+}
+
+} // namespace ingot

@@ -1,0 +1,73 @@
+#include "kernels/quant_weights.h"
+
+#include "kernels/records.h"
+
+namespace ingot {
+namespace {
+
+constexpr Int header_floats = 16; // quant_header in templates/formats/repack.h
+constexpr Int table_floats = 144; // code_table in templates/formats/block.h
+
+std::string upstream_initializer(const KernelContext &context, NodeId id, const BlockLayout &layout)
+{
+    const Node &node = context.graph[id];
+    const auto &layer = std::get<op::QuantizedLinear>(node.operation);
+    std::vector<Int> offsets;
+    for (const ParamField &field : fields_of(context.graph, id))
+        if (field.suffix != "Biases")
+            offsets.push_back(context.param(id, field.suffix));
+    return fmt::format("{{{{{}}}, {}, {}, {}, {}, {}}}", fmt::join(offsets, ", "), context.graph.input_of(node).shape.elements(),
+                       layer.channels, layer.group_size, layout.padded_group, layer.zeros_v2 ? 0 : 1);
+}
+
+} // namespace
+
+QuantWeights &reserve_quant_header(KernelContext &context, NodeId layer)
+{
+    const auto [entry, added] = context.quant_weights.try_emplace(layer);
+    if (added) {
+        const Format &format = *std::get<op::QuantizedLinear>(context.graph[layer].operation).format;
+        const BlockLayout layout = block_layout(context.graph, layer);
+        entry->second.header = context.reserve_constants(header_floats + format.tables * table_floats);
+        if (format.family == Family::Gptq)
+            entry->second.order = context.reserve_constants(layout.blocks * layout.block);
+    }
+    return entry->second;
+}
+
+const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, NodeId first_sibling, Int panel_vectors)
+{
+    const Node &node = context.graph[layer];
+    const auto &linear = std::get<op::QuantizedLinear>(node.operation);
+    const Format &format = *linear.format;
+    const BlockLayout layout = block_layout(context.graph, layer);
+    const Int inputs = context.graph.input_of(node).shape.elements();
+    const Int panel_channels = panel_vectors * context.target.lanes;
+    context.program.formats.insert(format.file);
+
+    QuantWeights &weights = reserve_quant_header(context, layer);
+    weights.panels = ceil_div(linear.channels, panel_channels);
+    weights.bytes = weights.panels * panel_channels * layout.blocks * layout.words * float_bytes;
+    const std::string members = fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {:d}}}", format.file, layout.block,
+                                            layout.group, layout.words, format.bits, format.zero, format.most, format.shifted);
+    weights.format = "(format)" + members;
+    const Int biases = context.reserve_constants(weights.panels * panel_channels);
+    const Int words = context.reserve_constants(weights.bytes / float_bytes);
+    weights.initializer = fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}}}", members, inputs, linear.channels,
+                                      layout.blocks, panel_vectors, weights.header, weights.order, biases, words);
+
+    const Field where{"weights", weights.initializer};
+    const Field from{"from", upstream_initializer(context, layer, layout)};
+    context.add_packing(layer, "quant_inspect",
+                        {where, from,
+                         {"inspect", format.family == Family::Gguf ? "NULL" : format.file + "_inspect"},
+                         {"name", fmt::format("\"{}\"", node.name)},
+                         {"tables", format.tables},
+                         {"biases", context.param(layer, "Biases")},
+                         {"sibling_order", first_sibling == layer ? 0 : context.quant_weights.at(first_sibling).order}},
+                        1, ceil_div(inputs, linear.group_size));
+    context.add_packing(layer, "quant_pack", {where, from, {"repack", format.file + "_repack"}}, weights.panels);
+    return weights;
+}
+
+} // namespace ingot

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "kernels/context.h"
+
+namespace ingot {
+
+/// Reserves the header and the order, which rounding needs before the layer is planned.
+QuantWeights &reserve_quant_header(KernelContext &context, NodeId layer);
+
+/// Reserves the rest, and adds the steps that pack it. `first_sibling` may have the same order.
+const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, NodeId first_sibling, Int panel_vectors);
+
+} // namespace ingot

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "target.h"
+
+namespace ingot {
+
+/// How a quantized layer wants its inputs. Layers that agree can share them.
+/// templates/quant_round.h describes the records.
+struct RecordKind {
+    Int block = 0, span = 0, blocks = 0;
+    Int digits = 0; ///< 0 for floats
+    bool ordered = false;
+    Int group_size = 0; ///< if ordered
+
+    Int rows_per_image() const { return std::max<Int>(digits, 1); }
+    bool operator==(const RecordKind &) const = default;
+};
+
+RecordKind record_kind(const Graph &graph, NodeId layer, const Target &target);
+
+struct SumTable {
+    Int group = 0, zero = 0;
+    bool shifted = false;
+
+    auto operator<=>(const SumTable &) const = default;
+};
+
+SumTable sum_table(const Graph &graph, NodeId layer);
+
+struct RecordLayout {
+    RecordKind kind;
+    std::map<SumTable, Int> table_offsets;
+    Int bytes = 0;
+
+    /// For one image.
+    Int floats() const { return kind.blocks * kind.rows_per_image() * bytes / float_bytes; }
+};
+
+/// Records that serve all these layers, which want one kind.
+RecordLayout record_layout(const Graph &graph, const std::vector<NodeId> &layers, const Target &target);
+
+/// The blocks of a QuantizedLinear node.
+BlockLayout block_layout(const Graph &graph, NodeId layer);
+
+} // namespace ingot

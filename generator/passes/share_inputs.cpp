@@ -1,0 +1,108 @@
+#include "passes/passes.h"
+
+#include "kernels/records.h"
+
+#include <set>
+
+namespace ingot {
+namespace {
+
+/// A record has room for this many tables of sums, and each sibling adds one at most.
+constexpr size_t most_siblings = 8;
+
+class Sharer {
+public:
+    Sharer(const Graph &graph, Schedule schedule, const Target &target)
+        : graph_(graph), target_(target), schedule_(std::move(schedule)), written_(schedule_.tensors.size(), true)
+    {
+        for (size_t i = 0; i < schedule_.steps.size(); i++) {
+            const Step &step = schedule_.steps[i];
+            written_[step.result] = false;
+            if (step.kind == Step::Kind::Layer && graph[step.node].is<op::QuantizedLinear>())
+                readers_[step.sources[0]].insert(i);
+        }
+    }
+
+    Schedule run()
+    {
+        std::vector<std::optional<Step>> waiting(schedule_.steps.begin(), schedule_.steps.end());
+        schedule_.steps.clear();
+        for (std::optional<Step> &step : waiting) {
+            if (!step)
+                continue;
+            if (step->kind == Step::Kind::Layer && graph_[step->node].is<op::QuantizedLinear>()) {
+                add_siblings(take_siblings(step->sources[0], waiting));
+            } else {
+                written_[step->result] = true;
+                schedule_.steps.push_back(*step);
+            }
+        }
+        return std::move(schedule_);
+    }
+
+private:
+    /// The next layers on this input that could run now. One may read what another has just written,
+    /// because two results that meet in an elementwise layer have one shape, and so one division.
+    std::vector<Step> take_siblings(TensorId input, std::vector<std::optional<Step>> &waiting)
+    {
+        std::vector<Step> siblings;
+        std::set<size_t> &readers = readers_[input];
+        while (!readers.empty() && siblings.size() < most_siblings) {
+            std::optional<Step> &step = waiting[*readers.begin()];
+            if (!std::ranges::all_of(step->reads(), [&](TensorId id) { return written_[id]; }))
+                break;
+            written_[step->result] = true;
+            siblings.push_back(*std::exchange(step, std::nullopt));
+            readers.erase(readers.begin());
+        }
+        return siblings;
+    }
+
+    RecordKind kind_of(const Step &step) const { return record_kind(graph_, step.node, target_); }
+
+    void add_siblings(std::vector<Step> siblings)
+    {
+        std::vector<Step> &steps = schedule_.steps;
+        const TensorId input = siblings.front().sources[0];
+        const auto first_rounding = std::ssize(steps);
+        for (Step &step : siblings) {
+            const auto alike = std::find_if(steps.begin() + first_rounding, steps.end(),
+                                            [&](const Step &rounding) { return kind_of(rounding) == kind_of(step); });
+            const TensorId shared = alike == steps.end() ? schedule_.tensors.size() : alike->result;
+            // Where only the parameters tell the order of inputs, each layer has its own rounding, which
+            // does nothing if NetCreate finds that the first one serves.
+            if (alike != steps.end() && !kind_of(step).ordered) {
+                step.sources = {shared};
+            } else {
+                step.sources = {schedule_.tensors.size(), shared};
+                steps.push_back({Step::Kind::Round, step.node, {input}, schedule_.tensors.size()});
+                schedule_.tensors.push_back({graph_[step.node].name + "_input"});
+            }
+        }
+        for (auto rounding = steps.begin() + first_rounding; rounding != steps.end(); ++rounding) {
+            for (const Step &step : siblings)
+                if (kind_of(step) == kind_of(*rounding))
+                    rounding->served.push_back(step.node);
+            schedule_.tensors[rounding->result].shape = {{record_layout(graph_, rounding->served, target_).floats()}};
+        }
+        for (Step &step : siblings) {
+            step.joined = &step != &siblings.back();
+            steps.push_back(step);
+        }
+    }
+
+    const Graph &graph_;
+    const Target &target_;
+    Schedule schedule_;
+    std::vector<bool> written_;
+    std::map<TensorId, std::set<size_t>> readers_; ///< quantized steps that are not yet scheduled
+};
+
+} // namespace
+
+Schedule share_inputs(const Graph &graph, Schedule schedule, const Target &target)
+{
+    return Sharer(graph, std::move(schedule), target).run();
+}
+
+} // namespace ingot

@@ -1,0 +1,30 @@
+/* Bytes in AVX2. portable.h says what each function means. */
+#pragma once
+
+#include "runtime/vector/avx2.h"
+
+#include "runtime/bytes/pair_sums.h"
+
+INLINE vi32 vi32_lookup_bytes(vi32 x, uint32_t t0, uint32_t t1, uint32_t t2, uint32_t t3)
+{
+    return lookup_bytes_256(x, t0, t1, t2, t3);
+}
+
+INLINE vi32 vi32_lookup_pairs(vi32 x, const uint16_t *table) { return lookup_pairs_256(x, table); }
+
+typedef __m256i dot;
+
+INLINE dot dot_begin(vi32 sum, int most)
+{
+    (void)sum, (void)most;
+    return vi32_splat(0);
+}
+
+INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
+{
+    d = pair_sums_add(d, codes, inputs, most);
+    IN_ORDER(d);
+    return d;
+}
+
+INLINE vi32 dot_end(vi32 sum, dot d, int most) { return vi32_add(sum, pair_sums_end(d, most)); }

@@ -1,0 +1,47 @@
+/* AVX-512F has no byte instructions, so each half of a vector goes through those of AVX2.
+ * portable.h says what each function means. */
+#pragma once
+
+#include "runtime/vector/avx512.h"
+
+#include "runtime/bytes/pair_sums.h"
+
+INLINE __m256i low_half(vi32 x) { return _mm512_castsi512_si256(x); }
+INLINE __m256i high_half(vi32 x) { return _mm512_extracti64x4_epi64(x, 1); }
+INLINE vi32 join_halves(__m256i low, __m256i high) { return _mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1); }
+
+INLINE vi32 vi32_lookup_bytes(vi32 x, uint32_t t0, uint32_t t1, uint32_t t2, uint32_t t3)
+{
+    return join_halves(lookup_bytes_256(low_half(x), t0, t1, t2, t3), lookup_bytes_256(high_half(x), t0, t1, t2, t3));
+}
+
+INLINE vi32 vi32_lookup_pairs(vi32 x, const uint16_t *table)
+{
+    return join_halves(lookup_pairs_256(low_half(x), table), lookup_pairs_256(high_half(x), table));
+}
+
+typedef struct {
+    __m256i low, high;
+} dot;
+
+INLINE dot dot_begin(vi32 sum, int most)
+{
+    const dot zero = {_mm256_setzero_si256(), _mm256_setzero_si256()};
+
+    (void)sum, (void)most;
+    return zero;
+}
+
+INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
+{
+    d.low = pair_sums_add(d.low, low_half(codes), inputs, most);
+    d.high = pair_sums_add(d.high, high_half(codes), inputs, most);
+    IN_ORDER(d.low);
+    IN_ORDER(d.high);
+    return d;
+}
+
+INLINE vi32 dot_end(vi32 sum, dot d, int most)
+{
+    return vi32_add(sum, join_halves(pair_sums_end(d.low, most), pair_sums_end(d.high, most)));
+}

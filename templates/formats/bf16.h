@@ -1,0 +1,26 @@
+/* BF16: as F16, but a weight is the high half of a float. */
+#pragma once
+
+#include "templates/formats/f16.h"
+
+#define bf16_codes f16_codes
+
+#ifndef NO_DECODERS
+INLINE scaling bf16_scaling(format f, block_ref b, int group)
+{
+    const vi32 pair = block_word(b, group / 2);
+
+    (void)f;
+    return scale_only(vf32_from_bits(group % 2 ? vi32_and(pair, vi32_splat(-65536)) : vi32_shl(pair, 16)));
+}
+#endif
+
+#ifndef NO_REPACKERS
+HELPER void bf16_repack(repack_job *job)
+{
+    const uint8_t *p;
+
+    for (int i = 0; i < 32 && (p = upstream_block(job, 0, 1, 2, i)); i++)
+        put_word(job, i / 2, read_16(p) << i % 2 * 16);
+}
+#endif

@@ -1,0 +1,91 @@
+/* What the weight formats have in common, on CPUs and GPUs alike.
+ *
+ * NetCreate repacks each output's weights, without loss, into blocks of 32-bit words. The blocks of
+ * LANES outputs are interleaved, so that a lane, which on a GPU is a thread, decodes one output:
+ *
+ *     weight = scale * (code - f.zero - zero) - offset
+ *
+ * A format's file gives two decoders and a repacker:
+ *
+ *     NAME_codes(f, b, quad)       the codes of inputs 4 * quad to 4 * quad + 3, a byte each
+ *     NAME_scaling(f, b, group)    scale, zero and offset of a group of inputs
+ *     NAME_repack(job)             one output's block, from the upstream bytes
+ *
+ * Its row in generator/formats.cpp supplies the `format`. */
+#pragma once
+
+typedef struct {
+    int id;
+    int block, group; /* inputs in a block, and inputs that share a scale */
+    int words;        /* in one output's block */
+    int bits;         /* of a code, where one file serves several widths */
+    int zero, most;   /* the code of a weight of 0, and the largest code */
+    int shifted;      /* whether groups have a zero or an offset of their own */
+} format;
+
+/* A codebook format splits its codebook into tables of small numbers, and takes a pass over the
+ * weights for each. The standard codebooks need one table. */
+typedef struct {
+    uint16_t entries[256];
+    float scale;
+    uint32_t padding[15];
+} code_table;
+
+#ifndef NO_DECODERS
+
+typedef struct {
+    GLOBAL const uint32_t *words;
+    GLOBAL const code_table *table;
+    int lane; /* on a GPU */
+} block_ref;
+
+typedef struct {
+    vf32 scale, zero, offset;
+} scaling;
+
+INLINE vi32 block_word(block_ref b, int word) { return LOAD_WORDS(b.words + word * LANES, b.lane); }
+
+/* Halves 2i and 2i + 1 take the place of word i. */
+INLINE vf32 block_half(block_ref b, int half) { return LOAD_HALVES(b.words + half * (LANES / 2), b.lane); }
+
+/* Byte `index`, counted from word `first`. */
+INLINE vf32 block_byte(block_ref b, int first, int index)
+{
+    return vf32_convert(vi32_and(vi32_shr(block_word(b, first + index / 4), index % 4 * 8), vi32_splat(255)));
+}
+
+INLINE vf32 block_signed_byte(block_ref b, int first, int index)
+{
+    return vf32_convert(vi32_shr_signed(vi32_shl(block_word(b, first + index / 4), 24 - index % 4 * 8), 24));
+}
+
+/* In each byte, moves `bits` bits from place `from` to place `to`, and clears the rest. */
+INLINE vi32 move_bits(vi32 x, int bits, int from, int to)
+{
+    x = from >= to ? vi32_shr(x, from - to) : vi32_shl(x, to - from);
+    return bits == 8 ? x : vi32_and(x, vi32_splat((int32_t)((((1u << bits) - 1) << to) * 0x01010101u)));
+}
+
+/* A plane has 1, 2, 4 or 8 bits of every code, from word `first` on. Each word holds 8 / bits quads,
+ * with a byte for each of their four inputs, so a quad costs one shift and one mask. */
+INLINE vi32 block_plane(block_ref b, int first, int bits, int quad, int to)
+{
+    return move_bits(block_word(b, first + quad / (8 / bits)), bits, quad % (8 / bits) * bits, to);
+}
+
+/* Codes that fill the start of the block: one plane, or a second after it for their high bits. */
+INLINE vi32 plain_codes(format f, block_ref b, int quad)
+{
+    const int high = f.bits == 6 ? 2 : f.bits % 2, low = f.bits - high;
+    const vi32 codes = block_plane(b, 0, low, quad, 0);
+
+    return high ? vi32_or(codes, block_plane(b, f.block * low / 32, high, quad, low)) : codes;
+}
+
+INLINE scaling scale_only(vf32 scale)
+{
+    const scaling s = {scale, vf32_splat(0), vf32_splat(0)};
+    return s;
+}
+
+#endif

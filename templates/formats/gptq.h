@@ -1,0 +1,84 @@
+/* GPTQ of 2, 3, 4 or 8 bits: weight = scale * (code - zero), with both by group. A block has its
+ * codes, then a binary16 scale and zero for each group.
+ *
+ * With act-order a group's inputs are scattered. Repacking brings them together, and inference
+ * gathers its inputs in the same order. */
+#pragma once
+
+#ifndef NO_DECODERS
+INLINE vi32 gptq_codes(format f, block_ref b, int quad) { return plain_codes(f, b, quad); }
+
+INLINE scaling gptq_scaling(format f, block_ref b, int group)
+{
+    const int half = f.block * f.bits / 16 + 2 * group;
+    const scaling s = {block_half(b, half), block_half(b, half + 1), vf32_splat(0)};
+    return s;
+}
+#endif
+
+#ifndef NO_REPACKERS
+enum { GPTQ_GROUP_INDEX, GPTQ_QWEIGHT, GPTQ_QZEROS, GPTQ_SCALES };
+
+/* Item `index` of a sequence of words that lie `stride` words apart. It may straddle two. */
+HELPER uint32_t gptq_item(const uint8_t *words, ptrdiff_t stride, int bits, ptrdiff_t index)
+{
+    const uint8_t *p = words + ((size_t)index * (size_t)bits / 32) * 4 * (size_t)stride;
+    const int shift = (int)((size_t)index * (size_t)bits % 32);
+    uint32_t item = read_32(p) >> shift;
+
+    if (shift + bits > 32)
+        item |= read_32(p + 4 * stride) << (32 - shift);
+    return item & ((1u << bits) - 1);
+}
+
+/* Sorts the inputs by group. Scratch memory counts how many each has so far. */
+HELPER const char *gptq_inspect(repack_job *job)
+{
+    const upstream *u = job->from;
+    const ptrdiff_t groups = ceil_div(u->inputs, u->group_size);
+    int32_t *filled = (int32_t *)job->t->scratch;
+
+    memset(filled, 0, sizeof *filled * (size_t)groups);
+    memset(job->order, -1, sizeof *job->order * (size_t)job->places);
+    for (ptrdiff_t k = 0; k < u->inputs; k++) {
+        const int64_t g = read_32(upstream_field(job, GPTQ_GROUP_INDEX) + 4 * k);
+
+        if (g >= groups)
+            return "GroupIndex has a value that is out of range for this GroupSize";
+        if (filled[g] == lesser(u->group_size, u->inputs - (ptrdiff_t)g * u->group_size))
+            return "GroupIndex gives one group more inputs than this GroupSize allows";
+        const int64_t place = g * u->padded_group + filled[g]++;
+        job->order[place] = (int32_t)k;
+        job->header->reordered |= place != k;
+    }
+    return NULL;
+}
+
+HELPER void gptq_repack(repack_job *job)
+{
+    const upstream *u = job->from;
+    const format f = job->f;
+    const int32_t *order = job->order + job->block * f.block;
+    const uint8_t *column = upstream_field(job, GPTQ_QWEIGHT) + 4 * job->output;
+
+    for (int quad = 0; quad < f.block / 4; quad++, order += 4) {
+        uint32_t codes = 0;
+
+        UNROLL for (int i = 0; i < 4; i++)
+            if (order[i] >= 0)
+                codes |= gptq_item(column, u->outputs, f.bits, order[i]) << 8 * i;
+        put_codes(job, f.bits, quad, codes);
+    }
+    for (int group = 0; group < f.block / f.group; group++) {
+        const ptrdiff_t g = (job->block * f.block + group * f.group) / u->padded_group;
+        const ptrdiff_t entry = g * u->outputs + job->output;
+        const int half = f.block * f.bits / 16 + 2 * group;
+
+        if (g * u->group_size >= u->inputs)
+            break;
+        const uint32_t zero = gptq_item(upstream_field(job, GPTQ_QZEROS), 1, f.bits, entry) + (uint32_t)u->zero_bias;
+        put_half(job, half, read_16(upstream_field(job, GPTQ_SCALES) + 2 * entry));
+        put_half(job, half + 1, half_from_integer(zero % (1u << f.bits)));
+    }
+}
+#endif

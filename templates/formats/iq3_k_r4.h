@@ -1,0 +1,39 @@
+/* IQ3_K_R4: weight = d * a * (level + 4 * flag), with one of 8 levels, and an odd a and a flag for
+ * each 16 codes. A block has 256 codes, then 16 signed bytes of a, two words of flags, and d. */
+#pragma once
+
+#ifndef NO_DECODERS
+/* The levels -63 -40 -23 -10 1 13 28 47 are raised by 63. A flag picks the half of the table that is
+ * 4 higher. Every byte of the two flag words is the same, so that one mask serves four codes. */
+INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
+{
+    const vi32 index = vi32_or(plain_codes(f, b, quad), block_plane(b, 28, 1, quad / 4, 3));
+    return vi32_lookup_bytes(index, 0x35281700, 0x6e5b4c40, 0x392c1b04, 0x725f5044);
+}
+
+INLINE scaling iq3_k_r4_scaling(format f, block_ref b, int group)
+{
+    return scale_only(vf32_mul(block_half(b, 60), block_signed_byte(b, 8 * f.bits, group)));
+}
+#endif
+
+#ifndef NO_REPACKERS
+/* Upstream, four rows share 440 bytes: 4 d, then flags, signs of a, nibbles of |a| / 2, low bit
+ * pairs and third bits. */
+HELPER void iq3_k_r4_repack(repack_job *job)
+{
+    const uint8_t *p = upstream_field(job, 0) + (job->output / 4 * (job->from->inputs / 256) + job->block) * 440;
+    const int row = (int)(job->output % 4);
+
+    for (int g = 0; g < 16; g++) {
+        const int u = 4 * g + row, magnitude = 2 * (p[24 + u % 32] >> u / 32 * 4 & 15) + 1;
+
+        for (int quad = 0; quad < 4; quad++)
+            put_codes(job, 3, 4 * g + quad,
+                      read_quad(p + 56 + 4 * u, 2 * quad, 2) | read_quad(p + 312 + g / 2 * 16 + 4 * row, g % 2 * 4 + quad, 1) << 2);
+        put_byte(job, 24, g, p[16 + u % 8] >> u / 8 & 1 ? -magnitude : magnitude);
+        put_plane(job, 28, 1, g, (p[8 + u % 8] >> g / 2 & 1) * 0x01010101u);
+    }
+    put_half(job, 60, read_16(p + 2 * row));
+}
+#endif

@@ -1,0 +1,30 @@
+/* Q2_K: weight = d * a * code - e * m, with a 4-bit a and m for each 16 codes.
+ * A block has 256 codes, then 16 bytes of a + 16 m, d and e. */
+#pragma once
+
+#ifndef NO_DECODERS
+INLINE vi32 q2_k_codes(format f, block_ref b, int quad) { return plain_codes(f, b, quad); }
+
+INLINE scaling q2_k_scaling(format f, block_ref b, int group)
+{
+    const vi32 both = vi32_shr(block_word(b, 8 * f.bits + group / 4), group % 4 * 8), nibble = vi32_splat(15);
+    const scaling s = {vf32_mul(block_half(b, 40), vf32_convert(vi32_and(both, nibble))), vf32_splat(0),
+                       vf32_mul(block_half(b, 41), vf32_convert(vi32_and(vi32_shr(both, 4), nibble)))};
+    return s;
+}
+#endif
+
+#ifndef NO_REPACKERS
+/* Upstream: the 16 bytes, 64 of bit pairs, d and e. */
+HELPER void q2_k_repack(repack_job *job)
+{
+    const uint8_t *p = upstream_block(job, 0, 256, 84, 0);
+
+    for (int quad = 0; quad < 64; quad++)
+        put_codes(job, 2, quad, read_quad(p + 16 + quad / 32 * 32 + quad % 8 * 4, quad / 8 % 4 * 2, 2));
+    for (int g = 0; g < 16; g++)
+        put_byte(job, 16, g, p[g]);
+    put_half(job, 40, read_16(p + 80));
+    put_half(job, 41, read_16(p + 82));
+}
+#endif

@@ -1,0 +1,36 @@
+/* Q4_K and Q5_K: weight = d * a * code - e * m, with a 6-bit a and m for each 32 codes.
+ * A block has 256 codes, then 8 bytes of a, 8 bytes of m, d and e. */
+#pragma once
+
+#ifndef NO_DECODERS
+INLINE vi32 q4_k_codes(format f, block_ref b, int quad) { return plain_codes(f, b, quad); }
+
+INLINE scaling q4_k_scaling(format f, block_ref b, int group)
+{
+    const int end = 8 * f.bits;
+    const scaling s = {vf32_mul(block_half(b, 2 * end + 8), block_byte(b, end, group)), vf32_splat(0),
+                       vf32_mul(block_half(b, 2 * end + 9), block_byte(b, end + 2, group))};
+    return s;
+}
+#endif
+
+#ifndef NO_REPACKERS
+/* Upstream: d, e, 12 bytes of a and m, 32 bytes of fifth bits in Q5_K, and nibbles. */
+HELPER void q4_k_repack(repack_job *job)
+{
+    const int bits = job->f.bits, end = 8 * bits, nibbles = bits == 5 ? 48 : 16;
+    const uint8_t *p = upstream_block(job, 0, 256, nibbles + 128, 0);
+
+    for (int g = 0; g < 8; g++) {
+        const uint8_t *s = p + 4 + g;
+
+        for (int quad = 0; quad < 8; quad++)
+            put_codes(job, bits, 8 * g + quad,
+                      read_quad(p + nibbles + g / 2 * 32 + 4 * quad, g % 2 * 4, 4) | read_quad(p + 16 + 4 * quad, g, 1) << 4);
+        put_byte(job, end, g, g < 4 ? s[0] & 63 : (s[4] & 15) | s[-4] >> 6 << 4);
+        put_byte(job, end + 2, g, g < 4 ? s[4] & 63 : s[4] >> 4 | s[0] >> 6 << 4);
+    }
+    put_half(job, 2 * end + 8, read_16(p));
+    put_half(job, 2 * end + 9, read_16(p + 2));
+}
+#endif

@@ -1,0 +1,73 @@
+/* QuipE8P: weight = (sign * (4u + 2) + shift) / 4 * Scale. A byte picks the u of eight weights from a
+ * codebook; each has its own sign, and all share a shift of 1 or -1.
+ *
+ * A block has the bytes, then a plane of signs, then one of shifts, repeated in all four bytes. */
+#pragma once
+
+#include "templates/formats/quip.h"
+
+#ifndef NO_DECODERS
+/* A nibble of an entry has two bits of u for each of the two quads. With the sign and the shift,
+ * they pick a level, which is raised by 15. */
+INLINE vi32 quip_e8p_codes(format f, block_ref b, int quad)
+{
+    const vi32 u = move_bits(quip_lookup(b, quad / 2), 2, quad % 2 * 2, 0);
+    const vi32 sign = block_plane(b, f.block / 32, 1, quad, 2), shift = block_plane(b, f.block / 16, 1, quad / 2, 3);
+
+    return vi32_lookup_bytes(vi32_or(vi32_or(u, shift), sign), 0x1e1a1612, 0x02060a0e, 0x1c181410, 0x0004080c);
+}
+#endif
+
+#define quip_e8p_scaling quip_scaling
+
+#ifndef NO_REPACKERS
+/* The byte of a codebook row that gives weight i. */
+HELPER int quip_e8p_column(int i) { return (i & 4) | (i & 1) << 1 | (i >> 1 & 1); }
+
+HELPER int quip_e8p_entry(const repack_job *job, int row, int i)
+{
+    return (upstream_field(job, 0)[8 * row + quip_e8p_column(i)] ^ 128) - 128;
+}
+
+/* The standard codebook's u are below 4. Larger ones take a table for each base-4 digit, of weight
+ * 1, 4 and 16, and a fourth of weight -20 with u = 0, which takes back what the others added beyond u. */
+HELPER const char *quip_e8p_inspect(repack_job *job)
+{
+    static const float scales[] = {1 / 4.f, 4 / 4.f, 16 / 4.f, -20 / 4.f};
+    quant_header *h = job->header;
+
+    quip_read_scale(job, 2);
+    for (int i = 0; i < 2048; i++) {
+        const int magnitude = abs(quip_e8p_entry(job, i / 8, i % 8)), u = magnitude / 4;
+
+        if (magnitude % 4 != 2)
+            return "Codebook has a byte that is not 2 modulo 4";
+        if (u >= 4)
+            h->passes = 4;
+        for (int pass = 0; pass < 4; pass++) {
+            h->tables[pass].entries[i / 8] |= (uint16_t)((u >> 2 * pass & 3) << (quip_nibble_shift(i % 4) + i % 8 / 4 * 2));
+            h->tables[pass].scale = scales[pass];
+        }
+    }
+    return NULL;
+}
+
+/* Upstream, the low byte has seven sign flips, and a parity that gives the eighth and the shift. */
+HELPER void quip_e8p_repack(repack_job *job)
+{
+    const int block = job->f.block;
+    const uint8_t *p;
+
+    for (int code = 0; code < block / 8 && (p = upstream_block(job, 1, 8, 2, 8 * code)); code++) {
+        const uint32_t parity = 0x6996u >> ((p[0] ^ p[0] >> 4) & 15) & 1, flips = p[0] ^ parity;
+        uint32_t signs[2] = {0, 0};
+
+        UNROLL for (int i = 0; i < 8; i++)
+            signs[i / 4] |= ((flips >> (7 - quip_e8p_column(i)) & 1) ^ (quip_e8p_entry(job, p[1], i) < 0)) << i % 4 * 8;
+        put_byte(job, 0, code, p[1]);
+        put_plane(job, block / 32, 1, 2 * code, signs[0]);
+        put_plane(job, block / 32, 1, 2 * code + 1, signs[1]);
+        put_plane(job, block / 16, 1, code, parity * 0x01010101u);
+    }
+}
+#endif

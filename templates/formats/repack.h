@@ -1,0 +1,96 @@
+/* What the formats' repackers have in common. They run on the host, in NetCreate. */
+#pragma once
+
+#include "runtime/half.h"
+#include "runtime/program.h"
+#include "templates/formats/block.h"
+
+enum { MOST_BLOCK_INPUTS = 256 };
+
+/* What NetCreate learns from a layer's parameters. */
+typedef struct {
+    int32_t passes;
+    int32_t reordered;  /* whether the order of inputs differs from the natural one */
+    int32_t as_sibling; /* whether it is the same as that of the first layer on this input */
+    float multiplier;   /* of every weight */
+    uint32_t padding[12];
+    code_table tables[]; /* one for each pass */
+} quant_header;
+
+/* A layer as the parameters have it. */
+typedef struct {
+    ptrdiff_t fields[4]; /* offsets in the parameters, in the struct's order, after the biases */
+    ptrdiff_t inputs, outputs;
+    ptrdiff_t group_size, padded_group; /* GPTQ: inputs in a group, and places for them in the blocks */
+    int zero_bias;                      /* GPTQ: what to add to a stored zero */
+} upstream;
+
+typedef struct {
+    format f;
+    const upstream *from;
+    const task *t;
+    quant_header *header;
+    int32_t *order; /* GPTQ: the input at each place, or -1 */
+    ptrdiff_t places;
+    ptrdiff_t output, block;
+    int lane;
+    uint32_t *words; /* the block of LANES outputs, which begins as zeros */
+} repack_job;
+
+typedef void repack_function(repack_job *job);
+
+/* Fills the header and the order. Returns null, or what is wrong with the parameters. */
+typedef const char *inspect_function(repack_job *job);
+
+HELPER const uint8_t *upstream_field(const repack_job *job, int field)
+{
+    return params_at(job->t, job->from->fields[field]);
+}
+
+/* Where rows are runs of `bytes` bytes for each `inputs` inputs: the run that has this input of the
+ * job's block. Null past the end of the row. */
+HELPER const uint8_t *upstream_block(const repack_job *job, int field, int inputs, int bytes, int input)
+{
+    const ptrdiff_t k = job->block * job->f.block + input, row = job->from->inputs;
+    return k < row ? upstream_field(job, field) + (job->output * row + k) / inputs * bytes : NULL;
+}
+
+HELPER uint32_t read_16(const uint8_t *p) { return p[0] | (uint32_t)p[1] << 8; }
+HELPER uint32_t read_32(const uint8_t *p) { return read_16(p) | read_16(p + 2) << 16; }
+
+/* The same field of four consecutive bytes. */
+HELPER uint32_t read_quad(const uint8_t *p, int shift, int bits)
+{
+    return read_32(p) >> shift & ((1u << bits) - 1) * 0x01010101u;
+}
+
+/* The four low bits, a byte each. */
+HELPER uint32_t spread_bits(uint32_t x) { return (x & 15) * 0x00204081u & 0x01010101u; }
+
+/* These are the inverses of the block_ functions. */
+HELPER void put_word(repack_job *job, int word, uint32_t bits) { job->words[word * LANES + job->lane] |= bits; }
+
+HELPER void put_plane(repack_job *job, int first, int bits, int quad, uint32_t codes)
+{
+    put_word(job, first + quad * bits / 8, (codes & ((1u << bits) - 1) * 0x01010101u) << quad * bits % 8);
+}
+
+HELPER void put_codes(repack_job *job, int bits, int quad, uint32_t codes)
+{
+    const int high = bits == 6 ? 2 : bits % 2, low = bits - high;
+
+    put_plane(job, 0, low, quad, codes);
+    if (high)
+        put_plane(job, job->f.block * low / 32, high, quad, codes >> low);
+}
+
+HELPER void put_byte(repack_job *job, int first, int index, int value)
+{
+    put_word(job, first + index / 4, (uint32_t)(value & 255) << index % 4 * 8);
+}
+
+HELPER void put_half(repack_job *job, int half, uint32_t value)
+{
+    const uint16_t bits = (uint16_t)value;
+    memcpy((char *)job->words + 2 * (half * LANES + job->lane), &bits, sizeof bits);
+}

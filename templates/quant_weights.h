@@ -1,0 +1,34 @@
+/* A quantized layer's weights in the constants. */
+#pragma once
+
+#include "templates/formats/repack.h"
+
+/* A panel has `panel_vectors` vectors of outputs. It holds their first blocks, then their second. */
+typedef struct {
+    format f;
+    ptrdiff_t inputs, outputs, blocks, panel_vectors;
+    ptrdiff_t header, order, biases, words; /* offsets; `order` is 0 unless inputs may be reordered */
+} quant_weights;
+
+HELPER quant_header *quant_header_at(const quant_weights *w, const task *t)
+{
+    return (quant_header *)constants_at(t, w->header);
+}
+
+HELPER ptrdiff_t quant_panels(const quant_weights *w) { return ceil_div(w->outputs, w->panel_vectors * LANES); }
+
+/* A block of the outputs from vector * LANES on. */
+HELPER uint32_t *quant_block_at(const quant_weights *w, const task *t, ptrdiff_t vector, ptrdiff_t block)
+{
+    const ptrdiff_t index = (vector / w->panel_vectors * w->blocks + block) * w->panel_vectors + vector % w->panel_vectors;
+    return (uint32_t *)constants_at(t, w->words) + index * w->f.words * LANES;
+}
+
+HELPER repack_job repack_job_for(const quant_weights *w, const upstream *from, const task *t)
+{
+    repack_job job = {.f = w->f, .from = from, .t = t, .header = quant_header_at(w, t)};
+
+    job.order = (int32_t *)constants_at(t, w->order);
+    job.places = w->blocks * w->f.block;
+    return job;
+}

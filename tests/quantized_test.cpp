@@ -1,0 +1,216 @@
+#include "examples/examples.h"
+#include "support/random.h"
+
+#include <cmath>
+#include <doctest/doctest.h>
+
+namespace ingot::test {
+namespace {
+
+std::string one_layer(const std::string &keys, Int inputs, Int outputs, Int most_images)
+{
+    return fmt::format("Config Prefix=Case MaxBatch={}\nInput ToTensor=x Channels={}\n"
+                       "QuantizedLinear FromTensor=x ToTensor=y ToChannels={} {}\nOutput FromTensor=y\n",
+                       most_images, inputs, outputs, keys);
+}
+
+Finished decompress(const Network &network, const std::string &params)
+{
+    const Graph &graph = network.plan.graph;
+    return run({network.link(root / "tests/programs/decompress.c"), network.folder.write("params", params),
+                std::to_string(graph[0].shape.elements() * graph[1].shape.elements())});
+}
+
+double relative_norm(const std::vector<float> &got, const std::vector<float> &expected)
+{
+    double error = 0;
+    double size = 0;
+    for (size_t i = 0; i < got.size(); i++) {
+        error += std::pow(double{got[i]} - expected[i], 2);
+        size += std::pow(expected[i], 2);
+    }
+    return std::sqrt(error / size);
+}
+
+void check_vectors(const std::string &platform)
+{
+    for (const fs::path &folder : cases_in(root / "tests/vectors/quantized"))
+        for (const std::string activations : {"Int8", "Float"}) {
+            INFO(folder, " ", activations);
+            std::string text = slurp(folder / "case.graph");
+            text.insert(text.find("Format="), "Activations=" + activations + " ");
+            const Network network(text, platform);
+            const std::string params = slurp(folder / "params.bin");
+            REQUIRE(std::ssize(params) == network.plan.interface.params_bytes);
+            CHECK((decompress(network, params).out == slurp(folder / "weights.f32")));
+            for (const Int batch : {1, 2, 5}) {
+                const auto first_rows = [&](const char *file) {
+                    const std::string bytes = slurp(folder / file);
+                    return to_floats(bytes.substr(0, bytes.size() / 5 * batch));
+                };
+                const Tensors got = network.run(params, {{"x", first_rows("x.f32")}}, batch);
+                if (activations == "Float")
+                    check_close(got, {{"y", first_rows("y.f32")}});
+                else
+                    CHECK(relative_norm(got.at("y"), first_rows("y.f32")) < 1e-2);
+            }
+        }
+}
+
+PLATFORM_TEST("quantized vectors", check_vectors)
+
+TEST_CASE("the reference decodes the quantized vectors bit for bit")
+{
+    for (const fs::path &folder : cases_in(root / "tests/vectors/quantized")) {
+        CAPTURE(folder);
+        const Plan plan = plan_for(slurp(folder / "case.graph"));
+        const std::string params = slurp(folder / "params.bin");
+        CHECK((to_bytes(dequantize({plan.graph, plan.interface, params}, plan.graph[1])) == slurp(folder / "weights.f32")));
+    }
+}
+
+/// Ragged sizes, random bytes, every count of rows up to two tiles, and inputs in the thousands.
+void check_layer(const std::string &text, const std::string &platform, Random &random, const Toolchain &toolchain = {})
+{
+    INFO(text);
+    const Network network(text, platform, toolchain);
+    const Plan &plan = network.plan;
+    const std::string params = random_params(plan.graph, plan.interface, random);
+    const Weighted weighted{plan.graph, plan.interface, params};
+    CHECK((decompress(network, params).out == to_bytes(dequantize(weighted, plan.graph[1]))));
+    for (const Int batch : {0, 1, 2, 3, 4, 5, 7, 11, 19, 29}) {
+        CAPTURE(batch);
+        Tensors inputs = random_inputs(plan.graph, random, batch);
+        for (float &x : inputs["x"])
+            x = batch % 2 == 0 ? x : 3000 * x;
+        const Tensors got = network.run(params, inputs, batch);
+        if (batch > 0 && std::get<op::QuantizedLinear>(plan.graph[1].operation).int8)
+            CHECK(relative_norm(got.at("y"), evaluate(weighted, inputs, batch).at("y")) < 1e-2);
+        else if (batch > 0)
+            check_close(got, evaluate(weighted, inputs, batch), 1e-5);
+    }
+}
+
+void check_every_format(const std::string &platform)
+{
+    Random random(std::ssize(platform));
+    for (const Format &format : formats()) {
+        const Int inputs = format.input_multiple * ceil_div(random.between(300, 1400), format.input_multiple);
+        const Int outputs = round_up(random.between(33, 90), format.output_multiple);
+        check_layer(one_layer(random_format_keys(format, random, true), inputs, outputs, random.pick({2, 19, 19})), platform, random);
+    }
+}
+
+PLATFORM_TEST("every format on random bytes", check_every_format)
+
+TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
+{
+    Random random(1);
+    for (const char *keys : {"Format=IQ3_K_R4", "Format=GPTQ8 GroupSize=100", "Format=QuipE8P"}) {
+        const std::string text = one_layer(keys, 512, 36, 7);
+        check_layer(text, "native", random, {"clang", {"-Ofast"}});
+        check_layer(text, "native", random, {"gcc", {"-Ofast"}});
+        check_layer(text, "native", random, {"clang", {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
+        check_layer(text, "portable", random, {"tcc", {}});
+        for (const char *platform : {"avx512vnni", "avx512", "avx2"})
+            check_layer(text, platform, random, {.emulate = true});
+    }
+}
+
+TEST_CASE("codebooks unlike the standard ones are exact too")
+{
+    for (const std::string format : {"QuipD4", "QuipE8P"}) {
+        const Network network(one_layer("Format=" + format, 136, 20, 3), "native");
+        const Plan &plan = network.plan;
+        Random random(2);
+        std::string params = random_params(plan.graph, plan.interface, random);
+        const Int book = plan.interface.field(plan.graph[1], "Codebook").offset;
+        for (Int i = 0; i < 2048; i++) // any finite binary16 but -0, or any byte that is 2 modulo 4
+            params[book + i] = static_cast<char>(format == "QuipD4" ? (random.between(0, 255) & 0xfb) | 1 : 4 * random.between(0, 63) + 2);
+        const Weighted weighted{plan.graph, plan.interface, params};
+        const Tensors inputs = random_inputs(plan.graph, random, 3);
+        CHECK((decompress(network, params).out == to_bytes(dequantize(weighted, plan.graph[1]))));
+        check_close(network.run(params, inputs, 3), evaluate(weighted, inputs, 3));
+    }
+}
+
+TEST_CASE("NetCreate refuses contents that could lead a kernel astray")
+{
+    const auto refusal = [](const std::string &keys, const char *suffix, const std::string &bytes) {
+        const Network network(one_layer(keys, 128, 8, 1), "native");
+        const Plan &plan = network.plan;
+        Random random(3);
+        std::string params = random_params(plan.graph, plan.interface, random);
+        params.replace(plan.interface.field(plan.graph[1], suffix).offset, bytes.size(), bytes);
+        return decompress(network, params).err;
+    };
+    for (const int32_t group : {-1, 4})
+        CHECK(refusal("Format=GPTQ4 GroupSize=32", "GroupIndex", to_bytes(std::vector{group})) ==
+              "CaseNetCreate: yGroupIndex has a value that is out of range for this GroupSize");
+    CHECK(refusal("Format=GPTQ4 GroupSize=32", "GroupIndex", to_bytes(std::vector(33, 0))) ==
+          "CaseNetCreate: yGroupIndex gives one group more inputs than this GroupSize allows");
+    CHECK(refusal("Format=QuipE8P", "Codebook", "\3") == "CaseNetCreate: yCodebook has a byte that is not 2 modulo 4");
+    CHECK(refusal("Format=QuipD4", "Codebook", "\1\x7c") == "CaseNetCreate: yCodebook has a value that is infinite or not a number");
+}
+
+TEST_CASE("rounding is as accurate as ggml's, also with outliers")
+{
+    struct Row {
+        const char *format;
+        double normal, outliers; // ggml's error in relative norm, to the digits that it was measured
+    };
+    for (const Row &row : {Row{"Q4_0", 0.0055, 0.0115}, {"Q4_K", 0.0071, 0.027}, {"Q6_K", 0.0070, 0.027}}) {
+        const Network network(one_layer(fmt::format("Format={}", row.format), 4096, 256, 32), "native");
+        const Plan &plan = network.plan;
+        Random random(4);
+        const std::string params = random_params(plan.graph, plan.interface, random);
+        for (const bool outliers : {false, true}) {
+            Tensors inputs;
+            for (Int i = 0; i < Int{32} * 4096; i++)
+                inputs["x"].push_back(std::sqrt(-2 * std::log(random.uniform(1, 0))) * std::cos(random.uniform(0, 6.2831853F)) *
+                                      (outliers && i % 4096 % 100 == 0 ? 20.0F : 1.0F));
+            const Tensors expected = evaluate({plan.graph, plan.interface, params}, inputs, 32);
+            CHECK(relative_norm(network.run(params, inputs, 32).at("y"), expected.at("y")) < (outliers ? row.outliers * 1.05 : row.normal));
+        }
+    }
+}
+
+TEST_CASE("repacked weights are little larger than upstream's")
+{
+    for (const Format &format : formats())
+        for (const Int group : {0, 16, 32, 128}) {
+            if (group > 0 && format.family != Family::Gptq)
+                continue;
+            const std::string keys = "Format=" + format.name + (group > 0 ? fmt::format(" GroupSize={}", group) : "");
+            const Plan plan = plan_for(one_layer(keys, 1536, 576, 1));
+            CHECK_MESSAGE(real(plan.program.constant_floats * float_bytes) <= (format.bits < 4 ? 1.4 : 1.15) * real(plan.interface.params_bytes), keys);
+        }
+}
+
+TEST_CASE("a gated MLP rounds its input once and takes two passes of products")
+{
+    const Plan plan = plan_for(example_graph("LlamaMLP"));
+    std::string steps;
+    for (const Launch &launch : plan.program.inference)
+        steps += launch.kernel + (launch.joined ? "+" : " ");
+    CHECK(steps == "quant_round quant+quant quant_round quant ");
+}
+
+TEST_CASE("siblings of mixed formats and sizes, and a complete QuIP# layer")
+{
+    std::string text = "Config Prefix=Case MaxBatch=6 Input ToTensor=x Channels=16 Height=4 Width=8\n";
+    for (const auto &[name, keys] : std::map<std::string, std::string>{{"a", "Format=Q4_K ToChannels=640"}, {"b", "Format=Q6_K ToChannels=640"},
+             {"c", "Format=GPTQ4 ToChannels=64"}, {"d", "Format=GPTQ2 ToChannels=64"},
+             {"e", "Format=GPTQ4 GroupSize=64 ToChannels=64"}, {"f", "Format=GPTQ3 GroupSize=64 ToChannels=64"}})
+        text += fmt::format("QuantizedLinear FromTensor=x ToTensor={} Activations=Float {}\n", name, keys);
+    check_against_reference(text + R"(
+        Activation FromTensor=a ToTensor=g Kind=GELU  Mul FromTensor1=g FromTensor2=b ToTensor=h
+        Add FromTensor1=c FromTensor2=d ToTensor=i    Mul FromTensor1=e FromTensor2=f ToTensor=j
+        Scale FromTensor=h ToTensor=su                Hadamard FromTensor=su ToTensor=left FactorSize=5 Transpose=Yes
+        QuantizedLinear FromTensor=left ToTensor=w ToChannels=768 Format=QuipD4
+        Hadamard FromTensor=w ToTensor=right FactorSize=3 ToChannels=700  Scale FromTensor=right ToTensor=y
+        Output FromTensor=i  Output FromTensor=j  Output FromTensor=y)", "native");
+}
+
+} // namespace
+} // namespace ingot::test
