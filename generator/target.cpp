@@ -72,7 +72,7 @@ const std::vector<Target> &targets()
          [] { return X86_HAS("avx512f"); }},
         {"avx2",       8,    16,       3,   3,   8,    {32 * kib, 512 * kib, 2048 * kib},
          [] { return X86_HAS("avx2") && X86_HAS("fma"); }},
-        {"portable",   4,    15,       0.5, 1,   8,    {32 * kib, 256 * kib, 1024 * kib},
+        {"portable",   4,    15,       0.5, 1,   4,    {32 * kib, 256 * kib, 1024 * kib},
          [] { return true; }},
     };
     // clang-format on

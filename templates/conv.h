@@ -31,24 +31,20 @@ typedef struct {
     ptrdiff_t row_stride;
 } conv_strip;
 
-/* Tiles share a line evenly, so they have two heights at most. */
-HELPER ptrdiff_t conv_tile_start(ptrdiff_t number, ptrdiff_t line, ptrdiff_t tiles_in_line)
-{
-    return number / tiles_in_line * line + part_of(line, number % tiles_in_line, tiles_in_line).begin;
-}
-
 /* A task has several images only if each gives one pixel and needs no staging. */
 INLINE conv_strip conv_prepare(const conv_layer *l, const task *t)
 {
     const axis *ya = &l->in.y, *xa = &l->in.x;
     const ptrdiff_t line = l->line * t->images, tiles_in_line = ceil_div(line, l->tiles->rows);
     const range tiles = part_of(ya->out * xa->out / l->line * tiles_in_line, t->strip, t->strips);
-    const range pixels = {conv_tile_start(tiles.begin, line, tiles_in_line),
-                          conv_tile_start(tiles.end, line, tiles_in_line)};
-    const patch inputs = stage_outputs(&l->in, t, pixels);
+    const range pixels = {tile_start(tiles.begin, line, tiles_in_line),
+                          tile_start(tiles.end, line, tiles_in_line)};
     const ptrdiff_t y_step = t->images > 1 ? ya->in : ya->stride;
+    range lines, columns;
     conv_strip s;
 
+    bounding_box(pixels, xa->out, &lines, &columns);
+    const patch inputs = stage_outputs(&l->in, t, lines, columns);
     s.tiles = tiles.end - tiles.begin;
     s.first_pixel = t->image * ya->out * xa->out + pixels.begin;
     s.starts = (ptrdiff_t *)(t->scratch + l->tables);
@@ -57,7 +53,7 @@ INLINE conv_strip conv_prepare(const conv_layer *l, const task *t)
     if (!t->fresh)
         return s;
     for (ptrdiff_t i = 0; i <= s.tiles; i++)
-        s.starts[i] = conv_tile_start(tiles.begin + i, line, tiles_in_line) - pixels.begin;
+        s.starts[i] = tile_start(tiles.begin + i, line, tiles_in_line) - pixels.begin;
     for (ptrdiff_t i = 0, y = pixels.begin / xa->out, x = pixels.begin % xa->out; i < s.starts[s.tiles]; i++) {
         s.windows[i] = patch_at(&inputs, y * y_step - ya->padding, x * xa->stride - xa->padding);
         if (++x == xa->out)

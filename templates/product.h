@@ -15,30 +15,51 @@ typedef struct {
     uintptr_t ahead, ahead_step; /* weights to fetch for later: an address, and bytes for each input */
 } product_work;
 
-/* Every output channel reads every input: each input is broadcast to all lanes. */
-INLINE void dense_fill(tile t, int rows, int channels, const site *at, const void *work)
+/* Tiles share a line evenly, so they have two heights at most. */
+HELPER ptrdiff_t tile_start(ptrdiff_t number, ptrdiff_t line, ptrdiff_t tiles_in_line)
 {
-    const product_work *w = work;
+    return number / tiles_in_line * line + part_of(line, number % tiles_in_line, tiles_in_line).begin;
+}
+
+/* Every output channel reads every input: each input is broadcast to all lanes. */
+INLINE void dense_multiply(tile t, int rows, int channels, const product_work *w, int fetches)
+{
     const float *weights = w->weights;
     const float *windows[MOST_TILE_ROWS];
     uintptr_t ahead = w->ahead;
+    ptrdiff_t run = 0;
 
-    (void)at;
-    tile_read(t, rows, VECTORS * LANES, w->start, w->start_stride);
     UNROLL for (int r = 0; r < rows; r++)
         windows[r] = w->windows[r];
-    ptrdiff_t run = 0;
     do {
         ptrdiff_t i = w->offsets[run];
         const ptrdiff_t end = i + w->length;
 
         ROLLED do {
-            PREFETCH_L2(ahead);
+            UNROLL for (int line = 0; line < fetches; line++)
+                PREFETCH_L2(ahead + (uintptr_t)line * CACHE_LINE);
             ahead += w->ahead_step;
             EACH_CELL CELL = vf32_fma(vf32_splat(windows[r][i]), vf32_load(weights + v * LANES), CELL);
             weights += VECTORS * LANES;
         } while (++i != end);
     } while (++run != w->runs);
+}
+
+INLINE void dense_fill(tile t, int rows, int channels, const site *at, const void *work)
+{
+    const product_work *w = work;
+
+    (void)at;
+    tile_read(t, rows, VECTORS * LANES, w->start, w->start_stride);
+    dense_multiply(t, rows, channels, w, 1);
+}
+
+/* The same from zero. With few tiles to a panel, each must fetch several cache lines for an input. */
+INLINE void product_fill(tile t, int rows, int channels, const site *at, const void *work, int fetches)
+{
+    (void)at;
+    tile_splat(t, rows, channels, 0);
+    dense_multiply(t, rows, channels, work, fetches);
 }
 
 /* The constants of a convolution whose groups are so small that one vector holds several. */

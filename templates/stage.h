@@ -48,14 +48,19 @@ KERNEL void stage_rectangle(const conv_input *in, const task *t, range ys, range
     }
 }
 
-/* Makes the inputs of consecutive outputs readable: those of whole lines, unless all lie in one. */
-INLINE patch stage_outputs(const conv_input *in, const task *t, range outputs)
+/* The rectangle around consecutive places of an image: whole lines, unless all lie in one. */
+HELPER void bounding_box(range places, ptrdiff_t width, range *lines, range *columns)
 {
-    const ptrdiff_t width = in->x.out;
-    const range lines = {outputs.begin / width, (outputs.end - 1) / width + 1};
-    const range within_line = {outputs.begin % width, (outputs.end - 1) % width + 1}, whole_line = {0, width};
-    const range ys = axis_reach(&in->y, lines);
-    const range xs = axis_reach(&in->x, lines.end - lines.begin == 1 ? within_line : whole_line);
+    lines->begin = places.begin / width;
+    lines->end = (places.end - 1) / width + 1;
+    columns->begin = lines->end - lines->begin == 1 ? places.begin % width : 0;
+    columns->end = lines->end - lines->begin == 1 ? (places.end - 1) % width + 1 : width;
+}
+
+/* Makes the inputs of a rectangle of outputs readable. */
+INLINE patch stage_outputs(const conv_input *in, const task *t, range lines, range columns)
+{
+    const range ys = axis_reach(&in->y, lines), xs = axis_reach(&in->x, columns);
     const ptrdiff_t stride = in->pixel_stride;
 
     if (!in->tiles) {

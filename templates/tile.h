@@ -96,6 +96,11 @@ INLINE void tile_mul(tile t, int rows, int channels, const site *at, int operand
     EACH_CELL CELL = vf32_mul(CELL, operand_cell(at, operand, r, v, channels));
 }
 
+INLINE void tile_bias(tile t, int rows, int channels, const site *at, int operand)
+{
+    EACH_CELL CELL = vf32_add(CELL, operand_cell(at, operand, 0, v, channels));
+}
+
 /* The operand has a scale for each channel, and the next one a shift. */
 INLINE void tile_affine(tile t, int rows, int channels, const site *at, int operand)
 {

@@ -65,12 +65,14 @@ TEST_CASE("the reference decodes the quantized vectors bit for bit")
         CAPTURE(folder);
         const Plan plan = plan_for(slurp(folder / "case.graph"));
         const std::string params = slurp(folder / "params.bin");
-        CHECK((to_bytes(dequantize({plan.graph, plan.interface, params}, plan.graph[1])) == slurp(folder / "weights.f32")));
+        CHECK((to_bytes(dequantize({plan.graph, plan.interface, params}, plan.graph[1])) ==
+               slurp(folder / "weights.f32")));
     }
 }
 
 /// Ragged sizes, random bytes, every count of rows up to two tiles, and inputs in the thousands.
-void check_layer(const std::string &text, const std::string &platform, Random &random, const Toolchain &toolchain = {})
+void check_layer(const std::string &text, const std::string &platform, Random &random,
+                 const Toolchain &toolchain = {})
 {
     INFO(text);
     const Network network(text, platform, toolchain);
@@ -97,7 +99,9 @@ void check_every_format(const std::string &platform)
     for (const Format &format : formats()) {
         const Int inputs = format.input_multiple * ceil_div(random.between(300, 1400), format.input_multiple);
         const Int outputs = round_up(random.between(33, 90), format.output_multiple);
-        check_layer(one_layer(random_format_keys(format, random, true), inputs, outputs, random.pick({2, 19, 19})), platform, random);
+        check_layer(
+            one_layer(random_format_keys(format, random, true), inputs, outputs, random.pick({2, 19, 19})),
+            platform, random);
     }
 }
 
@@ -110,7 +114,8 @@ TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
         const std::string text = one_layer(keys, 512, 36, 7);
         check_layer(text, "native", random, {"clang", {"-Ofast"}});
         check_layer(text, "native", random, {"gcc", {"-Ofast"}});
-        check_layer(text, "native", random, {"clang", {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
+        check_layer(text, "native", random,
+                    {"clang", {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
         check_layer(text, "portable", random, {"tcc", {}});
         for (const char *platform : {"avx512vnni", "avx512", "avx2"})
             check_layer(text, platform, random, {.emulate = true});
@@ -126,7 +131,8 @@ TEST_CASE("codebooks unlike the standard ones are exact too")
         std::string params = random_params(plan.graph, plan.interface, random);
         const Int book = plan.interface.field(plan.graph[1], "Codebook").offset;
         for (Int i = 0; i < 2048; i++) // any finite binary16 but -0, or any byte that is 2 modulo 4
-            params[book + i] = static_cast<char>(format == "QuipD4" ? (random.between(0, 255) & 0xfb) | 1 : 4 * random.between(0, 63) + 2);
+            params[book + i] = static_cast<char>(format == "QuipD4" ? (random.between(0, 255) & 0xfb) | 1
+                                                                    : 4 * random.between(0, 63) + 2);
         const Weighted weighted{plan.graph, plan.interface, params};
         const Tensors inputs = random_inputs(plan.graph, random, 3);
         CHECK((decompress(network, params).out == to_bytes(dequantize(weighted, plan.graph[1]))));
@@ -149,8 +155,10 @@ TEST_CASE("NetCreate refuses contents that could lead a kernel astray")
               "CaseNetCreate: yGroupIndex has a value that is out of range for this GroupSize");
     CHECK(refusal("Format=GPTQ4 GroupSize=32", "GroupIndex", to_bytes(std::vector(33, 0))) ==
           "CaseNetCreate: yGroupIndex gives one group more inputs than this GroupSize allows");
-    CHECK(refusal("Format=QuipE8P", "Codebook", "\3") == "CaseNetCreate: yCodebook has a byte that is not 2 modulo 4");
-    CHECK(refusal("Format=QuipD4", "Codebook", "\1\x7c") == "CaseNetCreate: yCodebook has a value that is infinite or not a number");
+    CHECK(refusal("Format=QuipE8P", "Codebook", "\3") ==
+          "CaseNetCreate: yCodebook has a byte that is not 2 modulo 4");
+    CHECK(refusal("Format=QuipD4", "Codebook", "\1\x7c") ==
+          "CaseNetCreate: yCodebook has a value that is infinite or not a number");
 }
 
 TEST_CASE("rounding is as accurate as ggml's, also with outliers")
@@ -167,10 +175,12 @@ TEST_CASE("rounding is as accurate as ggml's, also with outliers")
         for (const bool outliers : {false, true}) {
             Tensors inputs;
             for (Int i = 0; i < Int{32} * 4096; i++)
-                inputs["x"].push_back(std::sqrt(-2 * std::log(random.uniform(1, 0))) * std::cos(random.uniform(0, 6.2831853F)) *
+                inputs["x"].push_back(std::sqrt(-2 * std::log(random.uniform(1, 0))) *
+                                      std::cos(random.uniform(0, 6.2831853F)) *
                                       (outliers && i % 4096 % 100 == 0 ? 20.0F : 1.0F));
             const Tensors expected = evaluate({plan.graph, plan.interface, params}, inputs, 32);
-            CHECK(relative_norm(network.run(params, inputs, 32).at("y"), expected.at("y")) < (outliers ? row.outliers * 1.05 : row.normal));
+            CHECK(relative_norm(network.run(params, inputs, 32).at("y"), expected.at("y")) <
+                  (outliers ? row.outliers * 1.05 : row.normal));
         }
     }
 }
@@ -181,9 +191,12 @@ TEST_CASE("repacked weights are little larger than upstream's")
         for (const Int group : {0, 16, 32, 128}) {
             if (group > 0 && format.family != Family::Gptq)
                 continue;
-            const std::string keys = "Format=" + format.name + (group > 0 ? fmt::format(" GroupSize={}", group) : "");
+            const std::string keys =
+                "Format=" + format.name + (group > 0 ? fmt::format(" GroupSize={}", group) : "");
             const Plan plan = plan_for(one_layer(keys, 1536, 576, 1));
-            CHECK_MESSAGE(real(plan.program.constant_floats * float_bytes) <= (format.bits < 4 ? 1.4 : 1.15) * real(plan.interface.params_bytes), keys);
+            CHECK_MESSAGE(real(plan.program.constant_floats * float_bytes) <=
+                              (format.bits < 4 ? 1.4 : 1.15) * real(plan.interface.params_bytes),
+                          keys);
         }
 }
 
@@ -199,9 +212,13 @@ TEST_CASE("a gated MLP rounds its input once and takes two passes of products")
 TEST_CASE("siblings of mixed formats and sizes, and a complete QuIP# layer")
 {
     std::string text = "Config Prefix=Case MaxBatch=6 Input ToTensor=x Channels=16 Height=4 Width=8\n";
-    for (const auto &[name, keys] : std::map<std::string, std::string>{{"a", "Format=Q4_K ToChannels=640"}, {"b", "Format=Q6_K ToChannels=640"},
-             {"c", "Format=GPTQ4 ToChannels=64"}, {"d", "Format=GPTQ2 ToChannels=64"},
-             {"e", "Format=GPTQ4 GroupSize=64 ToChannels=64"}, {"f", "Format=GPTQ3 GroupSize=64 ToChannels=64"}})
+    for (const auto &[name, keys] :
+         std::map<std::string, std::string>{{"a", "Format=Q4_K ToChannels=640"},
+                                            {"b", "Format=Q6_K ToChannels=640"},
+                                            {"c", "Format=GPTQ4 ToChannels=64"},
+                                            {"d", "Format=GPTQ2 ToChannels=64"},
+                                            {"e", "Format=GPTQ4 GroupSize=64 ToChannels=64"},
+                                            {"f", "Format=GPTQ3 GroupSize=64 ToChannels=64"}})
         text += fmt::format("QuantizedLinear FromTensor=x ToTensor={} Activations=Float {}\n", name, keys);
     check_against_reference(text + R"(
         Activation FromTensor=a ToTensor=g Kind=GELU  Mul FromTensor1=g FromTensor2=b ToTensor=h
@@ -209,7 +226,8 @@ TEST_CASE("siblings of mixed formats and sizes, and a complete QuIP# layer")
         Scale FromTensor=h ToTensor=su                Hadamard FromTensor=su ToTensor=left FactorSize=5 Transpose=Yes
         QuantizedLinear FromTensor=left ToTensor=w ToChannels=768 Format=QuipD4
         Hadamard FromTensor=w ToTensor=right FactorSize=3 ToChannels=700  Scale FromTensor=right ToTensor=y
-        Output FromTensor=i  Output FromTensor=j  Output FromTensor=y)", "native");
+        Output FromTensor=i  Output FromTensor=j  Output FromTensor=y)",
+                            "native");
 }
 
 } // namespace

@@ -67,7 +67,8 @@ std::string emit_header(const Plan &plan)
     for (const Launch &launch : plan.program.exports) {
         const Node &node = plan.graph[launch.node];
         optional += fill_skeleton("decompress.h.in", arg("P", config.prefix), arg("layer", node.name),
-                                  arg("outputs", node.shape.channels()), arg("inputs", plan.graph.input_of(node).shape.elements()));
+                                  arg("outputs", node.shape.channels()),
+                                  arg("inputs", plan.graph.input_of(node).shape.elements()));
     }
     return fill_skeleton("header.h.in", arg("P", config.prefix), arg("version", INGOT_VERSION),
                          arg("platform", plan.target.name), arg("size_macros", size_macros(plan)),

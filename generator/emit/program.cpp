@@ -33,7 +33,8 @@ public:
         write_steps("export", program.exports);
 
         out_.open("static const program network = {");
-        out_.list({".check_cpu = check_cpu", ".packing = packing_steps", ".inference = inference_steps", ".exports = export_steps",
+        out_.list({".check_cpu = check_cpu", ".packing = packing_steps", ".inference = inference_steps",
+                   ".exports = export_steps",
                    fmt::format(".constant_bytes = {}", program.constant_floats * float_bytes),
                    fmt::format(".arena_bytes = {}", plan_.arena.floats * float_bytes),
                    fmt::format(".packing_scratch_bytes = {}", scratch_bytes(program.packing)),
@@ -77,7 +78,8 @@ private:
                     items.push_back(view(one));
                 return items.empty() ? "NULL" : fmt::format("(const view[]){{{}}}", fmt::join(items, ", "));
             },
-            [&](const TileSet &set) { return "&" + tiles_.define(set); }, [&](const Specialized &call) { return tiles_.define(call); });
+            [&](const TileSet &set) { return "&" + tiles_.define(set); },
+            [&](const auto &function) { return tiles_.define(function); });
     }
 
     /// Returns the step's address. Its name begins with `stem`, which no name in the library does.
@@ -107,7 +109,8 @@ private:
     {
         std::vector<std::string> steps;
         for (size_t i = 0; i < launches.size(); i++)
-            steps.push_back(write_launch(launches[i], name + std::to_string(i), launches[i].summary.empty() ? "" : describe(i)));
+            steps.push_back(write_launch(launches[i], name + std::to_string(i),
+                                         launches[i].summary.empty() ? "" : describe(i)));
         steps.emplace_back("NULL");
         out_.open(fmt::format("static const step *const {}_steps[] = {{", name));
         out_.list(steps);

@@ -20,12 +20,16 @@ std::vector<ParamField> quantized_fields(NodeId id, const op::QuantizedLinear &l
         return {whole("Weights", {outputs, units * format.unit_bytes}, 1)};
     if (format.family == Family::Gptq) {
         const Int groups = ceil_div(inputs, layer.group_size);
-        return {whole("GroupIndex", {inputs}, 4, ""), whole("Qweight", {inputs * format.bits / 32, outputs}, 4, ""),
-                whole("Qzeros", {groups, outputs * format.bits / 32}, 4, ""), whole("Scales", {groups, outputs}, 2)};
+        return {whole("GroupIndex", {inputs}, 4, ""),
+                whole("Qweight", {inputs * format.bits / 32, outputs}, 4, ""),
+                whole("Qzeros", {groups, outputs * format.bits / 32}, 4, ""),
+                whole("Scales", {groups, outputs}, 2)};
     }
-    std::vector<ParamField> fields = {whole("Codes", {outputs, units}, format.unit_bytes), {id, "Scale", {1}}};
+    std::vector<ParamField> fields = {whole("Codes", {outputs, units}, format.unit_bytes),
+                                      {id, "Scale", {1}}};
     if (format.tables > 1) // 256 rows of 8 bytes, one number for each weight of a code
-        fields.insert(fields.begin(), whole("Codebook", {256, format.input_multiple}, 8 / format.input_multiple));
+        fields.insert(fields.begin(),
+                      whole("Codebook", {256, format.input_multiple}, 8 / format.input_multiple));
     return fields;
 }
 
@@ -65,7 +69,8 @@ std::vector<ParamField> fields_of(const Graph &graph, NodeId id)
             return fields;
         },
         [&](const op::Hadamard &layer) {
-            return layer.factor_size > 1 ? Fields{{id, "Factor", {layer.factor_size, layer.factor_size}}} : Fields{};
+            return layer.factor_size > 1 ? Fields{{id, "Factor", {layer.factor_size, layer.factor_size}}}
+                                         : Fields{};
         },
         [&](const op::BatchNorm &) {
             return Fields{per_channel("Means"), per_channel("Scales"), per_channel("Shifts"),

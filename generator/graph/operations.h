@@ -17,6 +17,7 @@ struct Window {
     Int after = 0;
 
     Int extent() const { return (size - 1) * dilation + 1; }
+    Int reach(Int outputs) const { return (outputs - 1) * stride + extent(); } ///< in inputs
     Int outputs(Int inputs) const { return (inputs + before + after - extent()) / stride + 1; }
     bool padded() const { return before > 0 || after > 0; }
 };
@@ -76,7 +77,7 @@ struct Pooling {
 
 struct Softmax {};
 
-using Operation = std::variant<Input, Conv, FullyConnected, QuantizedLinear, Hadamard, BatchNorm, Scale, Activation, Arithmetic, Concat,
-                               Pooling, Softmax>;
+using Operation = std::variant<Input, Conv, FullyConnected, QuantizedLinear, Hadamard, BatchNorm, Scale,
+                               Activation, Arithmetic, Concat, Pooling, Softmax>;
 
 } // namespace ingot::op

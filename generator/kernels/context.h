@@ -30,6 +30,7 @@ struct KernelContext {
     const Interface &interface;
     const Schedule &schedule;
     const Target &target;
+    double byte_price = 0; ///< cycles that a kernel must save for each byte of weights
     Program program;
     std::map<NodeId, QuantWeights> quant_weights;
 

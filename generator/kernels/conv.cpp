@@ -1,8 +1,8 @@
 // Plans templates/conv.h.
 
-#include "kernels/conv_problem.h"
 #include "kernels/kernels.h"
 #include "kernels/machine.h"
+#include "kernels/winograd.h"
 
 namespace ingot {
 namespace {
@@ -32,9 +32,19 @@ public:
     {
     }
 
+    double cost() const
+    {
+        const InnerLoop loop = inner_loop();
+        const double bytes = real(loop.panels.floats(lanes_) * float_bytes);
+        const double calls = real(tile_count(loop) * loop.panels.count()) * machine::call_cycles;
+        return machine::overlap(loop.cycles + calls, bytes / machine::memory_bytes_per_cycle) +
+               2 * real(context_.vectors(p_.out.elements() + (staged_ ? p_.in.elements() : 0))) +
+               context_.byte_price * bytes;
+    }
+
     Launch plan(const std::string &description)
     {
-        const InnerLoop loop = groups_in_vector() > 1 ? lanewise_loop() : dense_loop();
+        const InnerLoop loop = inner_loop();
         Launch launch{"conv", fmt::format("{}; {} tiles of {} x {}", description,
                                           loop.can_split_runs ? "dense" : "lanewise", loop.rows,
                                           loop.panels.channels)};
@@ -90,17 +100,16 @@ private:
     /// The input that a strip may keep in L2, beside the weights and results that pass through.
     Int strip_bytes() const { return context_.target.caches.l2 * 3 / 8; }
 
-    /// The rows of input that some lines of output read.
-    Int input_rows(Int lines) const { return (lines - 1) * p_.conv.y.stride + p_.conv.y.extent(); }
-    Int input_columns(Int pixels) const { return (pixels - 1) * p_.conv.x.stride + p_.conv.x.extent(); }
     Int input_pixel_bytes() const { return p_.in.channels() * float_bytes; }
 
     /// A strip that crosses lines stages them whole, so wide images have strips within a line.
     bool lines_are_wide() const
     {
         return p_.out.height() == 1 ||
-               input_rows(2) * input_columns(p_.out.width()) * input_pixel_bytes() > strip_bytes();
+               p_.conv.y.reach(2) * p_.conv.x.reach(p_.out.width()) * input_pixel_bytes() > strip_bytes();
     }
+
+    InnerLoop inner_loop() const { return groups_in_vector() > 1 ? lanewise_loop() : dense_loop(); }
 
     InnerLoop dense_loop() const
     {
@@ -203,12 +212,12 @@ private:
         const Int pixels = std::max(tiles * loop.rows, grid.images);
         const Int width = p_.out.width();
         const Int lines = std::min(p_.out.height(), ceil_div(pixels - 1, width) + 1);
-        const Int staged_pixels = lines_are_wide() ? input_rows(1) * input_columns(std::min(pixels, width))
-                                                   : input_rows(lines) * input_columns(width);
+        const Int staged_pixels = lines_are_wide()
+                                      ? p_.conv.y.reach(1) * p_.conv.x.reach(std::min(pixels, width))
+                                      : p_.conv.y.reach(lines) * p_.conv.x.reach(width);
         const Int sums = staged_ ? round_up(staged_pixels * pixel_stride_, lanes_) : 0;
         const Int tables = sums + (chunked ? pixels * round_up(loop.panels.channels, lanes_) : 0);
-        constexpr Int floats_per_entry = 2;
-        return {sums, tables, tables + floats_per_entry * (2 * pixels + 1)};
+        return {sums, tables, tables + floats_per_pointer * (2 * pixels + 1)};
     }
 
     KernelContext &context_;
@@ -230,7 +239,9 @@ Launch plan_conv(KernelContext &context, const Step &step, const op::Conv &conv)
     if (pointwise(conv.y) && pointwise(conv.x))
         for (Shape *shape : {&problem.in, &problem.out})
             *shape = {{shape->channels(), 1, shape->pixels()}};
-    return DirectConv(context, step, problem).plan(description);
+    DirectConv direct(context, step, problem);
+    const std::optional<Launch> fast = plan_winograd(context, step, problem, direct.cost());
+    return fast ? *fast : direct.plan(description);
 }
 
 Launch plan_fully_connected(KernelContext &context, const Step &step)

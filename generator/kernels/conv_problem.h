@@ -4,6 +4,8 @@
 
 namespace ingot {
 
+constexpr Int floats_per_pointer = 2;
+
 /// A convolution as its kernels see it, whichever layer it came from.
 struct ConvProblem {
     op::Conv conv;

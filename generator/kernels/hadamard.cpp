@@ -36,9 +36,10 @@ Launch plan_hadamard(KernelContext &context, const Step &step, const op::Hadamar
                    {"half", half},
                    {"scale", float_literal(static_cast<float>(1 / std::sqrt(real(order))))}}};
     launch.scratch_floats = 2 * half;
-    launch.grid = divide(context, {.units = source.rows(),
-                                   .cycles = real(source.rows() * context.vectors(size) * (16 + layer.factor_size)),
-                                   .can_merge_images = true});
+    launch.grid =
+        divide(context, {.units = source.rows(),
+                         .cycles = real(source.rows() * context.vectors(size) * (16 + layer.factor_size)),
+                         .can_merge_images = true});
     return launch;
 }
 

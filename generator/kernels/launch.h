@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/toom_cook.h"
 #include "passes/schedule.h"
 
 #include <array>
@@ -43,10 +44,10 @@ struct Specialized {
     std::string arguments;
 };
 
-/// A member of a kernel's layer struct. A string is C.
+/// A member of a kernel's layer struct. A string is C, and a Matrix becomes a transform function.
 struct Field {
     std::string name;
-    std::variant<Int, std::string, View, std::vector<View>, TileSet, Specialized> value;
+    std::variant<Int, std::string, View, std::vector<View>, TileSet, Specialized, Matrix> value;
 };
 
 /// A kernel with every decision made. The kernel is templates/<kernel>.h, which defines the struct

@@ -43,20 +43,27 @@ std::vector<Field> product_fields(const KernelContext &context, const Step &step
     Int tallest = (context.target.registers - panel_vectors - 1) / panel_vectors;
     if (kind.digits > 0) {
         const SumTable table = sum_table(context.graph, step.node);
-        constants = fmt::format("{}, (record_map){{{}, {}, {}}}", format, kind.span, records.bytes, records.table_offsets.at(table));
-        for (Int rows = kind.digits; rows <= std::min(most_rows, most_packed_rows); rows += kind.digits)
-            fields.push_back({fmt::format("packed[{}]", rows), Specialized{"multiply_packed", fmt::format("{}, {}", rows, constants)}});
-        if (most_rows <= most_packed_rows)
+        constants = fmt::format("{}, (record_map){{{}, {}, {}}}", format, kind.span, records.bytes,
+                                records.table_offsets.at(table));
+        // Where dot products are emulated, decoding is the lesser cost, and not worth more functions.
+        const Int packed_rows = context.target.int8_rate < 1 ? 0 : most_packed_rows;
+        for (Int rows = kind.digits; rows <= std::min(most_rows, packed_rows); rows += kind.digits)
+            fields.push_back({fmt::format("packed[{}]", rows),
+                              Specialized{"multiply_packed", fmt::format("{}, {}", rows, constants)}});
+        if (most_rows <= packed_rows)
             return fields;
         // With several groups in a span, each sum has a float beside its integer.
-        tallest = std::min(context.target.dot_registers, context.target.registers * 3 / (table.group < kind.span ? 8 : 4)) / panel_vectors;
+        tallest = std::min(context.target.dot_registers,
+                           context.target.registers * 3 / (table.group < kind.span ? 8 : 4)) /
+                  panel_vectors;
     }
     const std::vector<Int> heights = multiply_heights(tallest, most_rows, kind.rows_per_image());
     fields.push_back({"tile_rows", heights.front()});
     fields.push_back({"unpack", Specialized{kind.digits > 0 ? "unpack_codes" : "unpack_floats", format}});
     for (const Int rows : heights)
         fields.push_back({fmt::format("multiply[{}]", rows),
-                          Specialized{kind.digits > 0 ? "multiply_codes" : "multiply_floats", fmt::format("{}, {}", rows, constants)}});
+                          Specialized{kind.digits > 0 ? "multiply_codes" : "multiply_floats",
+                                      fmt::format("{}, {}", rows, constants)}});
     return fields;
 }
 
@@ -70,8 +77,9 @@ Launch plan_round(KernelContext &context, const Step &step)
     std::vector<std::string> tables;
     for (const auto &[table, offset] : records.table_offsets)
         tables.push_back(fmt::format("{{{}, {}, {}, {:d}}}", offset, table.group, table.zero, table.shifted));
-    const std::string shape = fmt::format("(record_shape){{{}, {}, {}, {}, {}, {{{}}}}}", kind.block, kind.span, kind.digits,
-                                          records.bytes, tables.size(), tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
+    const std::string shape = fmt::format(
+        "(record_shape){{{}, {}, {}, {}, {}, {{{}}}}}", kind.block, kind.span, kind.digits, records.bytes,
+        tables.size(), tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
     const Int inputs = context.source(step).shape.elements();
     return {"quant_round",
             kind.digits == 0 ? fmt::format("copy of {} inputs into blocks", inputs)
@@ -105,12 +113,13 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
 
     // An unpacked chunk takes half of L1. Codes take a byte each, and scales up to half as much again.
     const Int unpacked_block_bytes = kind.block * channels * (kind.digits > 0 ? 3 : 8) / 2;
-    const Int chunk_blocks = even_piece(kind.blocks, std::max<Int>(1, context.target.caches.l1 / 2 / unpacked_block_bytes));
+    const Int chunk_blocks =
+        even_piece(kind.blocks, std::max<Int>(1, context.target.caches.l1 / 2 / unpacked_block_bytes));
     const Int sums = images * kind.rows_per_image() * channels;
 
     Launch launch{"quant",
-                  fmt::format("{} linear, {} -> {}, {} activations", layer.format->name, inputs, layer.channels,
-                              layer.int8 ? "int8" : "float"),
+                  fmt::format("{} linear, {} -> {}, {} activations", layer.format->name, inputs,
+                              layer.channels, layer.int8 ? "int8" : "float"),
                   product_fields(context, step, records, weights.format)};
     launch.fields.insert(launch.fields.begin(),
                          {{"weights", weights.initializer},
@@ -122,13 +131,18 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
                           {"record_bytes", records.bytes},
                           {"chunk_blocks", chunk_blocks},
                           {"unpacked", sums},
-                          {"tiles", chain.tiles({"elementwise_fill"}, {std::min<Int>(images, 4), 1}, channels, layer.channels)}});
+                          {"tiles", chain.tiles({"elementwise_fill"}, {std::min<Int>(images, 4), 1}, channels,
+                                                layer.channels)}});
     launch.scratch_floats = sums + chunk_blocks * unpacked_block_bytes / float_bytes;
     launch.flops = 2 * real(inputs) * real(layer.channels);
-    launch.grid = divide(context, {.panels = weights.panels, .cycles = real(weights.bytes) / machine::memory_bytes_per_cycle});
+    launch.grid = divide(
+        context, {.panels = weights.panels, .cycles = real(weights.bytes) / machine::memory_bytes_per_cycle});
     launch.grid.images = images;
 
-    Launch decompress{"quant_decompress", "", {{"weights", weights.initializer}, {"unpack", Specialized{"unpack_floats", weights.format}}}};
+    Launch decompress{
+        "quant_decompress",
+        "",
+        {{"weights", weights.initializer}, {"unpack", Specialized{"unpack_floats", weights.format}}}};
     decompress.node = step.node;
     context.program.exports.push_back(decompress);
     return launch;

@@ -16,8 +16,9 @@ std::string upstream_initializer(const KernelContext &context, NodeId id, const 
     for (const ParamField &field : fields_of(context.graph, id))
         if (field.suffix != "Biases")
             offsets.push_back(context.param(id, field.suffix));
-    return fmt::format("{{{{{}}}, {}, {}, {}, {}, {}}}", fmt::join(offsets, ", "), context.graph.input_of(node).shape.elements(),
-                       layer.channels, layer.group_size, layout.padded_group, layer.zeros_v2 ? 0 : 1);
+    return fmt::format("{{{{{}}}, {}, {}, {}, {}, {}}}", fmt::join(offsets, ", "),
+                       context.graph.input_of(node).shape.elements(), layer.channels, layer.group_size,
+                       layout.padded_group, layer.zeros_v2 ? 0 : 1);
 }
 
 } // namespace
@@ -35,7 +36,8 @@ QuantWeights &reserve_quant_header(KernelContext &context, NodeId layer)
     return entry->second;
 }
 
-const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, NodeId first_sibling, Int panel_vectors)
+const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, NodeId first_sibling,
+                                       Int panel_vectors)
 {
     const Node &node = context.graph[layer];
     const auto &linear = std::get<op::QuantizedLinear>(node.operation);
@@ -48,25 +50,30 @@ const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, Nod
     QuantWeights &weights = reserve_quant_header(context, layer);
     weights.panels = ceil_div(linear.channels, panel_channels);
     weights.bytes = weights.panels * panel_channels * layout.blocks * layout.words * float_bytes;
-    const std::string members = fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {:d}}}", format.file, layout.block,
-                                            layout.group, layout.words, format.bits, format.zero, format.most, format.shifted);
+    const std::string members =
+        fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {:d}}}", format.file, layout.block, layout.group,
+                    layout.words, format.bits, format.zero, format.most, format.shifted);
     weights.format = "(format)" + members;
     const Int biases = context.reserve_constants(weights.panels * panel_channels);
     const Int words = context.reserve_constants(weights.bytes / float_bytes);
-    weights.initializer = fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}}}", members, inputs, linear.channels,
-                                      layout.blocks, panel_vectors, weights.header, weights.order, biases, words);
+    weights.initializer =
+        fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}}}", members, inputs, linear.channels, layout.blocks,
+                    panel_vectors, weights.header, weights.order, biases, words);
 
     const Field where{"weights", weights.initializer};
     const Field from{"from", upstream_initializer(context, layer, layout)};
-    context.add_packing(layer, "quant_inspect",
-                        {where, from,
-                         {"inspect", format.family == Family::Gguf ? "NULL" : format.file + "_inspect"},
-                         {"name", fmt::format("\"{}\"", node.name)},
-                         {"tables", format.tables},
-                         {"biases", context.param(layer, "Biases")},
-                         {"sibling_order", first_sibling == layer ? 0 : context.quant_weights.at(first_sibling).order}},
-                        1, ceil_div(inputs, linear.group_size));
-    context.add_packing(layer, "quant_pack", {where, from, {"repack", format.file + "_repack"}}, weights.panels);
+    context.add_packing(
+        layer, "quant_inspect",
+        {where,
+         from,
+         {"inspect", format.family == Family::Gguf ? "NULL" : format.file + "_inspect"},
+         {"name", fmt::format("\"{}\"", node.name)},
+         {"tables", format.tables},
+         {"biases", context.param(layer, "Biases")},
+         {"sibling_order", first_sibling == layer ? 0 : context.quant_weights.at(first_sibling).order}},
+        1, ceil_div(inputs, linear.group_size));
+    context.add_packing(layer, "quant_pack", {where, from, {"repack", format.file + "_repack"}},
+                        weights.panels);
     return weights;
 }
 

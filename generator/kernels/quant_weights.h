@@ -8,6 +8,7 @@ namespace ingot {
 QuantWeights &reserve_quant_header(KernelContext &context, NodeId layer);
 
 /// Reserves the rest, and adds the steps that pack it. `first_sibling` may have the same order.
-const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, NodeId first_sibling, Int panel_vectors);
+const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, NodeId first_sibling,
+                                       Int panel_vectors);
 
 } // namespace ingot

@@ -34,8 +34,9 @@ RecordKind record_kind(const Graph &graph, NodeId layer, const Target &target)
     const op::QuantizedLinear &linear = operation(graph, layer);
     const BlockLayout layout = block_layout(graph, layer);
     const bool ordered = linear.format->family == Family::Gptq;
-    return {layout.block, layout.span, layout.blocks, choose_digits(linear, graph.config.most_images(), target),
-            ordered, ordered ? linear.group_size : 0};
+    return {layout.block,  layout.span,
+            layout.blocks, choose_digits(linear, graph.config.most_images(), target),
+            ordered,       ordered ? linear.group_size : 0};
 }
 
 SumTable sum_table(const Graph &graph, NodeId layer)
@@ -54,7 +55,8 @@ RecordLayout record_layout(const Graph &graph, const std::vector<NodeId> &layers
     }
     layout.bytes = block + block / layout.kind.span * float_bytes;
     for (const NodeId layer : layers)
-        if (const SumTable table = sum_table(graph, layer); layout.table_offsets.emplace(table, layout.bytes).second)
+        if (const SumTable table = sum_table(graph, layer);
+            layout.table_offsets.emplace(table, layout.bytes).second)
             layout.bytes += block / table.group * float_bytes;
     return layout;
 }

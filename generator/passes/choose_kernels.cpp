@@ -36,13 +36,9 @@ void share_grids(std::vector<Launch> &launches)
             launches[i - 1].grid = launches[i].grid;
 }
 
-} // namespace
-
-Program choose_kernels(const Graph &graph, const Interface &interface, const Schedule &schedule,
-                       const Target &target)
+Program choose_all(KernelContext context)
 {
-    KernelContext context{graph, interface, schedule, target};
-    for (const Step &step : schedule.steps) {
+    for (const Step &step : context.schedule.steps) {
         const Int constants_before = context.program.constant_floats;
         Launch launch = choose_kernel(context, step);
         launch.node = step.node;
@@ -52,6 +48,20 @@ Program choose_kernels(const Graph &graph, const Interface &interface, const Sch
     }
     share_grids(context.program.inference);
     return context.program;
+}
+
+} // namespace
+
+Program choose_kernels(const Graph &graph, const Interface &interface, const Schedule &schedule,
+                       const Target &target)
+{
+    // Transformed weights are larger than the parameters. Raise their price until the Net is within its
+    // budget, so that the layers which gain least for their bytes are the first to give them up.
+    const Int budget = std::max(3 * interface.params_bytes, interface.params_bytes + 16'000'000) - 2 * mib;
+    Program program = choose_all({graph, interface, schedule, target});
+    for (int doubling = 0; doubling < 16 && program.constant_floats * float_bytes > budget; doubling++)
+        program = choose_all({graph, interface, schedule, target, real(Int{1} << doubling) / 128});
+    return program;
 }
 
 } // namespace ingot

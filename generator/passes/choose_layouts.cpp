@@ -22,7 +22,8 @@ public:
         const Layout layout = layout_for(step);
         if (!reads_any_layout(step))
             for (TensorId &source : step.sources)
-                source = in_layout(source, graph_[step.node].is<op::QuantizedLinear>() ? Layout::Planar : layout);
+                source =
+                    in_layout(source, graph_[step.node].is<op::QuantizedLinear>() ? Layout::Planar : layout);
         for (auto *chain : {&step.before, &step.after})
             for (Fused &fused : *chain)
                 if (fused.operand)

@@ -81,7 +81,8 @@ private:
         const Node &node = graph_[id];
         Step step{Step::Kind::Layer, id, node.inputs};
         const Step *writer = sole_writer(node.inputs[0]);
-        if (node.is<op::Conv, op::Hadamard>() && writer != nullptr && writer->kind == Step::Kind::Elementwise) {
+        if (node.is<op::Conv, op::Hadamard>() && writer != nullptr &&
+            writer->kind == Step::Kind::Elementwise) {
             const Step chain = take_writer(node.inputs[0]);
             step.sources = chain.sources;
             step.before = chain.after;

@@ -35,7 +35,8 @@ public:
         const Format &format = *layer.format;
         const Int inputs = in().shape.elements();
         if (inputs % format.input_multiple != 0 || inputs > limits::integer)
-            fail_at(node_.at("Format"), "{} reads {} inputs from {}, but {} needs a multiple of {} below 2^31", node_.name,
+            fail_at(node_.at("Format"),
+                    "{} reads {} inputs from {}, but {} needs a multiple of {} below 2^31", node_.name,
                     inputs, in().name, format.name, format.input_multiple);
         if (layer.channels % format.output_multiple != 0)
             fail_at(node_.at("ToChannels"), "{} has {} outputs, but {} needs a multiple of {}", node_.name,
@@ -51,9 +52,12 @@ public:
         if (layer.channels == 0)
             layer.channels = shape.channels();
         const Int size = std::max(layer.channels, std::exchange(shape.sizes[0], layer.channels));
-        if (size % layer.factor_size != 0 || !std::has_single_bit(static_cast<uint64_t>(size / layer.factor_size)))
-            fail_at(node_.at("FactorSize"), "{} has {} channels, which is not FactorSize times a power of two; FactorSize={} would do",
-                    node_.name, size, size >> std::countr_zero(static_cast<uint64_t>(size)));
+        if (size % layer.factor_size != 0 ||
+            !std::has_single_bit(static_cast<uint64_t>(size / layer.factor_size)))
+            fail_at(
+                node_.at("FactorSize"),
+                "{} has {} channels, which is not FactorSize times a power of two; FactorSize={} would do",
+                node_.name, size, size >> std::countr_zero(static_cast<uint64_t>(size)));
         return shape;
     }
 

@@ -13,7 +13,8 @@ constexpr size_t most_siblings = 8;
 class Sharer {
 public:
     Sharer(const Graph &graph, Schedule schedule, const Target &target)
-        : graph_(graph), target_(target), schedule_(std::move(schedule)), written_(schedule_.tensors.size(), true)
+        : graph_(graph), target_(target), schedule_(std::move(schedule)),
+          written_(schedule_.tensors.size(), true)
     {
         for (size_t i = 0; i < schedule_.steps.size(); i++) {
             const Step &step = schedule_.steps[i];
@@ -66,8 +67,9 @@ private:
         const TensorId input = siblings.front().sources[0];
         const auto first_rounding = std::ssize(steps);
         for (Step &step : siblings) {
-            const auto alike = std::find_if(steps.begin() + first_rounding, steps.end(),
-                                            [&](const Step &rounding) { return kind_of(rounding) == kind_of(step); });
+            const auto alike =
+                std::find_if(steps.begin() + first_rounding, steps.end(),
+                             [&](const Step &rounding) { return kind_of(rounding) == kind_of(step); });
             const TensorId shared = alike == steps.end() ? schedule_.tensors.size() : alike->result;
             // Where only the parameters tell the order of inputs, each layer has its own rounding, which
             // does nothing if NetCreate finds that the first one serves.
@@ -83,7 +85,8 @@ private:
             for (const Step &step : siblings)
                 if (kind_of(step) == kind_of(*rounding))
                     rounding->served.push_back(step.node);
-            schedule_.tensors[rounding->result].shape = {{record_layout(graph_, rounding->served, target_).floats()}};
+            schedule_.tensors[rounding->result].shape = {
+                {record_layout(graph_, rounding->served, target_).floats()}};
         }
         for (Step &step : siblings) {
             step.joined = &step != &siblings.back();

@@ -71,7 +71,8 @@ static inline __m512 _mm512_cvtepi32_ps(__m512i x)
 
 static inline __m512 _mm512_cvtph_ps(__m256i x)
 {
-    const __m256 halves[] = {_mm256_cvtph_ps(_mm256_castsi256_si128(x)), _mm256_cvtph_ps(_mm256_extracti128_si256(x, 1))};
+    const __m256 halves[] = {_mm256_cvtph_ps(_mm256_castsi256_si128(x)),
+                             _mm256_cvtph_ps(_mm256_extracti128_si256(x, 1))};
     return _mm512_loadu_ps((const float *)halves);
 }
 

@@ -95,7 +95,8 @@ private:
             return random_.one_in(2) ? "Softmax" : fmt::format("FullyConnected ToChannels={}", channels());
         case 7:
             return fmt::format("Hadamard FactorSize={}{} Transpose={}", random_.pick({1, 1, 3, 5, 17}),
-                               random_.pick<std::string>({"", "", " ToChannels=48", " ToChannels=256"}), random_.pick<std::string>({"No", "Yes"}));
+                               random_.pick<std::string>({"", "", " ToChannels=48", " ToChannels=256"}),
+                               random_.pick<std::string>({"No", "Yes"}));
         case 8:
             return fmt::format("QuantizedLinear ToChannels={} {}", random_.pick({7, 32, 48, 64, 256}),
                                random_format_keys(random_.pick(formats()), random_, false));
@@ -164,7 +165,9 @@ std::string random_format_keys(const Format &format, Random &random, bool allow_
     const bool int8 = allow_int8 && format.has_codes() && random.one_in(2);
     std::string keys = fmt::format("Format={} Activations={}", format.name, int8 ? "Int8" : "Float");
     if (format.family == Family::Gptq)
-        keys += random.pick<std::string>({" Zeros=V2", ""}) + random.pick<std::string>({"", " GroupSize=16", " GroupSize=32", " GroupSize=128", " GroupSize=40", " GroupSize=3"});
+        keys += random.pick<std::string>({" Zeros=V2", ""}) +
+                random.pick<std::string>({"", " GroupSize=16", " GroupSize=32", " GroupSize=128",
+                                          " GroupSize=40", " GroupSize=3"});
     return keys;
 }
 
