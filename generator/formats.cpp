@@ -43,8 +43,9 @@ BlockLayout block_layout(const Format &format, Int inputs, Int group_size)
             if (round_up(group_size, group) * 32 <= round_up(group_size, format.blocking.group) * 33)
                 layout.group = group;
         layout.block = layout.span = std::max(layout.block, layout.group);
-        layout.words = format.family == Family::Gptq ? layout.block * format.bits / 32 + layout.block / layout.group
-                                                     : layout.words * layout.block / format.blocking.block;
+        layout.words = format.family == Family::Gptq
+                           ? layout.block * format.bits / 32 + layout.block / layout.group
+                           : layout.words * layout.block / format.blocking.block;
         layout.padded_group = round_up(group_size, layout.group);
         const Int whole_groups = (inputs - 1) / group_size;
         inputs += whole_groups * (layout.padded_group - group_size);

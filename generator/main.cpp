@@ -1,8 +1,7 @@
-#include "emit/emit.h"
+#include "checkpoint/checkpoint.h"
+#include "commands.h"
 #include "examples/examples.h"
-#include "language/parse.h"
-#include "reference/reference.h"
-#include "report/explain.h"
+#include "language/syntax.h"
 
 #include <CLI/CLI.hpp>
 
@@ -11,79 +10,132 @@ namespace {
 
 enum ExitStatus { success = 0, user_error = 1, internal_error = 70 };
 
-void print(const std::string &text)
-{
-    if (!(std::cout << text << std::flush))
-        fail("cannot write to standard output");
-}
-
-/// Parses the command line and runs the command. `source` is the graph that an error points into.
-int run(int argc, char **argv, Source &source)
-{
-    CLI::App app("An ahead-of-time compiler for neural networks.", "ingot");
-    app.require_subcommand(1);
-    std::string path;
-    std::string platform;
-    std::string word;
-    bool json = false;
-
-    const auto graph_command = [&](const char *name, const char *description) {
-        CLI::App *command = app.add_subcommand(name, description);
-        command->add_option("GRAPH", path, "A graph file, or - for standard input")->required();
-        command->add_option("--platform", platform,
-                            fmt::format("One of {}", fmt::join(platform_names(), ", ")));
-        return command;
-    };
-    const auto plan = [&] {
-        source = read_source(path);
-        return make_plan(parse(source), platform);
-    };
-
-    graph_command("compile", "Write DIR/<Prefix>.h and DIR/<Prefix>.c")
-        ->callback([&] { write_files(word, emit(plan())); })
-        ->add_option("DIR", word, "The folder to write to")
-        ->required();
-    graph_command("explain", "Show what was fused, and each step's kernel and tile")
-        ->callback([&] { print(json ? explain_as_json(plan()) : explain_as_table(plan())); })
-        ->add_flag("--json", json, "Print JSON, with the parameters and the arena too");
-    graph_command("random-params", "Write valid random parameters, to try or time a graph")
-        ->callback([&] {
-            const Plan made = plan();
-            Random random(1);
-            write_file(word, random_params(made.graph, made.interface, random));
-        })
-        ->add_option("FILE", word, "The parameter file to write")
-        ->required();
-    app.add_subcommand("doc", "Print the reference of the graph language")->callback([] {
-        print(language_reference());
-    });
-    app.add_subcommand("example", "Print the graph of an example network")
-        ->callback([&] { print(example_graph(word)); })
-        ->add_option("NAME", word, fmt::format("One of {}", fmt::join(example_names(), ", ")))
-        ->required();
-    app.add_subcommand("version", "Print the version")->callback([] { print(INGOT_VERSION "\n"); });
-
-    try {
-        app.parse(argc, argv);
-    } catch (const CLI::ParseError &error) {
-        return app.exit(error) == 0 ? success : user_error;
+class CommandLine {
+public:
+    CommandLine()
+    {
+        app_.require_subcommand(1);
+        add_model_commands();
+        add_text_commands();
     }
-    return success;
-}
+
+    int run(int argc, char **argv)
+    {
+        try {
+            app_.parse(argc, argv);
+        } catch (const CLI::ParseError &error) {
+            return app_.exit(error) == 0 ? success : user_error;
+        }
+        if (!(std::cout << output_ << std::flush))
+            fail("cannot write to standard output");
+        return success;
+    }
+
+private:
+    CLI::App *command(const char *name, const char *description, const char *example,
+                      const std::function<std::string()> &action)
+    {
+        return app_.add_subcommand(name, description)
+            ->footer(fmt::format("Example: ingot {} {}", name, example))
+            ->callback([this, action] { output_ = action(); });
+    }
+
+    CLI::App *model_command(const char *name, const char *description, const char *example,
+                            std::string (*action)(const Request &))
+    {
+        CLI::App *app = command(name, description, example, [this, action] { return action(request_); });
+        LoadOptions &load = request_.load;
+        app->add_option("MODEL", load.path,
+                        "A graph (- for standard input), an ONNX file or a quantized checkpoint")
+            ->required();
+        const auto option = [&](const char *flag, auto &value, const char *help) {
+            app->add_option(flag, value, help)->allow_extra_args(false)->group("Reading the model");
+        };
+        option("--params", load.params, "Graph: its parameter file");
+        option("--prefix", load.prefix, "Model file: the prefix of the C names, if not the file's name");
+        option("--max-batch", load.max_batch, "Model file: the most images that run at once");
+        option("--shape", load.shapes, "ONNX: SYMBOL=224 or INPUT=1x3x224x224; may be repeated");
+        option("--layer", load.layers, "Checkpoint: a layer to take; may be repeated");
+        option("--mlp", load.mlp, "Checkpoint: the block whose gated MLP to take");
+        return app;
+    }
+
+    CLI::App *with_platform(CLI::App *app)
+    {
+        app->add_option("--platform", request_.platform,
+                        fmt::format("One of {}", fmt::join(platform_names(), ", ")));
+        return app;
+    }
+
+    CLI::App *with_folder(CLI::App *app)
+    {
+        app->add_option("DIR", request_.destination, "The folder to write to")->required();
+        return app;
+    }
+
+    void add_model_commands()
+    {
+        with_platform(with_folder(
+            model_command("compile", "Write <Prefix>.h and <Prefix>.c, and a model file's <Prefix>.params",
+                          "model.onnx out --platform native", compile_command)));
+        with_folder(model_command("import", "Write a model file as <Prefix>.graph and <Prefix>.params",
+                                  "model.onnx out", import_command));
+
+        CLI::App *app =
+            with_folder(model_command("quantize", "Write a model with its FullyConnected layers quantized",
+                                      "model.onnx out --format Q4_K", quantize_command));
+        app->add_option("--format", request_.quantize.format,
+                        "Q4_0, Q8_0, Q4_K, Q6_K, GPTQ2, GPTQ3, GPTQ4 or GPTQ8")
+            ->required();
+        app->add_option("--group-size", request_.quantize.group_size, "GPTQ: inputs that share a scale");
+
+        with_platform(model_command("explain", "Show what was fused, and each step's kernel and tile",
+                                    "model.onnx", explain_command))
+            ->add_flag("--json", request_.json, "Print JSON, with the parameters and the arena too");
+        model_command("random-params", "Write valid random parameters, to try or time a graph",
+                      "net.graph net.params", random_params_command)
+            ->add_option("FILE", request_.destination, "The parameter file to write")
+            ->required();
+    }
+
+    void add_text_commands()
+    {
+        command("list", "List the layers of a quantized checkpoint", "model.gguf",
+                [this] { return list_checkpoint(word_); })
+            ->add_option("CHECKPOINT", word_, "A GGUF file, or a GPTQ or QuIP-for-all folder")
+            ->required();
+        command("doc", "Print the reference of the graph language", "", language_reference);
+        command("example", "Print the graph of an example network", "ResNet50",
+                [this] { return example_graph(word_); })
+            ->add_option("NAME", word_, fmt::format("One of {}", fmt::join(example_names(), ", ")))
+            ->required();
+        command("version", "Print the version", "", [] { return INGOT_VERSION "\n"; });
+    }
+
+    CLI::App app_{"An ahead-of-time compiler for neural networks.", "ingot"};
+    Request request_;
+    std::string word_;
+    std::string output_;
+};
 
 } // namespace
 } // namespace ingot
 
 int main(int argc, char **argv)
 {
-    ingot::Source source;
     try {
-        return ingot::run(argc, argv, source);
+        return ingot::CommandLine().run(argc, argv);
+    } catch (const ingot::LocatedError &error) {
+        std::cerr << error.what();
     } catch (const ingot::UserError &error) {
-        std::cerr << ingot::diagnostic(source, error);
-        return ingot::user_error;
+        std::cerr << "ingot: error: " << error.what() << '\n';
+    } catch (const std::bad_alloc &) {
+        std::cerr << "ingot: error: out of memory\n";
+    } catch (const std::filesystem::filesystem_error &error) {
+        std::cerr << "ingot: error: " << error.path1().string() << ": " << error.code().message() << '\n';
     } catch (const std::exception &error) {
         std::cerr << "ingot: internal error: " << error.what() << '\n';
         return ingot::internal_error;
     }
+    return ingot::user_error;
 }

@@ -15,14 +15,18 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7, help="how often each contender takes its turn")
     parser.add_argument("--profile", action="store_true", help="print each step's time beside its limits")
     parser.add_argument("--rows", type=int, nargs="+", default=[1, 4, 7, 16, 67, 512], help="for quantized")
-    parser.add_argument("--shapes", nargs="+", default=["4096x14336", "2048x5632", "576x1536"], help="for quantized")
+    parser.add_argument(
+        "--shapes", nargs="+", default=["4096x14336", "2048x5632", "576x1536"], help="for quantized"
+    )
     parser.add_argument("--alone", action="store_true", help="for quantized: leave out the peers")
     options = parser.parse_args()
 
     print(f"{cpu_name()}, platform {options.platform}")
     limits = {threads: measure_limits(options.platform, threads) for threads in options.threads}
     for threads, limit in limits.items():
-        print(f"Limits on {threads} thread(s): {limit.float_gflops:.0f} GFLOP/s, {limit.int8_gops:.0f} int8 GOP/s, {limit.read_gbps:.1f} GB/s")
+        print(
+            f"Limits on {threads} thread(s): {limit.float_gflops:.0f} GFLOP/s, {limit.int8_gops:.0f} int8 GOP/s, {limit.read_gbps:.1f} GB/s"
+        )
     importlib.import_module(f".{options.suite}", __package__).run(options, limits)
 
 

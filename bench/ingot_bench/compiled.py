@@ -64,7 +64,9 @@ class Compiled:
         """A view of each field of the parameters."""
         types = {"float": "float32"}
         return {
-            f["name"]: np.ndarray(f["shape"], types.get(f["type"], f["type"].removesuffix("_t")), params.data, f["offset"])
+            f["name"]: np.ndarray(
+                f["shape"], types.get(f["type"], f["type"].removesuffix("_t")), params.data, f["offset"]
+            )
             for f in self.plan["params"]
         }
 

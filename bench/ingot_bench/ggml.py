@@ -10,7 +10,17 @@ import numpy as np
 
 from .compiled import Array
 
-TYPES = {"F16": 1, "Q4_0": 2, "Q5_0": 6, "Q8_0": 8, "Q2_K": 10, "Q3_K": 11, "Q4_K": 12, "Q5_K": 13, "Q6_K": 14}
+TYPES = {
+    "F16": 1,
+    "Q4_0": 2,
+    "Q5_0": 6,
+    "Q8_0": 8,
+    "Q2_K": 10,
+    "Q3_K": 11,
+    "Q4_K": 12,
+    "Q5_K": 13,
+    "Q6_K": 14,
+}
 TYPES |= {"IQ4_NL": 20, "IQ4_XS": 23, "BF16": 30, "IQ3_K_R4": 338}
 FLOAT32 = 0
 MATRICES = 4096
@@ -56,7 +66,10 @@ class Ggml:
 
 def find_peers() -> list[Ggml]:
     peers = []
-    for name, package, file in (("ggml", "llama_cpp", "libggml-cpu.so"), ("ik", "ik_llama_cpp", "libggml.so")):
+    for name, package, file in (
+        ("ggml", "llama_cpp", "libggml-cpu.so"),
+        ("ik", "ik_llama_cpp", "libggml.so"),
+    ):
         if (spec := importlib.util.find_spec(package)) and spec.origin:
             peers.append(Ggml(name, Path(spec.origin).parent / "lib" / file))
     return peers
@@ -71,10 +84,20 @@ class Chains:
         self._owned: list[tuple[str, int]] = [("ggml_backend_free", self._backend)]
         for buffer_type in ggml.weight_buffer_types():
             context = self._context()
-            self._chains = [[ggml("ggml_new_tensor_2d", context, TYPES[format_name], k, n) for k, n, _ in c] for c in chains]
+            self._chains = [
+                [ggml("ggml_new_tensor_2d", context, TYPES[format_name], k, n) for k, n, _ in c]
+                for c in chains
+            ]
             self._allocate(context, buffer_type)
             probe = ggml("ggml_new_tensor_2d", context, FLOAT32, chains[0][0][0], 4)
-            if ggml("ggml_backend_supports_op", self._backend, ggml("ggml_mul_mat", context, self._chains[0][0], probe)) & 1:
+            if (
+                ggml(
+                    "ggml_backend_supports_op",
+                    self._backend,
+                    ggml("ggml_mul_mat", context, self._chains[0][0], probe),
+                )
+                & 1
+            ):
                 break
         for tensors, chain in zip(self._chains, chains, strict=True):
             for tensor, (_, _, data) in zip(tensors, chain, strict=True):
@@ -86,7 +109,12 @@ class Chains:
         return self._owned[-1][1]
 
     def _allocate(self, context: int, buffer_type: int) -> None:
-        self._owned.append(("ggml_backend_buffer_free", self._ggml("ggml_backend_alloc_ctx_tensors_from_buft", context, buffer_type)))
+        self._owned.append(
+            (
+                "ggml_backend_buffer_free",
+                self._ggml("ggml_backend_alloc_ctx_tensors_from_buft", context, buffer_type),
+            )
+        )
 
     def close(self) -> None:
         for function, thing in reversed(self._owned):

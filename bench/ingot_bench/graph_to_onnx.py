@@ -3,11 +3,10 @@
 import re
 from typing import Any
 
-import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from .compiled import Array, Tensors
+from .compiled import Tensors
 
 
 def _nodes(word: str, keys: dict[str, str]) -> list[onnx.NodeProto]:

@@ -11,7 +11,20 @@ from .compiled import Array, Compiled, Engine
 from .ggml import TYPES, Chains, Ggml, find_peers
 from .measure import Limits, alternate, print_head, print_row
 
-DEFAULT = ["Q4_0", "Q8_0", "Q4_K", "Q6_K", "IQ3_K_R4", "GPTQ2", "GPTQ3", "GPTQ4", "GPTQ8", "QuipD4", "QuipE8P", "QuipHI"]
+DEFAULT = [
+    "Q4_0",
+    "Q8_0",
+    "Q4_K",
+    "Q6_K",
+    "IQ3_K_R4",
+    "GPTQ2",
+    "GPTQ3",
+    "GPTQ4",
+    "GPTQ8",
+    "QuipD4",
+    "QuipE8P",
+    "QuipHI",
+]
 WEIGHTS = 230_000_000
 
 Ratios = dict[tuple[str, int, int], list[float]]
@@ -43,7 +56,14 @@ def check_agreement(ours: Array, theirs: Array, name: str) -> None:
         raise SystemExit(f"{name}: the results differ by {error:.1e}")
 
 
-def compare(name: str, shape: str, options: argparse.Namespace, limits: dict[int, Limits], peers: list[Ggml], ratios: Ratios) -> None:
+def compare(
+    name: str,
+    shape: str,
+    options: argparse.Namespace,
+    limits: dict[int, Limits],
+    peers: list[Ggml],
+    ratios: Ratios,
+) -> None:
     width, hidden = map(int, shape.split("x"))
     if "_K" in name and width % 256 + hidden % 256 > 0:
         return
@@ -55,7 +75,14 @@ def compare(name: str, shape: str, options: argparse.Namespace, limits: dict[int
         if key.endswith("Biases"):
             values[:] = 0
     rivals = {
-        peer.name: Chains(peer, name, [[(width, hidden, fields[f"h{i}Weights"]), (hidden, width, fields[f"y{i}Weights"])] for i in range(pairs)])
+        peer.name: Chains(
+            peer,
+            name,
+            [
+                [(width, hidden, fields[f"h{i}Weights"]), (hidden, width, fields[f"y{i}Weights"])]
+                for i in range(pairs)
+            ],
+        )
         for peer in peers
         if peer.has(name)
     }
@@ -71,10 +98,16 @@ def compare(name: str, shape: str, options: argparse.Namespace, limits: dict[int
                 cells = []
                 for peer in peers:
                     if peer.name in theirs:
-                        check_agreement(engine.tensors["y0"][:rows], theirs[peer.name](), f"{name} in {peer.name}")
+                        check_agreement(
+                            engine.tensors["y0"][:rows], theirs[peer.name](), f"{name} in {peer.name}"
+                        )
                         ratios[peer.name, threads, rows].append(seconds[peer.name] / seconds["ingot"])
-                    cells.append(f"{ratios[peer.name, threads, rows][-1]:.2f}x" if peer.name in theirs else "")
-                memory, arithmetic = limit_seconds(compiled, name in TYPES and "F16" not in name, rows, limits[threads])
+                    cells.append(
+                        f"{ratios[peer.name, threads, rows][-1]:.2f}x" if peer.name in theirs else ""
+                    )
+                memory, arithmetic = limit_seconds(
+                    compiled, name in TYPES and "F16" not in name, rows, limits[threads]
+                )
                 share = f"{max(memory, arithmetic) / seconds['ingot']:.0%} of {'memory' if memory > arithmetic else 'arithmetic'}"
                 print_row([name, shape, threads, rows, f"{1e3 * seconds['ingot']:.2f}", share, *cells])
     for chains in rivals.values():
@@ -85,11 +118,28 @@ def run(options: argparse.Namespace, limits: dict[int, Limits]) -> None:
     peers = [] if options.alone else find_peers()
     for peer in peers:
         print(f"{peer.name} was built with {peer.features()}")
-    print_head("Format", "Shape", "Threads", "Rows", "ingot ms", "Limit reached", *(f"Speed / {peer.name}" for peer in peers))
+    print_head(
+        "Format",
+        "Shape",
+        "Threads",
+        "Rows",
+        "ingot ms",
+        "Limit reached",
+        *(f"Speed / {peer.name}" for peer in peers),
+    )
     ratios: Ratios = defaultdict(list)
     for shape in options.shapes:
         for name in options.names or DEFAULT:
             compare(name, shape, options, limits, peers, ratios)
     print_head("Peer", "Threads", *(f"{rows} rows" for rows in options.rows))
     for peer_name, threads in sorted({key[:2] for key in ratios}):
-        print_row([peer_name, threads, *(f"{statistics.geometric_mean(ratios[peer_name, threads, rows]):.2f}x" for rows in options.rows)])
+        print_row(
+            [
+                peer_name,
+                threads,
+                *(
+                    f"{statistics.geometric_mean(ratios[peer_name, threads, rows]):.2f}x"
+                    for rows in options.rows
+                ),
+            ]
+        )

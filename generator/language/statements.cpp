@@ -55,16 +55,19 @@ op::Operation quantized_linear(const Statement &s)
     for (const char *key : {"GroupSize", "Zeros"})
         if (s.has(key) && format.family != Family::Gptq)
             fail_at(s[key].where, "{} is for the GPTQ formats, not for {}", key, format.name);
-    const bool int8 = s.has("Activations") ? s["Activations"].text == "Int8" : format.family == Family::Gguf && format.has_codes();
+    const bool int8 = s.has("Activations") ? s["Activations"].text == "Int8"
+                                           : format.family == Family::Gguf && format.has_codes();
     if (int8 && !format.has_codes())
-        fail_at(s["Activations"].where, "{} weights are not integers, so they take only Activations=Float", format.name);
+        fail_at(s["Activations"].where, "{} weights are not integers, so they take only Activations=Float",
+                format.name);
     return op::QuantizedLinear{s.integer("ToChannels"), &format, s.optional_integer("GroupSize").value_or(0),
                                s.has("Zeros") && s["Zeros"].text == "V2", int8};
 }
 
 op::Operation hadamard(const Statement &s)
 {
-    return op::Hadamard{s.optional_integer("ToChannels").value_or(0), s.integer("FactorSize"), s["Transpose"].text == "Yes"};
+    return op::Hadamard{s.optional_integer("ToChannels").value_or(0), s.integer("FactorSize"),
+                        s["Transpose"].text == "Yes"};
 }
 
 op::Operation batch_norm(const Statement &s)
@@ -152,10 +155,11 @@ const std::vector<StatementSyntax> &language()
          {from, to, to_channels, choice("Format", "The weights' format.", names_of(formats())),
           whole("GroupSize", "GPTQ: inputs that share a scale. Without it, all do.", optional),
           choice("Zeros", "GPTQ: V1, the default, stores each zero less one.", {"V1", "V2"}, optional),
-          choice("Activations",
-                 "Int8 rounds the inputs in blocks, as ggml does, and is the default for GGUF's integer formats. "
-                 "Float is the default for the others.",
-                 {"Int8", "Float"}, optional)},
+          choice(
+              "Activations",
+              "Int8 rounds the inputs in blocks, as ggml does, and is the default for GGUF's integer formats. "
+              "Float is the default for the others.",
+              {"Int8", "Float"}, optional)},
          quantized_linear},
         {"Hadamard",
          "Multiplies the channels at each position by the Kronecker product of a matrix F, which acts on the slow "
@@ -163,7 +167,8 @@ const std::vector<StatementSyntax> &language()
          "`FactorSize * m`, is the larger of C and ToChannels, and m is a power of two. A shorter input is padded "
          "with zeros, and a shorter output is cut. Parameters: `Factor[FactorSize][FactorSize]`, unless that size is 1.",
          {from, to, whole("ToChannels", "The number of output channels, if not C.", optional),
-          whole("FactorSize", "The order of F.", "1"), choice("Transpose", "Whether to use the transpose of F.", {"No", "Yes"}, "No")},
+          whole("FactorSize", "The order of F.", "1"),
+          choice("Transpose", "Whether to use the transpose of F.", {"No", "Yes"}, "No")},
          hadamard},
         {"BatchNorm",
          "`scale * (x - mean) / sqrt(variance + Epsilon) + shift` for each channel. "

@@ -41,7 +41,8 @@ float q4_or_q5_k(Bytes b, Int j, Int nibbles, int fifth_bit)
 
 float q2_k(Bytes b, Int j)
 {
-    return times(times(b.half(80), b.bits(j / 16, 0, 4)), pair_of_256(b, 16, j)) - times(b.half(82), b.bits(j / 16, 4, 4));
+    return times(times(b.half(80), b.bits(j / 16, 0, 4)), pair_of_256(b, 16, j)) -
+           times(b.half(82), b.bits(j / 16, 4, 4));
 }
 
 float q3_k(Bytes b, Int j)
@@ -68,9 +69,11 @@ float iq4_xs(Bytes b, Int j)
 float iq3_k_r4(Bytes b, Int j)
 {
     constexpr std::array levels = {-63, -40, -23, -10, 1, 13, 28, 47};
-    const Int r = j / 256, run = j / 32 % 8, h = j / 16 % 2, t = j / 4 % 4, i = j % 4, u = 8 * run + 4 * h + r;
+    const Int r = j / 256, run = j / 32 % 8, h = j / 16 % 2, t = j / 4 % 4, i = j % 4,
+              u = 8 * run + 4 * h + r;
     const int a = (2 * b.bits(24 + u % 32, u / 32 * 4, 4) + 1) * (1 - 2 * b.bits(16 + u % 8, u / 8, 1));
-    const int q = b.bits(56 + 32 * run + 16 * h + 4 * r + i, 2 * t, 2) + 4 * b.bits(312 + 16 * run + 4 * r + i, 4 * h + t, 1);
+    const int q = b.bits(56 + 32 * run + 16 * h + 4 * r + i, 2 * t, 2) +
+                  4 * b.bits(312 + 16 * run + 4 * r + i, 4 * h + t, 1);
     return times(times(b.half(2 * r), a), levels[q] + 4 * b.bits(8 + 4 * h + r, run, 1));
 }
 
@@ -81,7 +84,11 @@ struct GgufDefinition {
 
 const std::map<std::string, GgufDefinition> definitions = {
     {"Q4_0", {{0}, [](Bytes b, Int j) { return times(b.half(0), nibble_of_32(b, 2, j) - 8); }}},
-    {"Q5_0", {{0}, [](Bytes b, Int j) { return times(b.half(0), nibble_of_32(b, 6, j) + 16 * b.bits(2 + j / 8, j % 8, 1) - 16); }}},
+    {"Q5_0",
+     {{0},
+      [](Bytes b, Int j) {
+          return times(b.half(0), nibble_of_32(b, 6, j) + 16 * b.bits(2 + j / 8, j % 8, 1) - 16);
+      }}},
     {"Q8_0", {{0}, [](Bytes b, Int j) { return times(b.half(0), b.signed_byte(2 + j)); }}},
     {"Q2_K", {{80, 82}, q2_k}},
     {"Q3_K", {{108}, q3_k}},
@@ -92,7 +99,8 @@ const std::map<std::string, GgufDefinition> definitions = {
     {"IQ4_NL", {{0}, [](Bytes b, Int j) { return times(b.half(0), iq4_level(nibble_of_32(b, 2, j))); }}},
     {"IQ4_XS", {{0}, iq4_xs}},
     {"F16", {{0}, [](Bytes b, Int) { return b.half(0); }}},
-    {"BF16", {{0}, [](Bytes b, Int) { return std::bit_cast<float>(static_cast<uint32_t>(b.word16(0)) << 16); }}},
+    {"BF16",
+     {{0}, [](Bytes b, Int) { return std::bit_cast<float>(static_cast<uint32_t>(b.word16(0)) << 16); }}},
 };
 
 template <class Weight>
@@ -115,21 +123,25 @@ int gptq_item(Bytes words, Int first, Int stride, Int bits, Int index)
     return item;
 }
 
-std::vector<float> gptq(const Weighted &network, const Node &node, const op::QuantizedLinear &layer, Int inputs)
+std::vector<float> gptq(const Weighted &network, const Node &node, const op::QuantizedLinear &layer,
+                        Int inputs)
 {
     const std::vector<uint32_t> groups = from_bytes<uint32_t>(network.bytes(node, "GroupIndex"));
     if (std::ranges::max(groups) >= ceil_div(inputs, layer.group_size))
         fail("{}GroupIndex has a value that is out of range for this GroupSize", node.name);
-    const Bytes codes{network.bytes(node, "Qweight")}, zeros{network.bytes(node, "Qzeros")}, scales{network.bytes(node, "Scales")};
+    const Bytes codes{network.bytes(node, "Qweight")}, zeros{network.bytes(node, "Qzeros")},
+        scales{network.bytes(node, "Scales")};
     const Int bits = layer.format->bits, outputs = layer.channels;
     return each_weight(outputs, inputs, [&](Int n, Int k) {
         const int stored = gptq_item(zeros, groups[k] * outputs * bits / 32, 1, bits, n);
         const int zero = layer.zeros_v2 ? stored : (stored + 1) % (1 << bits);
-        return times(scales.half(2 * (groups[k] * outputs + n)), gptq_item(codes, n, outputs, bits, k) - zero);
+        return times(scales.half(2 * (groups[k] * outputs + n)),
+                     gptq_item(codes, n, outputs, bits, k) - zero);
     });
 }
 
-std::vector<float> quip(const Weighted &network, const Node &node, const op::QuantizedLinear &layer, Int inputs)
+std::vector<float> quip(const Weighted &network, const Node &node, const op::QuantizedLinear &layer,
+                        Int inputs)
 {
     const Int code_bytes = layer.format->unit_bytes;
     const Bytes codes{network.bytes(node, "Codes")};
@@ -140,7 +152,8 @@ std::vector<float> quip(const Weighted &network, const Node &node, const op::Qua
         if (code_bytes == 1) // D4
             return book.half(Int{8} * codes[at] + k % 4 * 2) * scale;
         if (code_bytes == 4) // HI
-            return (static_cast<float>(codes.bits(at + k % 2 * 2 + k % 8 / 4, k % 4 / 2 * 4, 4)) - 7.5F) * scale;
+            return (static_cast<float>(codes.bits(at + k % 2 * 2 + k % 8 / 4, k % 4 / 2 * 4, 4)) - 7.5F) *
+                   scale;
         const int parity = std::popcount(static_cast<unsigned>(codes[at])) % 2;
         const int j = std::array{0, 2, 1, 3, 4, 6, 5, 7}[k % 8];
         const int sign = 1 - 2 * ((codes[at] ^ parity) >> (7 - j) & 1);
@@ -150,7 +163,10 @@ std::vector<float> quip(const Weighted &network, const Node &node, const op::Qua
 
 } // namespace
 
-std::vector<Int> gguf_scale_offsets(const Format &format) { return definitions.at(format.name).scale_offsets; }
+std::vector<Int> gguf_scale_offsets(const Format &format)
+{
+    return definitions.at(format.name).scale_offsets;
+}
 
 std::vector<float> dequantize_gguf(const Format &format, std::string_view bytes, Int inputs)
 {
@@ -158,7 +174,8 @@ std::vector<float> dequantize_gguf(const Format &format, std::string_view bytes,
     const Int size = format.input_multiple, rows = format.output_multiple, blocks = inputs / size;
     return each_weight(std::ssize(bytes) / format.unit_bytes / blocks, inputs, [&](Int n, Int k) {
         const Int block = n / rows * blocks + k / size;
-        return definition.weight({bytes.substr(block * rows * format.unit_bytes)}, n % rows * size + k % size);
+        return definition.weight({bytes.substr(block * rows * format.unit_bytes)},
+                                 n % rows * size + k % size);
     });
 }
 
@@ -168,7 +185,8 @@ std::vector<float> dequantize(const Weighted &network, const Node &node)
     const Int inputs = network.graph.input_of(node).shape.elements();
     if (layer.format->family == Family::Gguf)
         return dequantize_gguf(*layer.format, network.bytes(node, "Weights"), inputs);
-    return layer.format->family == Family::Gptq ? gptq(network, node, layer, inputs) : quip(network, node, layer, inputs);
+    return layer.format->family == Family::Gptq ? gptq(network, node, layer, inputs)
+                                                : quip(network, node, layer, inputs);
 }
 
 } // namespace ingot

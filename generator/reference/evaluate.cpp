@@ -13,9 +13,10 @@ using Values = std::vector<double>;
 /// Computes one image of one node.
 class Layer {
 public:
-    Layer(const Weighted &network, const Node &node, const std::vector<Values> &values, std::vector<float> &weights)
-        : network_(network), node_(node), weights_(weights), in_(network.graph.input_of(node).shape), out_(node.shape),
-x_(values[node.inputs.front()]), second_(values[node.inputs.back()])
+    Layer(const Weighted &network, const Node &node, const std::vector<Values> &values,
+          std::vector<float> &weights)
+        : network_(network), node_(node), weights_(weights), in_(network.graph.input_of(node).shape),
+          out_(node.shape), x_(values[node.inputs.front()]), second_(values[node.inputs.back()])
     {
     }
 
@@ -55,7 +56,8 @@ x_(values[node.inputs.front()]), second_(values[node.inputs.back()])
             double sum = 0;
             for (Int c = 0; c < in_.channels(); c++) {
                 const int sign = 1 - std::popcount(static_cast<uint64_t>(k & c & (order - 1))) % 2 * 2;
-                sum += at(c, pixel) * sign * factor[layer.transpose ? c / order * f + k / order : k / order * f + c / order];
+                sum += at(c, pixel) * sign *
+                       factor[layer.transpose ? c / order * f + k / order : k / order * f + c / order];
             }
             return sum / std::sqrt(real(order));
         });

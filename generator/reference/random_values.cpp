@@ -31,7 +31,8 @@ std::string float_field(const ParamField &field, Random &random)
 }
 
 /// Random bytes, with sense put into those that are not codes.
-std::string quantized_field(const ParamField &field, const op::QuantizedLinear &layer, Int inputs, Random &random)
+std::string quantized_field(const ParamField &field, const op::QuantizedLinear &layer, Int inputs,
+                            Random &random)
 {
     const Format &format = *layer.format;
     const bool two_levels = format.input_multiple == 256;

@@ -42,7 +42,10 @@ public:
 
     Int between(Int least, Int most) { return least + static_cast<Int>(engine_() % (most - least + 1)); }
     bool one_in(Int n) { return between(1, n) == 1; }
-    float uniform(float least, float most) { return least + (most - least) * static_cast<float>(engine_() >> 40) * 0x1p-24F; }
+    float uniform(float least, float most)
+    {
+        return least + (most - least) * static_cast<float>(engine_() >> 40) * 0x1p-24F;
+    }
 
     std::string bytes(Int count)
     {

@@ -23,7 +23,8 @@ std::uint16_t float_to_half(float value)
         return sign | (std::isnan(value) ? 0x7e00 : 0x7c00);
     // A significand that rounds up to 2048 carries into the exponent.
     const int exponent = magnitude == 0 ? -14 : std::max(std::ilogb(magnitude), -14);
-    return sign | ((exponent + 14) * 1024 + static_cast<int>(std::nearbyint(std::ldexp(magnitude, 10 - exponent))));
+    return sign |
+           ((exponent + 14) * 1024 + static_cast<int>(std::nearbyint(std::ldexp(magnitude, 10 - exponent))));
 }
 
 } // namespace ingot
