@@ -16,6 +16,8 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Iconv REQUIRED)
+find_package(Protobuf REQUIRED)
+find_file(ONNX_SCHEMA onnx/onnx.proto REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
@@ -29,12 +31,23 @@ add_custom_command(
   DEPENDS ${embedded_paths} cmake/embed.cmake
   VERBATIM)
 
+# ONNX files are read through the format's own schema.
+cmake_path(GET ONNX_SCHEMA PARENT_PATH onnx_folder)
+add_custom_command(
+  OUTPUT onnx.pb.cc onnx.pb.h
+  COMMAND protobuf::protoc --proto_path=${onnx_folder} --cpp_out=. ${ONNX_SCHEMA}
+  DEPENDS ${ONNX_SCHEMA}
+  VERBATIM)
+add_library(ingot_onnx_schema STATIC onnx.pb.cc)
+target_include_directories(ingot_onnx_schema SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
+target_link_libraries(ingot_onnx_schema PUBLIC protobuf::libprotobuf-lite)
+
 file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS generator/*.cpp)
 list(FILTER generator_sources EXCLUDE REGEX "/main.cpp$")
 add_library(ingot_generator STATIC ${generator_sources} embedded_files.cpp)
 target_include_directories(ingot_generator PUBLIC generator)
 target_compile_definitions(ingot_generator PUBLIC INGOT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ingot_generator PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE Iconv::Iconv)
+target_link_libraries(ingot_generator PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE Iconv::Iconv ingot_onnx_schema)
 
 add_executable(ingot generator/main.cpp)
 target_link_libraries(ingot PRIVATE ingot_generator CLI11::CLI11)

@@ -1,5 +1,6 @@
 #include "plan.h"
 
+#include "gpu/gpu.h"
 #include "passes/passes.h"
 
 namespace ingot {
@@ -10,6 +11,8 @@ Plan make_plan(Graph parsed, const std::string &platform)
     plan.graph = infer_shapes(std::move(parsed));
     plan.target = choose_target(plan.graph.config, platform);
     plan.interface = describe_interface(plan.graph);
+    if (plan.target.gpu)
+        return plan_for_gpu(std::move(plan));
     plan.schedule = fuse(plan.graph);
     plan.schedule = choose_layouts(plan.graph, std::move(plan.schedule));
     plan.schedule = share_inputs(plan.graph, std::move(plan.schedule), plan.target);

@@ -1,5 +1,6 @@
 #include "target.h"
 
+#include "gpu/gpu.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -82,6 +83,7 @@ const std::vector<Target> &targets()
 std::vector<std::string> platform_names()
 {
     std::vector<std::string> names = names_of(targets());
+    std::ranges::copy(names_of(gpu_targets()), std::back_inserter(names));
     names.insert(names.end(), {"native", "AVX512Float32"});
     return names;
 }
@@ -92,6 +94,8 @@ Target choose_target(const Config &config, std::string platform)
         platform = config.platform;
     if (platform == "native")
         return native_target();
+    if (const Target *gpu = find_named(gpu_targets(), platform))
+        return *gpu;
     const Target *row = find_named(targets(), platform == "AVX512Float32" ? "avx512" : platform);
     if (row == nullptr)
         fail("{} is not a platform{}", in_quotes(platform), suggestion_or_list(platform, platform_names()));

@@ -19,6 +19,7 @@ struct Target {
     Int dot_registers = 0;     ///< the `dot` sums that a tile may hold
     Caches caches;
     bool (*runs_here)() = nullptr;
+    bool gpu = false;
 };
 
 /// Floats from row to row, where ingot is free to choose.

@@ -25,7 +25,8 @@ def main() -> None:
     limits = {threads: measure_limits(options.platform, threads) for threads in options.threads}
     for threads, limit in limits.items():
         print(
-            f"Limits on {threads} thread(s): {limit.float_gflops:.0f} GFLOP/s, {limit.int8_gops:.0f} int8 GOP/s, {limit.read_gbps:.1f} GB/s"
+            f"Limits on {threads} thread(s): {limit.float_gflops:.0f} GFLOP/s, "
+            f"{limit.int8_gops:.0f} int8 GOP/s, {limit.read_gbps:.1f} GB/s"
         )
     importlib.import_module(f".{options.suite}", __package__).run(options, limits)
 

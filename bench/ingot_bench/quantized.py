@@ -108,7 +108,8 @@ def compare(
                 memory, arithmetic = limit_seconds(
                     compiled, name in TYPES and "F16" not in name, rows, limits[threads]
                 )
-                share = f"{max(memory, arithmetic) / seconds['ingot']:.0%} of {'memory' if memory > arithmetic else 'arithmetic'}"
+                bound = "memory" if memory > arithmetic else "arithmetic"
+                share = f"{max(memory, arithmetic) / seconds['ingot']:.0%} of {bound}"
                 print_row([name, shape, threads, rows, f"{1e3 * seconds['ingot']:.2f}", share, *cells])
     for chains in rivals.values():
         chains.close()

@@ -3,7 +3,6 @@
 #include "emit/writer.h"
 
 namespace ingot {
-namespace {
 
 std::string size_macros(const Plan &plan)
 {
@@ -44,8 +43,6 @@ std::string argument_table(const Plan &plan)
     }
     return out.text();
 }
-
-} // namespace
 
 std::string tensor_parameters(const Plan &plan)
 {

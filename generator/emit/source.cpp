@@ -1,5 +1,7 @@
 #include "emit/emit.h"
 
+#include "gpu/gpu.h"
+
 namespace ingot {
 
 std::string emit_source(const Plan &plan)
@@ -35,6 +37,8 @@ std::string emit_source(const Plan &plan)
 
 std::vector<OutputFile> emit(const Plan &plan)
 {
+    if (plan.target.gpu)
+        return emit_for_gpu(plan);
     const std::string &prefix = plan.graph.config.prefix;
     return {{prefix + ".h", emit_header(plan)}, {prefix + ".c", emit_source(plan)}};
 }
