@@ -8,7 +8,7 @@ namespace ingot {
 Plan make_plan(Graph parsed, const std::string &platform)
 {
     Plan plan;
-    plan.graph = infer_shapes(std::move(parsed));
+    plan.graph = simplify(lower(infer_shapes(std::move(parsed))));
     plan.target = choose_target(plan.graph.config, platform);
     plan.interface = describe_interface(plan.graph);
     if (plan.target.gpu)

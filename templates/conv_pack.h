@@ -5,11 +5,18 @@
 #include "templates/panels.h"
 #include "templates/shuffle.h"
 
+/* A ConvTranspose's filters, [input][output][height][width], as those of a convolution with a set of
+ * outputs for each phase. See generator/passes/lower.cpp. */
+typedef struct {
+    ptrdiff_t outputs, group_outputs, height, width, phases_y, phases_x;
+} transposed_filters;
+
 /* Filters as the parameters have them: [output][channels][height][width]. */
 typedef struct {
     ptrdiff_t biases, weights; /* offsets in the parameters */
     ptrdiff_t channels, height, width;
     affine_chain folded;
+    transposed_filters transposed; /* zeros for an ordinary convolution */
 } filter_bank;
 
 /* Weight (c, y, x) of a filter goes to row c * channel_step + y * y_step + x * x_step of its panel. */
@@ -22,7 +29,27 @@ typedef struct {
 /* The folded scale and bias of `lanes` filters. */
 INLINE affine filters_fold(const filter_bank *f, const task *t, ptrdiff_t first, int lanes)
 {
-    return affine_compose(t, f->folded, first, lanes, params_load(t, f->biases, first, lanes));
+    const ptrdiff_t count = f->transposed.outputs;
+    float biases[LANES] = {0};
+
+    for (ptrdiff_t i = 0, output = first; i < lanes; i++, output++)
+        memcpy(&biases[i], params_at(t, f->biases + 4 * (count ? output % count : output)), sizeof(float));
+    return affine_compose(t, f->folded, first, lanes, vf32_load(biases));
+}
+
+HELPER float transposed_weight(const filter_bank *f, const task *t, ptrdiff_t output, ptrdiff_t index)
+{
+    const transposed_filters *from = &f->transposed;
+    const ptrdiff_t phase = output / from->outputs, k = output % from->outputs;
+    const ptrdiff_t input = k / from->group_outputs * f->channels + index / (f->height * f->width);
+    const ptrdiff_t y = (f->height - 1 - index / f->width % f->height) * from->phases_y + phase / from->phases_x;
+    const ptrdiff_t x = (f->width - 1 - index % f->width) * from->phases_x + phase % from->phases_x;
+    const ptrdiff_t filter = input * from->group_outputs + k % from->group_outputs;
+    float weight = 0;
+
+    if (y < from->height && x < from->width)
+        memcpy(&weight, params_at(t, f->weights + 4 * ((filter * from->height + y) * from->width + x)), sizeof weight);
+    return weight;
 }
 
 /* Reads up to LANES weights, from `index` on, of `lanes` filters: a vector for each weight. */
@@ -30,9 +57,19 @@ KERNEL void filters_read(vf32 *weights, const filter_bank *f, const task *t, ptr
                          ptrdiff_t index)
 {
     const ptrdiff_t size = f->channels * f->height * f->width;
+    const int count = (int)lesser(size - index, LANES);
 
-    vf32_load_columns(weights, params_at(t, f->weights + 4 * (first * size + index)), size, lanes,
-                      (int)lesser(size - index, LANES));
+    if (!f->transposed.outputs) {
+        vf32_load_columns(weights, params_at(t, f->weights + 4 * (first * size + index)), size, lanes, count);
+        return;
+    }
+    for (int i = 0; i < count; i++) {
+        float gathered[LANES] = {0};
+
+        for (int lane = 0; lane < lanes; lane++)
+            gathered[lane] = transposed_weight(f, t, first + lane, index + i);
+        weights[i] = vf32_load(gathered);
+    }
 }
 
 INLINE void conv_pack_vector(const conv_pack_layer *l, const task *t, const panel *p, ptrdiff_t lane)

@@ -13,9 +13,9 @@ INLINE vf32 vf32_polynomial(vf32 x, const float *coefficients, int terms)
     return sum;
 }
 
-/* e^x for x <= 0, within 3e-7 relative, and 0 below about -87.7. With x = n ln 2 + r, it is
+/* e^x for x below 88, within 3e-7 relative, and 0 below about -87.7. With x = n ln 2 + r, it is
  * 2^n times the Taylor series of e^r. ln 2 comes in two parts, so that n times the first is exact. */
-INLINE vf32 vf32_exp(vf32 x)
+INLINE vf32 vf32_small_exp(vf32 x)
 {
     static const float taylor[] = {1 / 720.f, 1 / 120.f, 1 / 24.f, 1 / 6.f, 1 / 2.f, 1, 1};
 
@@ -26,32 +26,83 @@ INLINE vf32 vf32_exp(vf32 x)
     return vf32_mul(vf32_polynomial(x, taylor, 7), vf32_from_bits(vi32_shl(vi32_add(n, vi32_splat(127)), 23)));
 }
 
+/* For any x. The last factor comes apart, so that the result overflows only when it must. */
+INLINE vf32 vf32_exp(vf32 x)
+{
+    const vf32 limit = vf32_splat(80), rest = vf32_sub(vf32_min(vf32_splat(100), x), vf32_splat(16));
+    const vf32 e = vf32_small_exp(vf32_if_less(x, limit, x, rest));
+
+    return vf32_if_less(x, limit, e, vf32_mul(e, vf32_splat(8886110.5f)));
+}
+
+/* ln x for x from 1 up. With x = 2^n m and m near 1, it is n ln 2 + 2 atanh((m - 1) / (m + 1)). */
+INLINE vf32 vf32_log(vf32 x)
+{
+    static const float series[] = {2 / 9.f, 2 / 7.f, 2 / 5.f, 2 / 3.f, 2};
+    const vi32 n = vi32_shr(vi32_sub(vi32_from_bits(x), vi32_from_bits(vf32_splat(0.7f))), 23);
+    const vf32 m = vf32_from_bits(vi32_sub(vi32_from_bits(x), vi32_shl(n, 23)));
+    const vf32 s = vf32_div(vf32_sub(m, vf32_splat(1)), vf32_add(m, vf32_splat(1)));
+
+    return vf32_fma(vf32_convert(n), vf32_splat(0.693147181f), vf32_mul(s, vf32_polynomial(vf32_mul(s, s), series, 5)));
+}
+
 INLINE vf32 vf32_negate(vf32 x) { return vf32_sub(vf32_splat(0), x); }
 INLINE vf32 vf32_abs(vf32 x) { return vf32_max(vf32_negate(x), x); }
+INLINE vf32 vf32_if_negative(vf32 x, vf32 yes, vf32 no) { return vf32_if_less(x, vf32_splat(0), yes, no); }
 
 INLINE vf32 vf32_relu(vf32 x) { return vf32_max(vf32_splat(0), x); }
+INLINE vf32 vf32_prelu(vf32 x, vf32 slope) { return vf32_if_negative(x, vf32_mul(x, slope), x); }
+INLINE vf32 vf32_leaky_relu(vf32 x, float slope) { return vf32_prelu(x, vf32_splat(slope)); }
+INLINE vf32 vf32_linear(vf32 x, float slope, float offset) { return vf32_fma(x, vf32_splat(slope), vf32_splat(offset)); }
+INLINE vf32 vf32_clip(vf32 x, float least, float most) { return vf32_min(vf32_splat(most), vf32_max(vf32_splat(least), x)); }
+INLINE vf32 vf32_hard_sigmoid(vf32 x, float slope, float offset) { return vf32_clip(vf32_linear(x, slope, offset), 0, 1); }
+INLINE vf32 vf32_hard_swish(vf32 x) { return vf32_mul(x, vf32_hard_sigmoid(x, 1 / 6.f, 0.5f)); }
 
-INLINE vf32 vf32_leaky_relu(vf32 x, float slope)
+/* numerator / (1 + e^-x). Far below 0 the exponential stops at 1e38, and the result is made 0. */
+INLINE vf32 vf32_times_sigmoid(vf32 numerator, vf32 x)
 {
-    return vf32_if_less(x, vf32_splat(0), vf32_mul(x, vf32_splat(slope)), x);
+    const vf32 limit = vf32_splat(-87), e = vf32_small_exp(vf32_negate(vf32_max(limit, x)));
+    return vf32_if_less(x, limit, vf32_splat(0), vf32_div(numerator, vf32_add(e, vf32_splat(1))));
 }
 
-/* x / (1 + e^-x), from e^-|x| so that nothing overflows. */
-INLINE vf32 vf32_silu(vf32 x)
+INLINE vf32 vf32_sigmoid(vf32 x) { return vf32_times_sigmoid(vf32_splat(1), x); }
+INLINE vf32 vf32_silu(vf32 x) { return vf32_times_sigmoid(x, x); }
+
+INLINE vf32 vf32_gelu_tanh(vf32 x)
 {
-    const vf32 e = vf32_exp(vf32_negate(vf32_abs(x)));
-    return vf32_div(vf32_if_less(x, vf32_splat(0), vf32_mul(x, e), x), vf32_add(e, vf32_splat(1)));
+    return vf32_times_sigmoid(x, vf32_mul(x, vf32_linear(vf32_mul(x, x), 0.0713548163f, 1.59576912f)));
 }
 
-/* x P(X < x) for a standard normal X. With z = |x| / sqrt 2, the tail erfc(z) / 2 is
- * t p(t) e^(-z^2) / 2 at t = 1 / (1 + 0.3275911 z), within 1e-7 (Abramowitz and Stegun, 7.1.26). */
-INLINE vf32 vf32_gelu(vf32 x)
+/* An odd function's own value, or near 0, where that has lost its digits, three terms of its series. */
+INLINE vf32 vf32_odd(vf32 x, vf32 value, float first, float third, float fifth)
+{
+    const vf32 square = vf32_mul(x, x);
+    const vf32 series = vf32_fma(vf32_linear(square, fifth, third), square, vf32_splat(first));
+
+    return vf32_if_less(square, vf32_splat(1 / 64.f), vf32_mul(x, series), value);
+}
+
+INLINE vf32 vf32_tanh(vf32 x)
+{
+    return vf32_odd(x, vf32_linear(vf32_sigmoid(vf32_add(x, x)), 2, -1), 1, -1 / 3.f, 2 / 15.f);
+}
+
+/* P(X < x) for a standard normal X. With z = |x| / sqrt 2, the tail erfc(z) / 2 is t p(t) e^(-z^2) / 2
+ * at t = 1 / (1 + 0.3275911 z), within 1e-7 (Abramowitz and Stegun, 7.1.26). */
+INLINE vf32 vf32_normal_share(vf32 x)
 {
     static const float half_p[] = {0.5307027145f, -0.7265760135f, 0.7107068705f, -0.142248368f, 0.127414796f};
-    const vf32 one = vf32_splat(1);
-    const vf32 t = vf32_div(one, vf32_fma(vf32_abs(x), vf32_splat(0.231641888f), one));
-    const vf32 bell = vf32_exp(vf32_mul(vf32_mul(x, vf32_splat(-0.5f)), x));
+    const vf32 one = vf32_splat(1), t = vf32_div(one, vf32_linear(vf32_abs(x), 0.231641888f, 1));
+    const vf32 bell = vf32_small_exp(vf32_mul(vf32_mul(x, vf32_splat(-0.5f)), x));
     const vf32 tail = vf32_mul(vf32_mul(t, vf32_polynomial(t, half_p, 5)), bell);
 
-    return vf32_mul(x, vf32_if_less(x, vf32_splat(0), tail, vf32_sub(one, tail)));
+    return vf32_if_negative(x, tail, vf32_sub(one, tail));
+}
+
+INLINE vf32 vf32_gelu(vf32 x) { return vf32_mul(x, vf32_normal_share(x)); }
+
+INLINE vf32 vf32_erf(vf32 x)
+{
+    const vf32 value = vf32_linear(vf32_normal_share(vf32_mul(x, vf32_splat(1.41421356f))), 2, -1);
+    return vf32_odd(x, value, 1.12837917f, -0.376126389f, 0.112837917f);
 }

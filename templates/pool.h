@@ -1,4 +1,4 @@
-/* Maximum and average pooling. A tile is one pixel; padding takes no part in its window. */
+/* Maximum and average pooling. A tile is one pixel. */
 #pragma once
 
 #include "templates/tile.h"
@@ -9,12 +9,14 @@ typedef struct {
     const view *operands;
     axis y, x;
     ptrdiff_t channels;
+    ptrdiff_t padded_height, padded_width; /* if an average counts padding, and otherwise 0 */
     const tile_set *tiles;
 } pool_layer;
 
 typedef struct {
     const float *corner;
     ptrdiff_t height, width, row_stride, pixel_stride;
+    ptrdiff_t count; /* that an average divides by */
 } pool_work;
 
 INLINE void pool_reduce(tile t, int rows, int channels, const pool_work *w, ptrdiff_t channel, int maximum)
@@ -44,13 +46,26 @@ INLINE void pool_average_fill(tile t, int rows, int channels, const site *at, co
 
     tile_splat(t, rows, channels, 0);
     pool_reduce(t, rows, channels, w, at->channel, 0);
-    EACH_CELL CELL = vf32_mul(CELL, vf32_splat(1 / (float)(w->height * w->width)));
+    EACH_CELL CELL = vf32_mul(CELL, vf32_splat(1 / (float)w->count));
 }
 
-HELPER range pool_window(const axis *a, ptrdiff_t output)
+/* The taps of a window that are not padding, and how many an average counts. */
+typedef struct {
+    ptrdiff_t first, taps, counted;
+} pool_span;
+
+HELPER ptrdiff_t taps_within(const axis *a, ptrdiff_t length)
 {
-    const range one = {output, output + 1};
-    return axis_clip(a, axis_reach(a, one));
+    return lesser(a->size, a->dilation == 1 ? length : ceil_div(length, a->dilation));
+}
+
+HELPER pool_span pool_window(const axis *a, ptrdiff_t output, ptrdiff_t padded)
+{
+    const ptrdiff_t start = output * a->stride - a->padding, skipped = taps_within(a, greater(-start, 0));
+    pool_span span = {start + skipped * a->dilation, taps_within(a, a->in - start) - skipped, 0};
+
+    span.counted = padded ? taps_within(a, padded - output * a->stride) : span.taps;
+    return span;
 }
 
 KERNEL void pool_task(const void *layer, const task *t)
@@ -60,18 +75,19 @@ KERNEL void pool_task(const void *layer, const task *t)
     const ptrdiff_t width = l->tiles->channels;
     const range band = band_of(t, ceil_div(l->channels, width));
     site at = site_in(t, l->operands, &l->result);
-    pool_work w = {NULL, 0, 0, l->x.in * l->source.stride, l->source.stride};
+    pool_work w = {NULL, 0, 0, l->y.dilation * l->x.in * l->source.stride, l->x.dilation * l->source.stride, 0};
 
     for (ptrdiff_t line = lines.begin; line < lines.end; line++) {
-        const range ys = pool_window(&l->y, line % l->y.out);
-        const ptrdiff_t first = (line / l->y.out * l->y.in + ys.begin) * l->x.in;
+        const pool_span ys = pool_window(&l->y, line % l->y.out, l->padded_height);
+        const ptrdiff_t first = (line / l->y.out * l->y.in + ys.first) * l->x.in;
 
-        w.height = ys.end - ys.begin;
+        w.height = ys.taps;
         for (ptrdiff_t x = 0; x < l->x.out; x++) {
-            const range xs = pool_window(&l->x, x);
+            const pool_span xs = pool_window(&l->x, x, l->padded_width);
 
-            w.width = xs.end - xs.begin;
-            w.corner = view_at(&l->source, t->spaces, first + xs.begin, 0);
+            w.width = xs.taps;
+            w.count = ys.counted * xs.counted;
+            w.corner = view_at(&l->source, t->spaces, first + xs.first, 0);
             for (ptrdiff_t c = band.begin * width; c < band.end * width; c += width) {
                 site_move(&at, &l->result, line * l->x.out + x, c);
                 tiles_for(l->tiles, l->channels - c)[1](&at, &w);

@@ -86,14 +86,36 @@ INLINE vf32 operand_cell(const site *at, int operand, int r, int v, int channels
     return vf32_load_first(operand_at(at, operand) + r * at->operands[operand].stride + v * LANES, CELL_LANES);
 }
 
-INLINE void tile_add(tile t, int rows, int channels, const site *at, int operand)
+/* An operand has the tile's own pixels, or if `pixels` is not 0, one row for each image of that many. */
+INLINE vf32 operand_value(const site *at, int operand, ptrdiff_t pixels, int r, int v, int channels)
 {
-    EACH_CELL CELL = vf32_add(CELL, operand_cell(at, operand, r, v, channels));
+    if (pixels == 0)
+        return operand_cell(at, operand, r, v, channels);
+    return vf32_load_first(view_at(&at->operands[operand], at->spaces, at->pixel / pixels, at->channel) + v * LANES, CELL_LANES);
 }
 
-INLINE void tile_mul(tile t, int rows, int channels, const site *at, int operand)
+/* Defines tile_NAME, which combines each vector x with the operand's y. */
+#define BINARY(name, result)                                                                                 \
+    INLINE void tile_##name(tile t, int rows, int channels, const site *at, int operand, ptrdiff_t pixels)   \
+    {                                                                                                        \
+        EACH_CELL {                                                                                          \
+            const vf32 x = CELL, y = operand_value(at, operand, pixels, r, v, channels);                     \
+            CELL = result;                                                                                   \
+        }                                                                                                    \
+    }
+
+BINARY(add, vf32_add(x, y))
+BINARY(mul, vf32_mul(x, y))
+BINARY(sub, vf32_sub(x, y))
+BINARY(sub_reversed, vf32_sub(y, x))
+BINARY(div, vf32_div(x, y))
+BINARY(div_reversed, vf32_div(y, x))
+BINARY(min, vf32_min(y, x))
+BINARY(max, vf32_max(y, x))
+
+INLINE void tile_prelu(tile t, int rows, int channels, const site *at, int operand)
 {
-    EACH_CELL CELL = vf32_mul(CELL, operand_cell(at, operand, r, v, channels));
+    EACH_CELL CELL = vf32_prelu(CELL, operand_cell(at, operand, 0, v, channels));
 }
 
 INLINE void tile_bias(tile t, int rows, int channels, const site *at, int operand)
@@ -108,11 +130,28 @@ INLINE void tile_affine(tile t, int rows, int channels, const site *at, int oper
                               operand_cell(at, operand + 1, 0, v, channels));
 }
 
-INLINE void tile_relu(tile t, int rows, int channels) { EACH_CELL CELL = vf32_relu(CELL); }
-INLINE void tile_silu(tile t, int rows, int channels) { EACH_CELL CELL = vf32_silu(CELL); }
-INLINE void tile_gelu(tile t, int rows, int channels) { EACH_CELL CELL = vf32_gelu(CELL); }
+/* These define tile_NAME, which applies vf32_NAME with that many more arguments. */
+#define UNARY_0(name)                                                                                        \
+    INLINE void tile_##name(tile t, int rows, int channels) { EACH_CELL CELL = vf32_##name(CELL); }
+#define UNARY_1(name)                                                                                        \
+    INLINE void tile_##name(tile t, int rows, int channels, float a) { EACH_CELL CELL = vf32_##name(CELL, a); }
+#define UNARY_2(name)                                                                                        \
+    INLINE void tile_##name(tile t, int rows, int channels, float a, float b)                                \
+    {                                                                                                        \
+        EACH_CELL CELL = vf32_##name(CELL, a, b);                                                            \
+    }
 
-INLINE void tile_leaky_relu(tile t, int rows, int channels, float slope)
-{
-    EACH_CELL CELL = vf32_leaky_relu(CELL, slope);
-}
+UNARY_0(relu)
+UNARY_0(silu)
+UNARY_0(gelu)
+UNARY_0(gelu_tanh)
+UNARY_0(sigmoid)
+UNARY_0(tanh)
+UNARY_0(hard_swish)
+UNARY_0(exp)
+UNARY_0(sqrt)
+UNARY_0(erf)
+UNARY_1(leaky_relu)
+UNARY_2(clip)
+UNARY_2(hard_sigmoid)
+UNARY_2(linear)

@@ -31,21 +31,21 @@ TEST_CASE("elementwise layers fuse into the convolution before or after them")
     CHECK(steps_of("BatchNorm FromTensor=x ToTensor=n Activation FromTensor=n ToTensor=r Kind=ReLU " +
                    conv("r", "c") +
                    "BatchNorm FromTensor=c ToTensor=m Add FromTensor1=x FromTensor2=m ToTensor=y Output "
-                   "FromTensor=y") == "transpose(x) conv(c+n+r+m+y) transpose(y)");
+                   "FromTensor=y") == "remap(x) conv(c+n+r+m+y) remap(y)");
 }
 
 TEST_CASE("a tensor that is read twice is not fused away")
 {
     CHECK(steps_of(conv("x", "c") + "Add FromTensor1=c FromTensor2=c ToTensor=y Output FromTensor=y") ==
-          "transpose(x) conv(c) elementwise(y) transpose(y)");
+          "remap(x) conv(c) elementwise(y) remap(y)");
 }
 
 TEST_CASE("Concat costs no step, unless a tensor must be in two places")
 {
     const std::string both = conv("x", "a") + "Concat FromTensor1=x FromTensor2=a ToTensor=b ";
-    CHECK(steps_of(both + "Output FromTensor=b") == "transpose(x) conv(a) transpose(b)");
+    CHECK(steps_of(both + "Output FromTensor=b") == "remap(x) conv(a) remap(b)");
     CHECK(steps_of(both + "Concat FromTensor1=b FromTensor2=a ToTensor=y Output FromTensor=y") ==
-          "transpose(x) conv(a) elementwise(y) transpose(y)");
+          "remap(x) conv(a) elementwise(y) remap(y)");
 }
 
 TEST_CASE("layers that need no channels stay in the caller's layout")

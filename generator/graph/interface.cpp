@@ -7,6 +7,17 @@
 namespace ingot {
 namespace {
 
+std::vector<ParamField> conv_fields(NodeId id, const op::Conv &conv, Int inputs)
+{
+    if (!conv.transposed)
+        return {{id, "Biases", {conv.channels}},
+                {id, "Weights", {conv.channels, inputs / conv.groups, conv.y.size, conv.x.size}}};
+    const op::TransposedFilters &filters = *conv.transposed;
+    const Int outputs = conv.channels / (filters.phases_y * filters.phases_x);
+    return {{id, "Biases", {outputs}},
+            {id, "Weights", {inputs, outputs / conv.groups, filters.height, filters.width}}};
+}
+
 /// Those after the biases, in the struct's order.
 std::vector<ParamField> quantized_fields(NodeId id, const op::QuantizedLinear &layer, Int inputs)
 {
@@ -53,11 +64,15 @@ std::vector<ParamField> fields_of(const Graph &graph, NodeId id)
     };
     return match(
         node.operation,
-        [&](const op::Conv &conv) {
-            const Int inputs = graph.input_of(node).shape.channels() / conv.groups;
-            return Fields{per_channel("Biases"),
-                          {id, "Weights", {conv.channels, inputs, conv.y.size, conv.x.size}}};
+        [&](const op::Constant &) {
+            return Fields{{id, "Values", node.shape.sizes}};
         },
+        [&](const op::Conv &conv) { return conv_fields(id, conv, graph.input_of(node).shape.channels()); },
+        [&](op::ConvTranspose layer) {
+            layer.conv.transposed = {layer.conv.y.size, layer.conv.x.size};
+            return conv_fields(id, layer.conv, graph.input_of(node).shape.channels());
+        },
+        [&](const op::PRelu &) { return Fields{per_channel("Slopes")}; },
         [&](const op::FullyConnected &layer) {
             std::vector<Int> sizes = graph.input_of(node).shape.sizes;
             sizes.insert(sizes.begin(), layer.channels);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <optional>
 #include <string>
 
 namespace ingot {
@@ -23,5 +24,18 @@ struct Shape {
 
     bool operator==(const Shape &) const = default;
 };
+
+/// The sizes to which NumPy would stretch both, if it can.
+inline std::optional<std::vector<Int>> broadcast(std::vector<Int> a, std::vector<Int> b)
+{
+    if (a.size() < b.size())
+        std::swap(a, b);
+    for (size_t i = a.size() - b.size(), j = 0; i < a.size(); i++, j++) {
+        if (a[i] != b[j] && a[i] != 1 && b[j] != 1)
+            return std::nullopt;
+        a[i] = a[i] == 1 ? b[j] : a[i];
+    }
+    return a;
+}
 
 } // namespace ingot

@@ -7,16 +7,19 @@ namespace {
 
 TileCall activation_call(const op::Activation &activation)
 {
-    switch (activation.kind) {
-    case op::Activation::Kind::SiLU:
-        return {"tile_silu"};
-    case op::Activation::Kind::GELU:
-        return {"tile_gelu"};
-    case op::Activation::Kind::ReLU:
-        break;
-    }
-    return activation.slope == 0 ? TileCall{"tile_relu"}
-                                 : TileCall{"tile_leaky_relu", float_literal(activation.slope)};
+    if (activation.kind == op::Activation::Kind::ReLU && activation.slope == 0)
+        return {"tile_relu"};
+    const ActivationRow &row = activations()[static_cast<size_t>(activation.kind)];
+    std::vector<std::string> arguments = {float_literal(activation.slope), float_literal(activation.second)};
+    arguments.resize(row.arguments.size());
+    return {"tile_" + row.function, fmt::format("{}", fmt::join(arguments, ", "))};
+}
+
+std::string arithmetic_function(op::Arithmetic::Kind kind, bool reversed)
+{
+    constexpr std::array names = {"tile_add", "tile_mul", "tile_sub", "tile_div", "tile_min", "tile_max"};
+    const bool commutes = kind != op::Arithmetic::Kind::Sub && kind != op::Arithmetic::Kind::Div;
+    return names[static_cast<size_t>(kind)] + std::string(reversed && !commutes ? "_reversed" : "");
 }
 
 } // namespace
@@ -64,9 +67,16 @@ Chain KernelContext::chain(const std::vector<Fused> &layers)
             node.operation,
             [&](const op::Activation &layer) { chain.calls.push_back(activation_call(layer)); },
             [&](const op::Arithmetic &layer) {
+                const bool by_image = schedule.tensors[*fused.operand].shape != node.shape;
                 chain.calls.push_back(
-                    {layer.kind == op::Arithmetic::Kind::Add ? "tile_add" : "tile_mul", next_operand});
+                    {arithmetic_function(layer.kind, fused.reversed),
+                     fmt::format("{}, {}", next_operand, by_image ? node.shape.pixels() : 0)});
                 chain.operands.push_back({fused.operand});
+                chain.by_image |= by_image;
+            },
+            [&](const op::PRelu &) {
+                chain.calls.push_back({"tile_prelu", next_operand});
+                chain.operands.push_back({std::nullopt, copy_param(fused.node, "Slopes")});
             },
             [&](const auto & /*BatchNorm or Scale*/) {
                 const Int channels = node.shape.channels();

@@ -10,6 +10,7 @@ namespace ingot {
 struct Chain {
     std::vector<TileCall> calls;
     std::vector<View> operands;
+    bool by_image = false; ///< an operand has one row for each image, so no tile may span two
 
     /// A tile that `fill` begins and this chain finishes.
     TileSet tiles(const TileCall &fill, std::vector<Int> heights, Int channels, Int total_channels) const;

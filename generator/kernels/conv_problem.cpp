@@ -56,12 +56,19 @@ ConvInput plan_conv_input(KernelContext &context, const Step &step, const ConvPr
 
 std::vector<Field> filter_fields(const KernelContext &context, const Step &step, const ConvProblem &problem)
 {
-    return {{"filters.biases", context.param(step.node, "Biases")},
-            {"filters.weights", context.param(step.node, "Weights")},
-            {"filters.channels", problem.group_inputs()},
-            {"filters.height", problem.conv.y.size},
-            {"filters.width", problem.conv.x.size},
-            {"filters.folded", context.affine_chain(step.folded)}};
+    std::vector<Field> fields = {{"filters.biases", context.param(step.node, "Biases")},
+                                 {"filters.weights", context.param(step.node, "Weights")},
+                                 {"filters.channels", problem.group_inputs()},
+                                 {"filters.height", problem.conv.y.size},
+                                 {"filters.width", problem.conv.x.size},
+                                 {"filters.folded", context.affine_chain(step.folded)}};
+    if (const std::optional<op::TransposedFilters> &from = problem.conv.transposed) {
+        const Int outputs = problem.conv.channels / (from->phases_y * from->phases_x);
+        fields.push_back({"filters.transposed",
+                          fmt::format("{{{}, {}, {}, {}, {}, {}}}", outputs, outputs / problem.conv.groups,
+                                      from->height, from->width, from->phases_y, from->phases_x)});
+    }
+    return fields;
 }
 
 Field Panels::reserve(KernelContext &context) const

@@ -11,9 +11,10 @@ Launch plan_round(KernelContext &context, const Step &step);
 Launch plan_quantized(KernelContext &context, const Step &step, const op::QuantizedLinear &layer);
 Launch plan_hadamard(KernelContext &context, const Step &step, const op::Hadamard &layer);
 Launch plan_pool(KernelContext &context, const Step &step, const op::Pooling &pool);
-Launch plan_softmax(KernelContext &context, const Step &step);
+Launch plan_softmax(KernelContext &context, const Step &step, const op::Softmax &layer);
 Launch plan_elementwise(KernelContext &context, const Step &step);
-Launch plan_transpose(KernelContext &context, const Step &step);
+Launch plan_remap(KernelContext &context, const Step &step);
+Launch plan_resample(KernelContext &context, const Step &step, const op::Resample &layer);
 
 /// Tiles that copy rows of `channels` floats through a chain.
 TileSet elementwise_tiles(const KernelContext &context, const Chain &chain, Int rows, Int channels);

@@ -58,7 +58,8 @@ struct Launch {
     std::vector<Field> fields;
     Grid grid;
     Int scratch_floats = 0;
-    double flops = 0; ///< that it performs for one image
+    double flops = 0;       ///< that it performs for one image
+    double float_share = 1; ///< of the time that those would take in float32, at best
     bool joined = false;
     NodeId node = 0;
     Int weight_bytes = 0;

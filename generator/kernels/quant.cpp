@@ -135,6 +135,7 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
                                                 layer.channels)}});
     launch.scratch_floats = sums + chunk_blocks * unpacked_block_bytes / float_bytes;
     launch.flops = 2 * real(inputs) * real(layer.channels);
+    launch.float_share = kind.digits > 0 ? real(kind.digits) / context.target.int8_rate : 1;
     launch.grid = divide(
         context, {.panels = weights.panels, .cycles = real(weights.bytes) / machine::memory_bytes_per_cycle});
     launch.grid.images = images;

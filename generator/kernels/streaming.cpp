@@ -48,35 +48,16 @@ Launch plan_elementwise(KernelContext &context, const Step &step)
                                    .panels = band_limit(result.channels(), tiles.channels),
                                    .cycles = stream_cycles(result) * real(2 + std::ssize(step.after)),
                                    .input_bytes = real(result.shape.elements() * float_bytes),
-                                   .can_merge_images = true});
+                                   .can_merge_images = !chain.by_image});
     return launch;
 }
 
-Launch plan_transpose(KernelContext &context, const Step &step)
-{
-    const Tensor &result = context.result(step);
-    const Shape &shape = result.shape;
-    const bool to_planar = result.layout == Layout::Planar;
-    Launch launch{"transpose",
-                  fmt::format("conversion of {} to {}", shape.text(), to_planar ? "planar" : "channels-last"),
-                  rows_to_rows(step, shape.pixels(), shape.channels())};
-    launch.fields.push_back({"to_planar", to_planar ? 1 : 0});
-    const Int units = context.vectors(shape.pixels());
-    launch.grid =
-        divide(context, {.units = units,
-                         .panels = band_limit(shape.channels(), context.target.lanes),
-                         .cycles = real(4 * units * round_up(shape.channels(), context.target.lanes)),
-                         .most_units = ceil_div(context.target.caches.l2 / 4,
-                                                context.target.lanes * shape.channels() * float_bytes),
-                         .can_merge_images = true});
-    return launch;
-}
-
-Launch plan_softmax(KernelContext &context, const Step &step)
+Launch plan_softmax(KernelContext &context, const Step &step, const op::Softmax &layer)
 {
     const Tensor &result = context.result(step);
     Launch launch{"softmax", fmt::format("softmax of {}", result.shape.text()),
                   rows_to_rows(step, result.rows(), result.channels())};
+    launch.fields.push_back({"logarithm", layer.log ? 1 : 0});
     launch.grid =
         divide(context, {.units = result.rows(),
                          .cycles = real(result.rows() * (40 + 12 * context.vectors(result.channels()))),
@@ -100,6 +81,8 @@ Launch plan_pool(KernelContext &context, const Step &step, const op::Pooling &po
              {"y", axis_initializer(pool.y, in.height(), out.height())},
              {"x", axis_initializer(pool.x, in.width(), out.width())},
              {"channels", out.channels()},
+             {"padded_height", pool.count_padding ? in.height() + pool.y.before + pool.y.after : 0},
+             {"padded_width", pool.count_padding ? in.width() + pool.x.before + pool.x.after : 0},
              {"tiles", chain.tiles({pool.maximum ? "pool_max_fill" : "pool_average_fill"}, {1}, width,
                                    out.channels())}},
             divide(context, {.units = out.height(),

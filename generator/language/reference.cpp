@@ -21,9 +21,10 @@ runs to the end of the line.
 A name has ASCII letters, digits and `_`, does not begin with a digit, and is case-sensitive. A real number may
 have an exponent, and is rounded to float32. The text is UTF-8, or UTF-16 with a byte-order mark.
 
-A tensor is float32, with C channels, height H and width W, packed in that order. Exactly one statement writes
-each tensor, and each must lead to an Output. A layer's parameters are named after its `ToTensor`: those of the
-Conv above are `edgesBiases` and `edgesWeights`.
+A tensor is float32, packed with its last axis fastest. Its first axis holds the C channels. Layers with a window
+take C x H x W, and the others any rank. The batch is no part of a shape. Exactly one statement writes each
+tensor, and each must lead to an Output. A layer's parameters are named after its `ToTensor`: those of the Conv
+above are `edgesBiases` and `edgesWeights`.
 
 A graph may have {} MiB of text and {} statements. A tensor at its largest batch, padding included, and a
 parameter field may each have 2^{} elements.
@@ -47,7 +48,8 @@ std::string language_reference()
             fmt::format("\n## {}\n\n{}\n\n| Key | Value | Default | Meaning |\n| --- | --- | --- | --- |\n",
                         statement.name, statement.doc);
         for (const KeySyntax &key : statement.keys) {
-            const bool unbounded = key.type == ValueType::Integer && key.most == limits::integer;
+            const bool unbounded =
+                key.type == ValueType::Integer && key.most == limits::integer && key.least >= 0;
             page += fmt::format("| `{}` | {} | {} | {} |\n", key.name,
                                 unbounded ? fmt::format("{} or more", key.least) : describe_values(key),
                                 default_of(key), key.doc);

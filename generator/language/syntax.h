@@ -11,6 +11,7 @@ enum class ValueType {
     Real,
     Bytes,
     Choice,
+    List, ///< of integers
 };
 
 struct KeySyntax {
@@ -30,6 +31,7 @@ struct Statement {
         std::string text;
         Int integer = 0; ///< for a Choice, its index
         float real = 0;
+        std::vector<Int> list;
         Location where;
     };
 

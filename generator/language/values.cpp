@@ -1,5 +1,6 @@
 #include "language/syntax.h"
 
+#include "graph/limits.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -53,6 +54,17 @@ bool parse_bytes(std::string_view text, Int &bytes)
     return true;
 }
 
+bool parse_list(std::string_view text, const KeySyntax &key, std::vector<Int> &list)
+{
+    for (Int item = 0; take_number(text, item) && item >= key.least && item <= key.most;
+         text.remove_prefix(1)) {
+        list.push_back(item);
+        if (!text.starts_with('x') && !text.starts_with(','))
+            return text.empty() && std::ssize(list) <= limits::rank;
+    }
+    return false;
+}
+
 bool parse_into(Statement::Value &value, const KeySyntax &key, std::string_view text)
 {
     switch (key.type) {
@@ -66,6 +78,8 @@ bool parse_into(Statement::Value &value, const KeySyntax &key, std::string_view 
         return parse_real(text, value.real);
     case ValueType::Bytes:
         return parse_bytes(text, value.integer);
+    case ValueType::List:
+        return parse_list(text, key, value.list);
     case ValueType::Choice:
         value.integer = std::ranges::find(key.choices, text) - key.choices.begin();
         return value.integer < std::ssize(key.choices);
@@ -87,6 +101,9 @@ std::string describe_values(const KeySyntax &key)
         return "a real number";
     case ValueType::Bytes:
         return "a size such as 32KiB";
+    case ValueType::List:
+        return fmt::format("up to {} whole numbers, such as {}", limits::rank,
+                           key.least == 0 ? "2,0,1" : "3x8x8");
     case ValueType::Choice:
         return fmt::format("one of {}", fmt::join(key.choices, ", "));
     }

@@ -11,7 +11,7 @@ Launch choose_kernel(KernelContext &context, const Step &step)
     if (step.kind == Step::Kind::Elementwise)
         return plan_elementwise(context, step);
     if (step.kind == Step::Kind::Transpose)
-        return plan_transpose(context, step);
+        return plan_remap(context, step);
     if (step.kind == Step::Kind::Round)
         return plan_round(context, step);
     return match(
@@ -21,8 +21,9 @@ Launch choose_kernel(KernelContext &context, const Step &step)
         [&](const op::QuantizedLinear &layer) { return plan_quantized(context, step, layer); },
         [&](const op::Hadamard &layer) { return plan_hadamard(context, step, layer); },
         [&](const op::Pooling &pool) { return plan_pool(context, step, pool); },
-        [&](const op::Softmax &) { return plan_softmax(context, step); },
-        [](const auto &) -> Launch { throw std::logic_error("choose_kernels: a layer has no kernel"); });
+        [&](const op::Softmax &layer) { return plan_softmax(context, step, layer); },
+        [&](const op::Resample &layer) { return plan_resample(context, step, layer); },
+        [&](const auto &) { return plan_remap(context, step); });
 }
 
 /// Joined steps take the finest of their divisions. A band that is past a step's end is empty for it.

@@ -11,9 +11,11 @@ public:
         : graph_(graph), result_{std::move(tensors)}
     {
         for (NodeId id = 0; id < graph.nodes.size(); id++)
-            if (graph[id].is<op::Input>()) {
+            if (graph[id].is<op::Input, op::Constant>()) {
                 result_.tensors[id].layout = Layout::Planar;
-                result_.tensors[id].argument = id;
+                result_.tensors[id].constant = graph[id].is<op::Constant>();
+                if (graph[id].is<op::Input>())
+                    result_.tensors[id].argument = id;
             }
     }
 
@@ -39,20 +41,35 @@ public:
     Schedule finish() { return std::move(result_); }
 
 private:
-    /// The order of a FullyConnected layer's inputs is absorbed when its weights are packed.
-    bool reads_any_layout(const Step &step) const { return graph_[step.node].is<op::FullyConnected>(); }
+    /// These read with any strides. FullyConnected absorbs the order when its weights are packed.
+    bool reads_any_layout(const Step &step) const
+    {
+        const Node &node = graph_[step.node];
+        const auto *concat = std::get_if<op::Concat>(&node.operation);
+        return node.is<op::FullyConnected, op::Slice, op::Transpose, op::Expand>() ||
+               (concat != nullptr && concat->axis > 0);
+    }
 
-    /// An elementwise step that treats all channels alike leaves planar tensors as they are.
     Layout layout_for(const Step &step) const
     {
-        const auto by_channel = [&](const Fused &fused) {
-            return graph_[fused.node].is<op::BatchNorm, op::Scale>();
-        };
+        const Node &node = graph_[step.node];
+        const Tensor &source = result_.tensors[step.sources[0]];
         const auto planar = [&](TensorId id) { return result_.tensors[id].layout == Layout::Planar; };
-        return step.kind == Step::Kind::Elementwise && std::ranges::none_of(step.after, by_channel) &&
-                       std::ranges::all_of(step.reads(), planar)
-                   ? Layout::Planar
-                   : Layout::ChannelsLast;
+        const bool all_planar = std::ranges::all_of(step.reads(), planar);
+        bool keep_planar = node.is<op::Slice, op::Expand, op::Concat>() && all_planar;
+        if (step.kind == Step::Kind::Elementwise) {
+            // Only a step that treats all channels alike can take an image as one row.
+            keep_planar = all_planar && std::ranges::none_of(step.after, [&](const Fused &fused) {
+                              return graph_[fused.node].is<op::BatchNorm, op::Scale, op::PRelu>() ||
+                                     (fused.operand && result_.tensors[*fused.operand].shape != node.shape);
+                          });
+        } else if (const auto *transpose = std::get_if<op::Transpose>(&node.operation)) {
+            // Where it can, the axis that is consecutive stays so.
+            keep_planar = transpose->order[0] != (all_planar ? source.shape.rank() - 1 : 0);
+        } else if (node.is<op::Reshape>()) {
+            keep_planar = all_planar || source.shape.channels() != node.shape.channels();
+        }
+        return keep_planar ? Layout::Planar : Layout::ChannelsLast;
     }
 
     /// With one pixel the layouts are the same. Otherwise a tensor is converted once, when first needed.

@@ -7,7 +7,10 @@ namespace {
 constexpr size_t longest_chain = 8;
 
 bool is_affine(const Node &node) { return node.is<op::BatchNorm, op::Scale>(); }
-bool is_elementwise(const Node &node) { return is_affine(node) || node.is<op::Activation, op::Arithmetic>(); }
+bool is_elementwise(const Node &node)
+{
+    return is_affine(node) || node.is<op::PRelu, op::Activation, op::Arithmetic>();
+}
 
 /// Steps are kept by the node that they write, and so run when the last of their layers would have.
 class Fuser {
@@ -27,7 +30,7 @@ public:
         Schedule schedule;
         for (NodeId id = 0; id < graph_.nodes.size(); id++) {
             schedule.tensors.push_back({graph_[id].name, graph_[id].shape});
-            if (graph_[id].is<op::Input>())
+            if (graph_[id].is<op::Input, op::Constant>())
                 continue;
             writers_[id] = is_elementwise(graph_[id]) ? elementwise_step(id) : layer_step(id);
             writers_[id]->result = id;
@@ -50,7 +53,8 @@ private:
     bool can_extend(const Step *step) const
     {
         return step != nullptr && step->after.size() < longest_chain &&
-               !graph_[step->node].is<op::Concat, op::Softmax>();
+               !graph_[step->node]
+                    .is<op::Concat, op::Slice, op::Reshape, op::Transpose, op::Expand, op::Softmax>();
     }
 
     bool can_fold_into(const Step &step) const
@@ -62,9 +66,12 @@ private:
     {
         const Node &node = graph_[id];
         std::vector<NodeId> inputs = node.inputs;
-        // Add and Mul commute. Of two inputs, extend the later one, whose step then need not move.
-        if (inputs.size() == 2 && can_extend(sole_writer(inputs[1])) &&
-            (inputs[1] > inputs[0] || !can_extend(sole_writer(inputs[0]))))
+        // Of two inputs that have the result's shape, extend the later one, whose step then need not move.
+        const auto merit = [&](NodeId input) {
+            return std::tuple(graph_[input].shape == node.shape, can_extend(sole_writer(input)), input);
+        };
+        const bool reversed = inputs.size() == 2 && merit(inputs[1]) > merit(inputs[0]);
+        if (reversed)
             std::swap(inputs[0], inputs[1]);
 
         Step step = can_extend(sole_writer(inputs[0])) ? take_writer(inputs[0])
@@ -72,7 +79,8 @@ private:
         if (is_affine(node) && can_fold_into(step))
             step.folded.push_back(id);
         else
-            step.after.push_back({id, inputs.size() == 2 ? std::optional(inputs[1]) : std::nullopt});
+            step.after.push_back(
+                {id, inputs.size() == 2 ? std::optional(inputs[1]) : std::nullopt, reversed});
         return step;
     }
 

@@ -8,6 +8,12 @@ namespace ingot {
 /// Gives every node its shape, or explains why it has none.
 Graph infer_shapes(Graph graph);
 
+/// Rewrites the layers that have no kernel of their own in terms of those that have.
+Graph lower(Graph graph);
+
+/// Rewrites the graph to give the same results with less arithmetic.
+Graph simplify(Graph graph);
+
 /// Groups the layers into steps, with elementwise layers inside their neighbours.
 Schedule fuse(const Graph &graph);
 
@@ -18,7 +24,7 @@ Schedule choose_layouts(const Graph &graph, Schedule schedule);
 /// run in one parallel pass.
 Schedule share_inputs(const Graph &graph, Schedule schedule, const Target &target);
 
-/// Removes Concat steps by placing their inputs inside their results, and sets every stride.
+/// Removes the steps that can be free, such as Concat, by placing tensors inside others. Sets every stride.
 Schedule place_tensors(const Graph &graph, Schedule schedule, const Target &target);
 
 /// Picks a kernel, a tile and a division into tasks for each step.

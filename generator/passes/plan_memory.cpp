@@ -51,7 +51,7 @@ std::map<TensorId, Block> find_lifetimes(const Schedule &schedule, Int most_imag
         for (const TensorId id : used) {
             const Tensor &owner = schedule.tensors[schedule.owner(id)];
             const Int floats = round_up(most_images * owner.rows() * owner.stride, alignment_floats);
-            if (!owner.argument)
+            if (!owner.argument && !owner.constant)
                 blocks.try_emplace(schedule.owner(id), Block{0, floats, pass}).first->second.last_pass = pass;
         }
         pass += schedule.steps[i].joined ? 0 : 1;
@@ -66,12 +66,15 @@ std::vector<TensorId> read_in_place(const Step &step, const Schedule &schedule)
     std::vector<TensorId> in_place;
     Step rest = step;
     for (const Fused &fused : std::exchange(rest.after, {}))
-        if (fused.operand)
+        if (fused.operand && schedule.tensors[*fused.operand].shape == schedule.tensors[step.result].shape)
             in_place.push_back(*fused.operand);
     if (step.kind == Step::Kind::Elementwise)
         in_place.push_back(std::exchange(rest.sources, {}).front());
+    for (const TensorId id : step.reads())
+        if (std::ranges::count(in_place, id) == 0 || schedule.tensors[id].whole)
+            std::erase(in_place, schedule.owner(id));
     for (const TensorId id : rest.reads())
-        std::erase(in_place, schedule.owner(id));
+        std::erase(in_place, id);
     return in_place;
 }
 

@@ -17,6 +17,7 @@ struct Tensor {
     Shape shape;
     Layout layout = Layout::ChannelsLast;
     std::optional<NodeId> argument; ///< if it is the caller's memory
+    bool constant = false;          ///< it lies in the Net, and only Expand steps read it
     std::optional<TensorId> whole;  ///< the tensor of which it is a range of channels, and itself no part
     Int first_channel = 0;          ///< in `whole`
     Int stride = 0;                 ///< floats from row to row
@@ -29,6 +30,7 @@ struct Tensor {
 struct Fused {
     NodeId node = 0;
     std::optional<TensorId> operand; ///< its other input
+    bool reversed = false;           ///< the operand is its first input
 };
 
 /// One run of a kernel: source -> before -> layer -> folded -> after -> result.
@@ -43,6 +45,7 @@ struct Step {
     std::vector<NodeId> folded; ///< BatchNorm and Scale layers that become part of the weights
     std::vector<Fused> after;
     std::vector<NodeId> served; ///< the quantized layers whose inputs a Round step prepares
+    Int first_index = 0;        ///< where a Concat step puts its one source, on its axis
     bool joined = false;        ///< it runs in one parallel pass with the next step
 
     /// The sources, then the operands.

@@ -1,14 +1,73 @@
 #include "reference/reference.h"
 
+#include "graph/taps.h"
+#include "support/arrays.h"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 namespace ingot {
 namespace {
 
 using Values = std::vector<double>;
+
+double activate(const op::Activation &layer, double x)
+{
+    using enum op::Activation::Kind;
+    const double a = layer.slope, b = layer.second;
+    switch (layer.kind) {
+    case ReLU:
+        return x > 0 ? x : x * a;
+    case SiLU:
+        return x / (1 + std::exp(-x));
+    case GELU:
+        return x * (1 + std::erf(x / std::numbers::sqrt2)) / 2;
+    case GELUTanh:
+        return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+    case Sigmoid:
+        return 1 / (1 + std::exp(-x));
+    case Tanh:
+        return std::tanh(x);
+    case Clip:
+        return std::min(std::max(x, a), b);
+    case HardSigmoid:
+        return std::clamp(x * a + b, 0.0, 1.0);
+    case HardSwish:
+        return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
+    case Linear:
+        return x * a + b;
+    case Exp:
+        return std::exp(x);
+    case Sqrt:
+        return std::sqrt(x);
+    case Erf:
+        break;
+    }
+    return std::erf(x);
+}
+
+double combine(op::Arithmetic::Kind kind, double x, double y)
+{
+    using enum op::Arithmetic::Kind;
+    switch (kind) {
+    case Add:
+        return x + y;
+    case Mul:
+        return x * y;
+    case Sub:
+        return x - y;
+    case Div:
+        return x / y;
+    case Min:
+        return std::min(x, y);
+    case Max:
+        break;
+    }
+    return std::max(x, y);
+}
 
 /// Computes one image of one node.
 class Layer {
@@ -20,22 +79,31 @@ public:
     {
     }
 
-    Values operator()(const op::Input & /*unused*/) const { return {}; }
-
-    Values operator()(const op::Conv &conv) const
+    Values operator()(const op::Conv &conv) const { return convolve(conv, false); }
+    Values operator()(const op::ConvTranspose &layer) const { return convolve(layer.conv, true); }
+    Values operator()(const op::Resample &layer) const
     {
-        const std::vector<float> biases = floats("Biases");
-        const std::vector<float> weights = floats("Weights");
-        const Int inputs = in_.channels() / conv.groups;
-        return each_output([&](Int k, Int pixel) {
-            double sum = biases[k];
-            for (Int c = 0; c < inputs; c++)
-                each_tap(conv.y, conv.x, k / (conv.channels / conv.groups) * inputs + c, pixel,
-                         [&](Int tap, double x) {
-                             sum += x * weights[(k * inputs + c) * conv.y.size * conv.x.size + tap];
-                         });
+        const Int width = out_.width(), in_width = in_.width();
+        return each_output([&](Int c, Int pixel) {
+            const std::vector<op::Tap> &ys = layer.y[pixel / width], &xs = layer.x[pixel % width];
+            double sum = ys.empty() || xs.empty() ? layer.fill : 0;
+            for (const op::Tap &y : ys)
+                for (const op::Tap &x : xs)
+                    sum += y.weight * x.weight * at(c + y.channel + x.channel, y.index * in_width + x.index);
             return sum;
         });
+    }
+
+    Values operator()(const op::Resize &layer) const
+    {
+        return (*this)(op::Resample{resize_taps(layer, layer.y, in_.height()),
+                                    resize_taps(layer, layer.x, in_.width())});
+    }
+
+    Values operator()(const op::Pad &pad) const
+    {
+        return (*this)(op::Resample{pad_taps(pad.mode, pad.y, in_.height()),
+                                    pad_taps(pad.mode, pad.x, in_.width()), pad.value});
     }
 
     Values operator()(const op::FullyConnected & /*unused*/) const { return multiply(floats("Weights")); }
@@ -79,56 +147,124 @@ public:
         return each_output([&](Int c, Int pixel) { return scales[c] * at(c, pixel) + shifts[c]; });
     }
 
-    Values operator()(const op::Activation &activation) const
+    Values operator()(const op::PRelu & /*unused*/) const
     {
-        return each_output([&](Int c, Int pixel) {
-            const double x = at(c, pixel);
-            if (activation.kind == op::Activation::Kind::SiLU)
-                return x / (1 + std::exp(-x));
-            if (activation.kind == op::Activation::Kind::GELU)
-                return x * (1 + std::erf(x / std::sqrt(2.0))) / 2;
-            return x > 0 ? x : x * activation.slope;
+        const std::vector<float> slopes = floats("Slopes");
+        return each_output(
+            [&](Int c, Int pixel) { return at(c, pixel) * (at(c, pixel) > 0 ? 1 : slopes[c]); });
+    }
+
+    Values operator()(const op::Activation &layer) const
+    {
+        return each_output([&](Int c, Int pixel) { return activate(layer, at(c, pixel)); });
+    }
+
+    Values operator()(const op::Arithmetic &layer) const
+    {
+        const Shape &second = network_.graph.input_of(node_, 1).shape;
+        return map_indices<double>(out_.sizes, [&](const Index &index) {
+            return combine(layer.kind, x_[flat_index(in_.sizes, index)],
+                           second_[flat_index(second.sizes, index)]);
         });
     }
 
-    Values operator()(const op::Arithmetic &arithmetic) const
+    Values operator()(const op::Concat &layer) const
     {
-        return each_output([&](Int c, Int pixel) {
-            const double other = second_[c * in_.pixels() + pixel];
-            return arithmetic.kind == op::Arithmetic::Kind::Add ? at(c, pixel) + other : at(c, pixel) * other;
+        const Shape &second = network_.graph.input_of(node_, 1).shape;
+        return map_indices<double>(out_.sizes, [&](Index index) {
+            if (index[layer.axis] < in_.sizes[layer.axis])
+                return x_[flat_index(in_.sizes, index)];
+            index[layer.axis] -= in_.sizes[layer.axis];
+            return second_[flat_index(second.sizes, index)];
         });
     }
 
-    Values operator()(const op::Concat & /*unused*/) const
+    Values operator()(const op::Slice &layer) const
     {
-        Values both = x_;
-        both.insert(both.end(), second_.begin(), second_.end());
-        return both;
+        return slice(x_, in_.sizes, layer.axis, layer.start, layer.count, layer.step);
     }
+    Values operator()(const op::Transpose &layer) const { return transpose(x_, in_.sizes, layer.order); }
+    Values operator()(const op::Expand & /*unused*/) const { return expand(x_, in_.sizes, out_.sizes); }
 
     Values operator()(const op::Pooling &pool) const
     {
-        return each_output([&](Int c, Int pixel) {
-            Values window;
-            each_tap(pool.y, pool.x, c, pixel, [&](Int, double x) { window.push_back(x); });
-            return pool.maximum
-                       ? std::ranges::max(window)
-                       : std::accumulate(window.begin(), window.end(), 0.0) / real(std::ssize(window));
+        const Int height = in_.height(), width = in_.width();
+        return map_indices<double>(out_.sizes, [&](const Index &index) {
+            double sum = 0, largest = -std::numeric_limits<double>::infinity();
+            Int count = 0;
+            for (Int i = 0; i < pool.y.size; i++)
+                for (Int j = 0; j < pool.x.size; j++) {
+                    const Int y = tap_place(pool.y, index[1], i), x = tap_place(pool.x, index[2], j);
+                    if (y >= 0 && y < height && x >= 0 && x < width) {
+                        sum += at(index[0], y * width + x);
+                        largest = std::max(largest, at(index[0], y * width + x));
+                        count++;
+                    } else if (pool.count_padding && y < height + pool.y.after && x < width + pool.x.after) {
+                        count++;
+                    }
+                }
+            return pool.maximum ? largest : sum / real(count);
         });
     }
 
-    Values operator()(const op::Softmax & /*unused*/) const
+    Values operator()(const op::Softmax &layer) const
     {
+        Values logs; // of the sum of exponentials at each pixel
+        for (Int pixel = 0; pixel < pixels_; pixel++) {
+            double largest = at(0, pixel), sum = 0;
+            for (Int c = 0; c < in_.channels(); c++)
+                largest = std::max(largest, at(c, pixel));
+            for (Int c = 0; c < in_.channels(); c++)
+                sum += std::exp(at(c, pixel) - largest);
+            logs.push_back(largest + std::log(sum));
+        }
         return each_output([&](Int c, Int pixel) {
-            double sum = 0;
-            for (Int other = 0; other < in_.channels(); other++)
-                sum += std::exp(at(other, pixel) - at(c, pixel));
-            return 1 / sum;
+            return layer.log ? at(c, pixel) - logs[pixel] : std::exp(at(c, pixel) - logs[pixel]);
         });
+    }
+
+    /// Reshape. An Input or a Constant never comes here.
+    template <class Unchanged>
+    Values operator()(const Unchanged & /*unused*/) const
+    {
+        return x_;
     }
 
 private:
-    double at(Int channel, Int pixel) const { return x_[channel * in_.pixels() + pixel]; }
+    double at(Int channel, Int pixel) const { return x_[channel * pixels_ + pixel]; }
+
+    static Int tap_place(const op::Window &w, Int window, Int tap)
+    {
+        return window * w.stride + tap * w.dilation - w.before;
+    }
+
+    /// Windows slide over the input of a Conv, and over the output of its transpose.
+    Values convolve(const op::Conv &conv, bool transposed) const
+    {
+        const std::vector<float> biases = floats("Biases"), weights = floats("Weights");
+        const Shape &windows = transposed ? in_ : out_, &image = transposed ? out_ : in_;
+        const Int rows = windows.height(), columns = windows.width(), height = image.height(),
+                  width = image.width();
+        const Int group_filters = windows.channels() / conv.groups, depth = image.channels() / conv.groups;
+        Values result = each_output([&](Int k, Int) { return biases[k]; });
+        each_index({windows.channels(), depth, conv.y.size, conv.x.size},
+                   [&, weight = weights.begin()](const Index &tap) mutable {
+                       const Int plane = tap[0] / group_filters * depth + tap[1];
+                       for (Int row = 0; row < rows; row++) {
+                           const Int y = tap_place(conv.y, row, tap[2]);
+                           for (Int column = 0, x = tap_place(conv.x, 0, tap[3]);
+                                y >= 0 && y < height && column < columns; column++, x += conv.x.stride) {
+                               const Int window = (tap[0] * rows + row) * columns + column,
+                                         place = (plane * height + y) * width + x;
+                               if (x >= 0 && x < width)
+                                   result[transposed ? place : window] +=
+                                       *weight * x_[transposed ? window : place];
+                           }
+                       }
+                       ++weight;
+                   });
+        return result;
+    }
 
     std::vector<float> floats(std::string_view suffix) const
     {
@@ -154,25 +290,12 @@ private:
         return result;
     }
 
-    /// Visits the inputs under an output's window that are not padding.
-    template <class Function>
-    void each_tap(const op::Window &wy, const op::Window &wx, Int channel, Int pixel, Function visit) const
-    {
-        const Int height = in_.height(), width = in_.width();
-        for (Int i = 0; i < wy.size; i++)
-            for (Int j = 0; j < wx.size; j++) {
-                const Int y = pixel / out_.width() * wy.stride + i * wy.dilation - wy.before;
-                const Int x = pixel % out_.width() * wx.stride + j * wx.dilation - wx.before;
-                if (y >= 0 && y < height && x >= 0 && x < width)
-                    visit(i * wx.size + j, x_[(channel * height + y) * width + x]);
-            }
-    }
-
     const Weighted &network_;
     const Node &node_;
     std::vector<float> &weights_; ///< decoded once for the whole batch
     const Shape &in_, &out_;
     const Values &x_, &second_;
+    Int pixels_ = in_.pixels();
 };
 
 } // namespace
@@ -188,9 +311,13 @@ Tensors evaluate(const Weighted &network, const Tensors &inputs, Int batch)
             if (node.is<op::Input>()) {
                 const auto first = inputs.at(node.name).begin() + image * node.shape.elements();
                 values.emplace_back(first, first + node.shape.elements());
-                continue;
+            } else if (node.is<op::Constant>()) {
+                const std::vector<float> given = to_floats(network.bytes(node, "Values"));
+                values.emplace_back(given.begin(), given.end());
+            } else {
+                values.push_back(
+                    std::visit(Layer(network, node, values, weights[node.name]), node.operation));
             }
-            values.push_back(std::visit(Layer(network, node, values, weights[node.name]), node.operation));
             if (node.is_output)
                 outputs[node.name].insert(outputs[node.name].end(), values.back().begin(),
                                           values.back().end());

@@ -26,7 +26,8 @@ std::string float_field(const ParamField &field, Random &random)
             value = field.suffix == "Scales" && random.one_in(4) ? -value : value;
         return to_bytes(values);
     }
-    const float bound = field.sizes.size() > 1 ? weight_bound(count / field.sizes[0]) : 0.3F;
+    const float bound =
+        field.sizes.size() > 1 && field.suffix != "Values" ? weight_bound(count / field.sizes[0]) : 0.3F;
     return to_bytes(uniform_floats(random, count, -bound, bound));
 }
 

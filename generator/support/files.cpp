@@ -79,7 +79,9 @@ void write_files(const fs::path &folder, const std::vector<OutputFile> &files)
     for (const OutputFile &file : files) {
         if (fs::is_directory(folder / file.name, error))
             fail_on("write", folder / file.name, EISDIR);
-        drafts.paths.push_back(folder / fmt::format(".{}.{}", file.name, getpid()));
+        drafts.paths.push_back(
+            (folder / file.name)
+                .replace_filename(fmt::format(".ingot-{}-{}", getpid(), drafts.paths.size())));
         std::ofstream stream(drafts.paths.back(), std::ios::binary);
         stream << file.contents;
         stream.close();

@@ -12,7 +12,7 @@ namespace ingot {
 std::string read_file(const std::filesystem::path &path, Int most_bytes);
 
 struct OutputFile {
-    std::string name;
+    std::string name; ///< or a path
     std::string contents;
 };
 

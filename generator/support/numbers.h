@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -29,6 +30,14 @@ inline Int product(const std::vector<Int> &factors)
         if (__builtin_mul_overflow(result, factor, &result))
             return std::numeric_limits<Int>::max();
     return result;
+}
+
+/// 0, 1, ..., count - 1
+inline std::vector<Int> count_up(Int count)
+{
+    std::vector<Int> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return numbers;
 }
 
 /// For the cost models, which work in floating point.

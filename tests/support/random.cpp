@@ -1,5 +1,7 @@
 #include "support/random.h"
 
+#include "import/model.h"
+
 #include <doctest/doctest.h>
 
 namespace ingot::test {
@@ -9,17 +11,18 @@ void check_against_reference(const std::string &text, const std::string &platfor
 {
     INFO(text);
     const Network network(text, platform, toolchain);
-    const Plan &plan = network.plan;
+    const Graph graph = graph_of({{"", text}}); // as it was written, with nothing rewritten
+    const Interface interface = describe_interface(graph);
     Random random(1);
-    const std::string params = random_params(plan.graph, plan.interface, random);
+    const std::string params = random_params(graph, interface, random);
     std::vector<Int> batches = {1};
-    if (const std::optional<Int> most = plan.graph.config.max_batch)
+    if (const std::optional<Int> most = graph.config.max_batch)
         batches.push_back(*most + random.between(1, *most));
     for (const Int batch : batches) {
         CAPTURE(batch);
-        const Tensors inputs = random_inputs(plan.graph, random, batch);
-        check_close(network.run(params, inputs, batch),
-                    evaluate({plan.graph, plan.interface, params}, inputs, batch), tolerance);
+        const Tensors inputs = random_inputs(graph, random, batch);
+        check_close(network.run(params, inputs, batch), evaluate({graph, interface, params}, inputs, batch),
+                    tolerance);
     }
 }
 

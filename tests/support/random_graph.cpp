@@ -42,10 +42,9 @@ private:
         return random_.one_in(4) ? random_.between(0, std::ssize(shapes_) - 1) : shapes_.size() - 1;
     }
 
-    size_t add_input(const Shape &shape)
+    size_t add_input(const Shape &shape, const char *statement = "Input")
     {
-        text_ += fmt::format("Input ToTensor=t{} Channels={} Height={} Width={}\n", shapes_.size(),
-                             shape.channels(), shape.height(), shape.width());
+        text_ += fmt::format("{} ToTensor=t{} Shape={}\n", statement, shapes_.size(), shape.text());
         unread_.insert(shapes_.size());
         shapes_.push_back(shape);
         is_input_.push_back(true);
@@ -65,6 +64,12 @@ private:
         if (const Int size = random_.pick({0, 1, 3}); size > 0)
             return keys + fmt::format(" FilterH={0} FilterW={0} PaddingH={1} PaddingW={1}", size,
                                       random_.between(0, size / 2));
+        return keys + window_keys();
+    }
+
+    std::string window_keys()
+    {
+        std::string keys = random_.one_in(4) ? fmt::format(" PaddingBottom={}", random_.between(0, 2)) : "";
         for (const char axis : {'H', 'W'}) {
             keys += fmt::format(" Filter{}={}", axis, random_.pick({1, 1, 2, 3, 3, 4, 5, 7, 11}));
             keys += fmt::format(" Stride{}={}", axis, random_.pick({1, 1, 1, 2, 2, 3, 5}));
@@ -74,25 +79,55 @@ private:
         return keys;
     }
 
+    std::string rearrangement(const Shape &in)
+    {
+        const Int axis = random_.one_in(2) ? 0 : random_.between(0, in.rank() - 1), size = in.sizes[axis];
+        std::vector<Int> order = count_up(in.rank());
+        for (Int i = 0; i < in.rank(); i++)
+            std::swap(order[i], order[random_.between(0, i)]);
+        const std::vector<Shape> reshaped = {{{in.channels(), in.width(), in.height()}},
+                                             {{in.elements(), 1, 1}},
+                                             {{in.width(), in.channels(), in.height()}},
+                                             {{2, in.channels() / 2, in.height(), in.width()}}};
+        return random_.pick<std::string>(
+            {fmt::format("Transpose Order={}", fmt::join(order, ",")),
+             "Reshape Shape=" + random_.pick(reshaped).text(),
+             fmt::format("Slice Axis={} Start={} Count={} Step={}", axis, random_.between(0, size / 2),
+                         random_.between(1, (size + 1) / 2), random_.pick({1, 1, 1, 2, -1}))});
+    }
+
+    /// An Input or a Constant that broadcasts to `shape`.
+    size_t add_operand(Shape shape)
+    {
+        const Int kind = random_.between(0, 2);
+        for (Int axis = 0; axis < shape.rank(); axis++)
+            if (kind == 0 ? axis > 0 : kind == 1 && random_.one_in(2))
+                shape.sizes[axis] = 1;
+        return add_input(shape, random_.one_in(3) ? "Constant" : "Input");
+    }
+
     std::string unary_layer(const Shape &in)
     {
-        switch (random_.between(0, 13)) {
+        switch (random_.between(0, 20)) {
         case 0:
-            return "Scale";
+            return random_.pick<std::string>({"Scale", "PRelu"});
         case 1:
         case 2:
             return "BatchNorm Epsilon=1e-3";
         case 3:
         case 4:
             return "Activation Kind=" +
-                   random_.pick<std::string>({"ReLU", "ReLU Param=-0.3", "ReLU Param=1.5", "SiLU", "GELU"});
+                   random_.pick<std::string>({"ReLU", "ReLU Param=-0.3", "ReLU Param=1.5", "SiLU", "GELU",
+                                              "GELUTanh", "Sigmoid", "Tanh", "Clip Min=-0.4 Max=3",
+                                              "HardSigmoid", "HardSwish", "Linear Param=-2 Offset=1", "Erf"});
         case 5:
             return "Pooling Kind=" +
                    random_.pick<std::string>({"Max2x2Stride2", "Avg2x2Stride2 PaddingW=1", "AvgGlobal",
                                               "Max3x3Stride2 PaddingH=2 PaddingW=1", "MaxGlobal",
                                               "Avg3x3Stride2 PaddingH=1 PaddingW=2"});
         case 6:
-            return random_.one_in(2) ? "Softmax" : fmt::format("FullyConnected ToChannels={}", channels());
+            return random_.one_in(2) ? random_.pick<std::string>({"Softmax", "Softmax Log=Yes"})
+                                     : fmt::format("FullyConnected ToChannels={}", channels());
         case 7:
             return fmt::format("Hadamard FactorSize={}{} Transpose={}", random_.pick({1, 1, 3, 5, 17}),
                                random_.pick<std::string>({"", "", " ToChannels=48", " ToChannels=256"}),
@@ -100,6 +135,25 @@ private:
         case 8:
             return fmt::format("QuantizedLinear ToChannels={} {}", random_.pick({7, 32, 48, 64, 256}),
                                random_format_keys(random_.pick(formats()), random_, false));
+        case 9:
+            return "ConvTranspose " + conv_keys(in.channels()) +
+                   fmt::format(" OutputPaddingW={}", random_.between(0, 2));
+        case 10:
+            return random_.pick<std::string>(
+                       {"Pooling Kind=Max", "Pooling Kind=Avg", "Pooling Kind=Avg CountPadding=Yes"}) +
+                   random_.pick<std::string>({"", " RoundUp=Yes"}) + window_keys();
+        case 11:
+            return random_.one_in(2)
+                       ? fmt::format("Resize Height={} Width={} Mode={}", side(), side(),
+                                     random_.pick<std::string>({"Nearest", "Linear", "Cubic Antialias=Yes"}))
+                       : fmt::format(
+                             "Pad PaddingH={} PaddingRight={} Mode={}", random_.between(0, 3),
+                             random_.between(0, 3),
+                             random_.pick<std::string>({"Constant Value=2", "Reflect", "Edge", "Wrap"}));
+        case 12:
+        case 13:
+        case 14:
+            return rearrangement(in);
         default:
             return "Conv " + conv_keys(in.channels());
         }
@@ -110,11 +164,15 @@ private:
         std::vector<size_t> reads = {recent()};
         std::string line;
         if (random_.one_in(3)) {
-            reads.push_back(random_.one_in(6) ? add_input(Shape(shapes_[reads[0]]))
-                                              : random_.between(0, std::ssize(shapes_) - 1));
-            line = fmt::format("{} FromTensor1=t{} FromTensor2=t{}",
-                               random_.pick<std::string>({"Add", "Add", "Mul", "Concat", "Concat"}), reads[0],
-                               reads[1]);
+            const bool fresh = random_.one_in(3);
+            reads.push_back(fresh ? add_operand(shapes_[reads[0]])
+                                  : random_.between(0, std::ssize(shapes_) - 1));
+            std::swap(reads[0], reads[random_.between(0, 1)]);
+            const std::string statement =
+                fresh || random_.one_in(2)
+                    ? random_.pick<std::string>({"Add", "Add", "Mul", "Sub", "Min", "Max"}) + " Broadcast=Yes"
+                    : fmt::format("Concat Axis={}", random_.pick({0, 0, 0, 1, 2}));
+            line = fmt::format("{} FromTensor1=t{} FromTensor2=t{}", statement, reads[0], reads[1]);
         } else {
             line = fmt::format("{} FromTensor=t{}", unary_layer(shapes_[reads[0]]), reads[0]);
         }
