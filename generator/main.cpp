@@ -1,14 +1,15 @@
 #include "checkpoint/checkpoint.h"
-#include "commands.h"
+#include "commands/commands.h"
 #include "examples/examples.h"
 #include "language/syntax.h"
+#include "support/text.h"
 
 #include <CLI/CLI.hpp>
 
 namespace ingot {
 namespace {
 
-enum ExitStatus { success = 0, user_error = 1, internal_error = 70 };
+enum ExitStatus { success = 0, user_error = 1, check_failed = 2, internal_error = 70 };
 
 class CommandLine {
 public:
@@ -16,32 +17,39 @@ public:
     {
         app_.require_subcommand(1);
         add_model_commands();
+        add_running_commands();
         add_text_commands();
+        app_.footer("Exit status: 0 success, 1 bad input, 2 check found a difference, 70 a fault in ingot.");
     }
 
     int run(int argc, char **argv)
     {
+        std::vector<std::string> names;
+        for (const CLI::App *known : app_.get_subcommands(nullptr))
+            names.push_back(known->get_name());
+        if (argc > 1 && argv[1][0] != '-' && std::ranges::count(names, argv[1]) == 0)
+            fail("{} is not a command{}", in_quotes(argv[1]), suggestion_or_list(argv[1], names));
         try {
             app_.parse(argc, argv);
         } catch (const CLI::ParseError &error) {
             return app_.exit(error) == 0 ? success : user_error;
         }
-        if (!(std::cout << output_ << std::flush))
+        if (!(std::cout << outcome_.text << std::flush))
             fail("cannot write to standard output");
-        return success;
+        return outcome_.passed ? success : check_failed;
     }
 
 private:
     CLI::App *command(const char *name, const char *description, const char *example,
-                      const std::function<std::string()> &action)
+                      const std::function<Outcome()> &action)
     {
         return app_.add_subcommand(name, description)
             ->footer(fmt::format("Example: ingot {} {}", name, example))
-            ->callback([this, action] { output_ = action(); });
+            ->callback([this, action] { outcome_ = action(); });
     }
 
     CLI::App *model_command(const char *name, const char *description, const char *example,
-                            std::string (*action)(const Request &))
+                            Outcome (*action)(const Request &))
     {
         CLI::App *app = command(name, description, example, [this, action] { return action(request_); });
         LoadOptions &load = request_.load;
@@ -98,24 +106,73 @@ private:
             ->required();
     }
 
+    CLI::App *with_threads(CLI::App *app)
+    {
+        app->add_option("--threads", request_.threads, "How many threads compute")
+            ->check(CLI::Range(1, 65536))
+            ->capture_default_str();
+        return with_platform(app);
+    }
+
+    CLI::App *running_command(const char *name, const char *description, const char *example,
+                              Outcome (*action)(const Request &))
+    {
+        CLI::App *app = with_threads(model_command(name, description, example, action));
+        app->add_option("--input", request_.inputs, "NAME=FILE.npy; may be repeated")
+            ->allow_extra_args(false);
+        return app;
+    }
+
+    void add_running_commands()
+    {
+        running_command("run", "Build a model for this machine, and run it on arrays",
+                        "model.onnx --input image=x.npy --output logits=y.npy", run_command)
+            ->add_option("--output", request_.outputs, "NAME=FILE.npy; may be repeated")
+            ->allow_extra_args(false)
+            ->required();
+
+        CLI::App *check =
+            running_command("check", "Compare the built code with the reference evaluator, or with arrays",
+                            "model.onnx --input image=x.npy", check_command);
+        check->add_option("--expect", request_.outputs, "NAME=FILE.npy, for any tensor; may be repeated")
+            ->allow_extra_args(false)
+            ->needs("--input");
+        check->add_option("--tolerance", request_.tolerance,
+                          "Of the largest error, relative to the largest value");
+
+        CLI::App *bench =
+            running_command("bench", "Time a model, and each of its steps against this machine's limits",
+                            "model.onnx --threads 2", bench_command);
+        bench->add_option("--seconds", request_.seconds, "How long to measure")->capture_default_str();
+        for (CLI::App *app : {check, bench}) {
+            app->add_option("--batch", request_.batch, "Random images, without --input")
+                ->check(CLI::Range(1, 65536))
+                ->excludes("--input");
+            app->add_flag("--json", request_.json, "Print JSON");
+        }
+        with_threads(command("limits", "Measure this machine's arithmetic and memory limits, as JSON",
+                             "--threads 2", [this] { return limits_command(request_); }));
+    }
+
     void add_text_commands()
     {
         command("list", "List the layers of a quantized checkpoint", "model.gguf",
-                [this] { return list_checkpoint(word_); })
+                [this] { return Outcome{list_checkpoint(word_)}; })
             ->add_option("CHECKPOINT", word_, "A GGUF file, or a GPTQ or QuIP-for-all folder")
             ->required();
-        command("doc", "Print the reference of the graph language", "", language_reference);
+        command("doc", "Print the reference of the graph language", "",
+                [] { return Outcome{language_reference()}; });
         command("example", "Print the graph of an example network", "ResNet50",
-                [this] { return example_graph(word_); })
+                [this] { return Outcome{example_graph(word_)}; })
             ->add_option("NAME", word_, fmt::format("One of {}", fmt::join(example_names(), ", ")))
             ->required();
-        command("version", "Print the version", "", [] { return INGOT_VERSION "\n"; });
+        command("version", "Print the version", "", [] { return Outcome{INGOT_VERSION "\n"}; });
     }
 
     CLI::App app_{"An ahead-of-time compiler for neural networks.", "ingot"};
     Request request_;
     std::string word_;
-    std::string output_;
+    Outcome outcome_;
 };
 
 } // namespace

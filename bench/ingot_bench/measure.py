@@ -4,7 +4,6 @@ import json
 import platform as host
 import re
 import statistics
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .compiled import CC, INGOT, ROOT, Array, output_of, seconds_for
+from .compiled import INGOT, Array, output_of, seconds_for
 
 
 @dataclass(frozen=True)
@@ -32,17 +31,7 @@ def cpu_name() -> str:
 
 
 def measure_limits(platform: str, threads: int) -> Limits:
-    graph = output_of(INGOT, "example", "ResNet50")
-    target = json.loads(output_of(INGOT, "explain", "-", "--json", "--platform", platform, stdin=graph))[
-        "platform"
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        program = Path(folder) / "limits"
-        header = f'-DVECTOR_HEADER="runtime/bytes/{target}.h"'
-        output_of(
-            CC, "-O2", "-w", "-pthread", "-I", ROOT, header, ROOT / "bench/limits.c", "-o", program, "-lm"
-        )
-        return Limits(**json.loads(output_of(program, str(threads))))
+    return Limits(**json.loads(output_of(INGOT, "limits", "--platform", platform, "--threads", str(threads))))
 
 
 def alternate(

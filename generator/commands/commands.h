@@ -12,17 +12,34 @@ struct Request {
     std::string platform;
     std::string destination;
     QuantizeOptions quantize;
-    bool json = false;
+    std::vector<std::string> inputs, outputs; ///< NAME=FILE
+    Int threads = 1, batch = 1;
+    double seconds = 1;
+    std::optional<double> tolerance;
+    bool json = false, graphviz = false, html = false;
 };
 
-/// Plans a model. An error in its graph comes with the place.
-Plan plan_model(const Model &model, const std::string &platform);
+struct Outcome {
+    std::string text; ///< to print
+    bool passed = true;
+};
 
-// Each command returns what to print.
-std::string compile_command(const Request &request);
-std::string import_command(const Request &request);
-std::string quantize_command(const Request &request);
-std::string explain_command(const Request &request);
-std::string random_params_command(const Request &request);
+/// `platform` serves if the request has none. If both are empty, the graph's does.
+Plan plan_graph(Graph graph, const Request &request, const std::string &platform);
+
+/// The same, but an error in the graph comes with its place.
+Plan plan_model(const Model &model, const Request &request, const std::string &platform = "");
+
+void require_params(const Model &model);
+
+Outcome compile_command(const Request &request);
+Outcome import_command(const Request &request);
+Outcome quantize_command(const Request &request);
+Outcome explain_command(const Request &request);
+Outcome random_params_command(const Request &request);
+Outcome run_command(const Request &request);
+Outcome check_command(const Request &request);
+Outcome bench_command(const Request &request);
+Outcome limits_command(const Request &request);
 
 } // namespace ingot

@@ -1,4 +1,6 @@
-#include "commands.h"
+// The commands that write files or text, and run nothing.
+
+#include "commands/commands.h"
 
 #include "emit/emit.h"
 #include "language/parse.h"
@@ -10,8 +12,7 @@ namespace {
 
 Model with_params(Model model)
 {
-    if (!model.params)
-        fail("a graph has no weights of its own; give them with --params FILE");
+    require_params(model);
     return model;
 }
 
@@ -25,51 +26,62 @@ void write_model(Model model, const std::string &folder)
 
 } // namespace
 
-Plan plan_model(const Model &model, const std::string &platform)
+void require_params(const Model &model)
+{
+    if (!model.params)
+        fail("a graph has no weights of its own; give them with --params FILE");
+}
+
+Plan plan_graph(Graph graph, const Request &request, const std::string &platform)
+{
+    return make_plan(std::move(graph), request.platform.empty() ? platform : request.platform);
+}
+
+Plan plan_model(const Model &model, const Request &request, const std::string &platform)
 {
     try {
-        return make_plan(parse(model.source), platform);
+        return plan_graph(parse(model.source), request, platform);
     } catch (const UserError &error) {
         throw located(error, model.source);
     }
 }
 
-std::string compile_command(const Request &request)
+Outcome compile_command(const Request &request)
 {
     Model model = load_model(request.load);
-    const Plan plan = plan_model(model, request.platform);
+    const Plan plan = plan_model(model, request);
     std::vector<OutputFile> files = emit(plan);
     if (model.params)
         files.push_back({plan.graph.config.prefix + ".params", std::move(*model.params)});
     write_files(request.destination, files);
-    return "";
+    return {};
 }
 
-std::string import_command(const Request &request)
+Outcome import_command(const Request &request)
 {
     write_model(with_params(load_model(request.load)), request.destination);
-    return "";
+    return {};
 }
 
-std::string quantize_command(const Request &request)
+Outcome quantize_command(const Request &request)
 {
     Quantized result = quantize(with_params(load_model(request.load)), request.quantize);
     write_model(std::move(result.model), request.destination);
-    return result.report;
+    return {result.report};
 }
 
-std::string explain_command(const Request &request)
+Outcome explain_command(const Request &request)
 {
-    const Plan plan = plan_model(load_model(request.load), request.platform);
-    return request.json ? explain_as_json(plan) : explain_as_table(plan);
+    const Plan plan = plan_model(load_model(request.load), request);
+    return {request.json ? explain_as_json(plan) : explain_as_table(plan)};
 }
 
-std::string random_params_command(const Request &request)
+Outcome random_params_command(const Request &request)
 {
     const Graph graph = graph_of(load_model(request.load));
     Random random(1);
     write_file(request.destination, random_params(graph, describe_interface(graph), random));
-    return "";
+    return {};
 }
 
 } // namespace ingot

@@ -10,8 +10,9 @@ struct LoadOptions {
     std::string prefix; ///< if not from the file's name
     std::optional<Int> max_batch;
     std::vector<std::string> shapes; ///< ONNX: NAME=SIZE for a symbolic size, or INPUT=1x3x224x224
-    std::vector<std::string> layers; ///< checkpoints: the layers to take
-    std::optional<Int> mlp;          ///< checkpoints: the block whose gated MLP to take
+    std::map<std::string, std::vector<Int>> array_shapes; ///< ONNX: of the arrays that it is to run on
+    std::vector<std::string> layers;                      ///< checkpoints: the layers to take
+    std::optional<Int> mlp;                               ///< checkpoints: the block whose gated MLP to take
 };
 
 /// Reads a graph, an ONNX file or a quantized checkpoint.

@@ -9,6 +9,7 @@ namespace ingot {
 struct ModelTensor {
     std::string name;
     std::vector<Int> sizes; ///< with the batch axis, if there is one
+    bool used = true;       ///< an input that leads to no output is not in the graph
 };
 
 /// A graph's text with its parameters, whatever file they came from.
@@ -16,6 +17,7 @@ struct Model {
     Source source;
     std::optional<std::string> params;
     std::map<std::string, ModelTensor> originals; ///< by the graph's name
+    std::optional<Int> images;                    ///< in the user's arrays, if they run apart
 };
 
 /// Writes the graph and gathers the parameters of an imported model.

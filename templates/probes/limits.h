@@ -1,10 +1,9 @@
-/* Measures what this machine can do at best, on the vector layer named by VECTOR_HEADER. */
-#define _DEFAULT_SOURCE 1
-#include VECTOR_HEADER
+/* Measures what this machine can do at best, on the vector layer that comes before this file. */
+#pragma once
 
 #include "runtime/threader.h"
 
-enum { CHAINS = 12, REPEATS = 2000000, BYTES_PER_THREAD = 256 << 20, STREAMS = 4, TRIALS = 7 };
+enum { CHAINS = 12, REPEATS = 2000000, MEMORY_BYTES = 512 << 20, TASK_BYTES = 4 << 20, STREAMS = 4, TRIALS = 7 };
 
 static volatile float seed = 1e-3f, sink;
 
@@ -52,13 +51,13 @@ KERNEL void multiply_bytes(void *context, ptrdiff_t thread, ptrdiff_t index)
 /* Several streams with prefetching read faster than one without. */
 KERNEL void read_memory(void *context, ptrdiff_t thread, ptrdiff_t index)
 {
-    const char *bytes = (const char *)context + index * BYTES_PER_THREAD;
+    const char *bytes = (const char *)context + index * TASK_BYTES;
     vf32 sums[STREAMS] = {0};
 
     (void)thread;
-    for (ptrdiff_t at = 0; at < BYTES_PER_THREAD / STREAMS; at += CACHE_LINE)
+    for (ptrdiff_t at = 0; at < TASK_BYTES / STREAMS; at += CACHE_LINE)
         UNROLL for (int i = 0; i < STREAMS; i++) {
-            const char *line = bytes + i * (BYTES_PER_THREAD / STREAMS) + at;
+            const char *line = bytes + i * (TASK_BYTES / STREAMS) + at;
 
             PREFETCH((uintptr_t)line + 2048);
             sums[i] = vf32_add(sums[i], vf32_load(line));
@@ -67,32 +66,37 @@ KERNEL void read_memory(void *context, ptrdiff_t thread, ptrdiff_t index)
         consume(sums[i]);
 }
 
-/* In units of `work` a nanosecond, for all threads together. */
-static double best_rate(threader *team, job_function *job, void *context, double work)
+/* In units a nanosecond, where each task does `work` units. */
+static double best_rate(threader *team, job_function *job, void *context, ptrdiff_t tasks, double work)
 {
     int64_t best = INT64_MAX;
 
     for (int trial = 0; trial < TRIALS; trial++) {
         const int64_t start = nanoseconds_now();
-        threader_run(team, job, context, team->threads);
+        threader_run(team, job, context, tasks);
         best = lesser(best, nanoseconds_now() - start);
     }
-    return work * (double)team->threads / (double)best;
+    return work * (double)tasks / (double)best;
 }
 
-int main(int argc, char **argv)
+/* Gives GFLOP/s, int8 GOP/s and GB/s. Returns null, or the cause of failure. */
+const char *ingot_limits(ptrdiff_t threads, double *rates)
 {
-    const ptrdiff_t threads = argc > 1 ? atol(argv[1]) : 1;
-    char *memory = allocate_aligned((uint64_t)threads * BYTES_PER_THREAD);
     const double instructions = (double)CHAINS * REPEATS;
+    const char *cause = check_cpu();
     threader team;
 
-    if (check_cpu() || !memory || threader_start(&team, threads))
-        return 1;
-    memset(memory, 1, (size_t)threads * BYTES_PER_THREAD);
-    printf("{\"float_gflops\": %f, ", best_rate(&team, multiply_floats, NULL, 2 * LANES * instructions));
-    printf("\"int8_gops\": %f, ", best_rate(&team, multiply_bytes, memory, 8 * LANES * instructions));
-    printf("\"read_gbps\": %f}\n", best_rate(&team, read_memory, memory, BYTES_PER_THREAD));
+    if (cause)
+        return cause;
+    char *memory = allocate_aligned(MEMORY_BYTES);
+    cause = threader_start(&team, threads);
+    if (memory && !cause) {
+        memset(memory, 1, MEMORY_BYTES);
+        rates[0] = best_rate(&team, multiply_floats, NULL, threads, 2 * LANES * instructions);
+        rates[1] = best_rate(&team, multiply_bytes, memory, threads, 8 * LANES * instructions);
+        rates[2] = best_rate(&team, read_memory, memory, MEMORY_BYTES / TASK_BYTES, TASK_BYTES);
+    }
     threader_stop(&team);
-    return 0;
+    free(memory);
+    return memory ? cause : "out of memory";
 }
