@@ -72,6 +72,8 @@ private:
     {
         app->add_option("--platform", request_.platform,
                         fmt::format("One of {}", fmt::join(platform_names(), ", ")));
+        app->add_option("--precision", request_.precision, "Overrides the graph's Precision")
+            ->transform(CLI::IsMember({"float32", "int16"}, CLI::ignore_case));
         return app;
     }
 

@@ -20,6 +20,7 @@ typedef struct {
     ptrdiff_t run_taps, run_length;       /* a run covers this many horizontal taps, and inputs */
     ptrdiff_t rows_per_input;             /* of the panel */
     ptrdiff_t chunk_runs, chunk_length;   /* a chunk is some whole runs, or a part of one */
+    ptrdiff_t chunk_gap;                  /* inputs at the end of each part that only pad it */
     ptrdiff_t sums, tables;               /* offsets in scratch memory */
     const tile_set *tiles, *partial_tiles;
 } conv_layer;
@@ -31,7 +32,7 @@ typedef struct {
     ptrdiff_t row_stride;
 } conv_strip;
 
-/* A task has several images only if each gives one pixel and needs no staging. */
+/* A task has several images only if each gives one pixel. They are then like lines. */
 INLINE conv_strip conv_prepare(const conv_layer *l, const task *t)
 {
     const axis *ya = &l->in.y, *xa = &l->in.x;
@@ -39,7 +40,6 @@ INLINE conv_strip conv_prepare(const conv_layer *l, const task *t)
     const range tiles = part_of(ya->out * xa->out / l->line * tiles_in_line, t->strip, t->strips);
     const range pixels = {tile_start(tiles.begin, line, tiles_in_line),
                           tile_start(tiles.end, line, tiles_in_line)};
-    const ptrdiff_t y_step = t->images > 1 ? ya->in : ya->stride;
     range lines, columns;
     conv_strip s;
 
@@ -55,7 +55,7 @@ INLINE conv_strip conv_prepare(const conv_layer *l, const task *t)
     for (ptrdiff_t i = 0; i <= s.tiles; i++)
         s.starts[i] = tile_start(tiles.begin + i, line, tiles_in_line) - pixels.begin;
     for (ptrdiff_t i = 0, y = pixels.begin / xa->out, x = pixels.begin % xa->out; i < s.starts[s.tiles]; i++) {
-        s.windows[i] = patch_at(&inputs, y * y_step - ya->padding, x * xa->stride - xa->padding);
+        s.windows[i] = patch_at(&inputs, y * ya->stride - ya->padding, x * xa->stride - xa->padding);
         if (++x == xa->out)
             x = 0, y++;
     }
@@ -103,12 +103,12 @@ INLINE void conv_panel(const conv_layer *l, const task *t, const conv_strip *s, 
     for (ptrdiff_t run = 0; run < runs; run += l->chunk_runs)
         for (ptrdiff_t input = 0; input < l->run_length; input += l->chunk_length) {
             w.runs = lesser(l->chunk_runs, runs - run);
-            w.length = lesser(l->chunk_length, l->run_length - input);
+            w.length = lesser(l->chunk_length, l->run_length - input) - l->chunk_gap;
             for (ptrdiff_t i = 0; i < w.runs; i++)
                 offsets[i] = (run + i) / runs_across * l->in.y.dilation * s->row_stride +
                              (run + i) % runs_across * l->in.x.dilation * l->in.pixel_stride + channel + input;
             conv_chunk(l, t, s, p, &w, run == 0 && input == 0,
-                       run + w.runs == runs && input + w.length == l->run_length);
+                       run + w.runs == runs && input + l->chunk_length >= l->run_length);
         }
 }
 

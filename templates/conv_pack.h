@@ -2,6 +2,7 @@
 #pragma once
 
 #include "templates/affine.h"
+#include "templates/narrowing.h"
 #include "templates/panels.h"
 #include "templates/shuffle.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     filter_bank filters;
     panel_layout panels;
     ptrdiff_t channel_step, y_step, x_step;
+    narrowing narrow;
 } conv_pack_layer;
 
 /* The folded scale and bias of `lanes` filters. */
@@ -99,8 +101,18 @@ KERNEL void conv_pack_task(const void *layer, const task *t)
 
     for (ptrdiff_t number = band.begin; number < band.end; number++) {
         const panel p = panel_find(&l->panels, t, number);
+        panel floats = p;
 
+        if (l->narrow.round)
+            floats.rows = t->scratch;
         for (ptrdiff_t lane = 0; lane < p.channels; lane += LANES)
-            conv_pack_vector(l, t, &p, lane);
+            conv_pack_vector(l, t, &floats, lane);
+        if (l->narrow.round) {
+            const narrow_work taps = {floats.rows + p.row_floats, p.rows + p.row_floats, p.row_floats, p.row_floats,
+                                      l->filters.height * l->filters.width};
+
+            memcpy(p.rows, floats.rows, sizeof(float) * (size_t)p.row_floats);
+            l->narrow.round(&l->narrow, taps);
+        }
     }
 }

@@ -21,28 +21,37 @@ HELPER ptrdiff_t tile_start(ptrdiff_t number, ptrdiff_t line, ptrdiff_t tiles_in
     return number / tiles_in_line * line + part_of(line, number % tiles_in_line, tiles_in_line).begin;
 }
 
-/* Every output channel reads every input: each input is broadcast to all lanes. */
+/* The loop of a dense tile, where every output channel reads every input. For each cell and each input
+ * it runs `statement`, with `input` broadcast to all lanes and that cell's `weight`. The words may be
+ * floats or pairs of integers. It is a macro because the type of the sums differs. */
+#define EACH_PRODUCT(w, length, fetches, statement)                                                          \
+    {                                                                                                        \
+        const float *weights = (w)->weights, *windows[MOST_TILE_ROWS];                                       \
+        uintptr_t ahead = (w)->ahead;                                                                        \
+        ptrdiff_t run = 0;                                                                                   \
+                                                                                                             \
+        UNROLL for (int r = 0; r < rows; r++)                                                                \
+            windows[r] = (w)->windows[r];                                                                    \
+        do {                                                                                                 \
+            ptrdiff_t i = (w)->offsets[run];                                                                 \
+            const ptrdiff_t end = i + (length);                                                              \
+                                                                                                             \
+            ROLLED do {                                                                                      \
+                UNROLL for (int line = 0; line < (fetches); line++)                                          \
+                    PREFETCH_L2(ahead + (uintptr_t)line * CACHE_LINE);                                       \
+                ahead += (w)->ahead_step;                                                                    \
+                EACH_CELL {                                                                                  \
+                    const vf32 input = vf32_splat(windows[r][i]), weight = vf32_load(weights + v * LANES);   \
+                    statement;                                                                               \
+                }                                                                                            \
+                weights += VECTORS * LANES;                                                                  \
+            } while (++i != end);                                                                            \
+        } while (++run != (w)->runs);                                                                        \
+    }
+
 INLINE void dense_multiply(tile t, int rows, int channels, const product_work *w, int fetches)
 {
-    const float *weights = w->weights;
-    const float *windows[MOST_TILE_ROWS];
-    uintptr_t ahead = w->ahead;
-    ptrdiff_t run = 0;
-
-    UNROLL for (int r = 0; r < rows; r++)
-        windows[r] = w->windows[r];
-    do {
-        ptrdiff_t i = w->offsets[run];
-        const ptrdiff_t end = i + w->length;
-
-        ROLLED do {
-            UNROLL for (int line = 0; line < fetches; line++)
-                PREFETCH_L2(ahead + (uintptr_t)line * CACHE_LINE);
-            ahead += w->ahead_step;
-            EACH_CELL CELL = vf32_fma(vf32_splat(windows[r][i]), vf32_load(weights + v * LANES), CELL);
-            weights += VECTORS * LANES;
-        } while (++i != end);
-    } while (++run != w->runs);
+    EACH_PRODUCT(w, w->length, fetches, CELL = vf32_fma(input, weight, CELL))
 }
 
 INLINE void dense_fill(tile t, int rows, int channels, const site *at, const void *work)

@@ -1,8 +1,9 @@
-/* Staging copies the inputs of a strip into scratch memory, where they get their zero padding and
- * the elementwise layers that were fused before the convolution. */
+/* Staging copies the inputs of a strip into scratch memory, where they get their zero padding, the
+ * elementwise layers that were fused before the convolution, and perhaps a rounding to int16. */
 #pragma once
 
 #include "templates/elementwise.h"
+#include "templates/narrowing.h"
 #include "templates/window.h"
 
 typedef struct {
@@ -10,7 +11,9 @@ typedef struct {
     const view *operands;
     axis y, x;
     ptrdiff_t channels;
-    const tile_set *tiles;  /* null if the source is read where it lies */
+    const tile_set *tiles; /* null if there is no copying in float32 */
+    narrowing narrow;
+    ptrdiff_t spare; /* in scratch memory, for floats on their way to be rounded */
     ptrdiff_t pixel_stride; /* of what the convolution reads */
 } conv_input;
 
@@ -25,6 +28,29 @@ HELPER const float *patch_at(const patch *p, ptrdiff_t y, ptrdiff_t x)
     return p->corner + (y - p->y) * p->row_stride + (x - p->x) * p->pixel_stride;
 }
 
+/* Stages `count` pixels of a line, or as many of them as a 1x1 filter's stride meets. */
+INLINE void stage_pixels(const conv_input *in, const task *t, site at, ptrdiff_t count)
+{
+    const matrix source = matrix_at(&in->source, t, at.pixel, 0);
+    const ptrdiff_t step = in->x.size == 1 && in->x.padding == 0 ? in->x.stride : 1;
+    narrow_work w = {source.first, at.out, step * source.stride, step * at.out_stride, ceil_div(count, step)};
+
+    if (!in->narrow.round) {
+        elementwise_sweep(in->tiles, source, &at, count, in->channels);
+    } else if (!in->tiles) {
+        in->narrow.round(&in->narrow, w);
+    } else {
+        w.from = at.out = t->scratch + in->spare;
+        w.from_stride = at.out_stride = round_up(in->channels, LANES);
+        w.to_stride = in->pixel_stride;
+        for (; count > 0; count -= w.rows, at.pixel += w.rows, w.to += w.rows * w.to_stride) {
+            w.rows = lesser(count, LANES);
+            elementwise_sweep(in->tiles, matrix_at(&in->source, t, at.pixel, 0), &at, w.rows, in->channels);
+            in->narrow.round(&in->narrow, w);
+        }
+    }
+}
+
 KERNEL void stage_rectangle(const conv_input *in, const task *t, range ys, range xs)
 {
     const ptrdiff_t stride = in->pixel_stride, width = xs.end - xs.begin;
@@ -32,7 +58,7 @@ KERNEL void stage_rectangle(const conv_input *in, const task *t, range ys, range
     const size_t pixel_bytes = sizeof(float) * (size_t)stride;
     site at = {t->spaces, in->operands, 0, 0, NULL, stride};
 
-    for (ptrdiff_t y = ys.begin; y < ys.end; y++) {
+    for (ptrdiff_t y = ys.begin; y < ys.end; y += in->y.size == 1 ? in->y.stride : 1) {
         float *row = t->scratch + (y - ys.begin) * width * stride;
 
         if (y < real_ys.begin || y >= real_ys.end || real_xs.begin == real_xs.end) {
@@ -42,8 +68,7 @@ KERNEL void stage_rectangle(const conv_input *in, const task *t, range ys, range
         at.pixel = (t->image * in->y.in + y) * in->x.in + real_xs.begin;
         at.out = row + (real_xs.begin - xs.begin) * stride;
         memset(row, 0, (size_t)(real_xs.begin - xs.begin) * pixel_bytes);
-        elementwise_sweep(in->tiles, matrix_at(&in->source, t, at.pixel, 0), &at, real_xs.end - real_xs.begin,
-                          in->channels);
+        stage_pixels(in, t, at, real_xs.end - real_xs.begin);
         memset(row + (real_xs.end - xs.begin) * stride, 0, (size_t)(xs.end - real_xs.end) * pixel_bytes);
     }
 }
@@ -63,7 +88,7 @@ INLINE patch stage_outputs(const conv_input *in, const task *t, range lines, ran
     const range ys = axis_reach(&in->y, lines), xs = axis_reach(&in->x, columns);
     const ptrdiff_t stride = in->pixel_stride;
 
-    if (!in->tiles) {
+    if (!in->tiles && !in->narrow.round) {
         const patch source = {view_at(&in->source, t->spaces, t->image * in->y.in * in->x.in, 0), 0, 0,
                               in->x.in * stride, stride};
         return source;

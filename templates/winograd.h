@@ -15,6 +15,7 @@ typedef struct {
     view result;
     const view *operands;
     fast_axis y, x;
+    narrowing narrow; /* of the points */
     ptrdiff_t outputs, weights;
     ptrdiff_t line;                       /* no tile crosses a multiple of this many cells */
     ptrdiff_t cell_floats;                /* of transformed inputs at one point */
@@ -32,7 +33,7 @@ typedef struct {
 INLINE void winograd_cell_in(const winograd_layer *l, const task *t, const patch *from, ptrdiff_t y, ptrdiff_t x,
                              range ys, range xs, float *to)
 {
-    const ptrdiff_t pixel = lesser(from->pixel_stride, l->cell_floats), line = l->x.inputs * pixel + LANES;
+    const ptrdiff_t pixel = lesser(from->pixel_stride, round_up(l->in.channels, LANES)), line = l->x.inputs * pixel + LANES;
     const ptrdiff_t left = lesser(greater(xs.begin - x, 0), l->x.inputs);
     const ptrdiff_t right = greater(lesser(xs.end - x, l->x.inputs), left);
     float *spare = t->scratch + l->spare;
@@ -52,11 +53,16 @@ INLINE void winograd_cell_in(const winograd_layer *l, const task *t, const patch
         memset(spare + i * line + right * pixel, 0, sizeof(float) * (size_t)((l->x.inputs - right) * pixel));
     }
 
+    const ptrdiff_t pitch = l->narrow.round ? round_up(l->in.channels, LANES) : l->input_pitch;
     transform_rows(&w, spare, pixel, l->x.inputs);
-    transform_runs(&w, l->y.points, l->in.channels, line, l->x.points * l->input_pitch);
-    w.out = to;
-    w.out_stride = l->input_pitch;
+    transform_runs(&w, l->y.points, l->in.channels, line, l->x.points * pitch);
+    w.out = l->narrow.round ? spare + l->y.points * line : to;
+    w.out_stride = pitch;
     l->x.input(&w);
+    if (l->narrow.round) {
+        const narrow_work points = {w.out, to, pitch, l->input_pitch, l->y.points * l->x.points};
+        l->narrow.round(&l->narrow, points);
+    }
 }
 
 INLINE void winograd_inputs(const winograd_layer *l, const task *t, const winograd_strip *s)
@@ -85,25 +91,31 @@ INLINE void winograd_multiply(const winograd_layer *l, const task *t, const wino
                               ptrdiff_t row_floats)
 {
     tile_function *const *functions = tiles_for(l->product_tiles, round_up(l->outputs - channel, LANES));
-    const ptrdiff_t points = l->y.points * l->x.points, matrix = l->in.channels * row_floats;
+    const ptrdiff_t points = l->y.points * l->x.points, channels = l->in.channels;
+    const ptrdiff_t rows = l->narrow.round ? narrow_rows(&l->narrow) : channels;
+    const ptrdiff_t block = l->narrow.round ? l->narrow.block : channels;
     const ptrdiff_t tiles = s->tiles.end - s->tiles.begin;
     const float *const *windows = (const float *const *)(t->scratch + l->windows);
     ptrdiff_t *starts = (ptrdiff_t *)(windows + (s->cells.end - s->cells.begin)), offset = 0;
     site at = {.out_stride = row_floats};
-    product_work w = {.offsets = &offset, .runs = 1, .length = l->in.channels};
+    product_work w = {.offsets = &offset, .runs = 1, .start_stride = row_floats};
 
     for (ptrdiff_t i = 0; i <= tiles; i++)
         starts[i] = tile_start(s->tiles.begin + i, l->line, s->tiles_in_line) - s->cells.begin;
-    w.weights = constants_at(t, l->weights + channel * points * l->in.channels);
+    w.weights = constants_at(t, l->weights + channel * points * rows);
     w.ahead_step = (uintptr_t)ceil_div(4 * row_floats, tiles);
-    for (ptrdiff_t point = 0; point < points; point++, w.weights += matrix, offset += l->input_pitch) {
-        w.ahead = (uintptr_t)w.weights + (uintptr_t)greater(4 * matrix, 8192);
-        for (ptrdiff_t i = 0; i < tiles; i++, w.ahead += (uintptr_t)w.length * w.ahead_step) {
-            w.windows = windows + starts[i];
-            at.out = t->scratch + l->products + point * l->product_pitch + starts[i] * row_floats;
-            functions[starts[i + 1] - starts[i]](&at, &w);
+    for (ptrdiff_t point = 0; point < points; point++)
+        for (ptrdiff_t c = 0, blocks = 0; c < channels; c += block, blocks++, w.weights += w.length * row_floats) {
+            offset = point * l->input_pitch + c / 2 + blocks * LANES;
+            w.length = l->narrow.round ? narrow_words(lesser(block, channels - c)) + 1 : channels;
+            w.ahead = (uintptr_t)w.weights + (uintptr_t)greater(4 * w.length * row_floats, 8192);
+            for (ptrdiff_t i = 0; i < tiles; i++, w.ahead += (uintptr_t)w.length * w.ahead_step) {
+                w.windows = windows + starts[i];
+                at.out = t->scratch + l->products + point * l->product_pitch + starts[i] * row_floats;
+                w.start = c ? at.out : NULL;
+                functions[starts[i + 1] - starts[i]](&at, &w);
+            }
         }
-    }
 }
 
 INLINE void winograd_outputs(const winograd_layer *l, const task *t, const winograd_strip *s, ptrdiff_t channel,

@@ -10,15 +10,16 @@ typedef struct {
     fast_axis y, x;
     ptrdiff_t outputs, panel_channels;
     ptrdiff_t biases, weights; /* in the constants */
+    narrowing narrow;
+    ptrdiff_t spare; /* in scratch memory, for a panel on its way to be rounded */
 } winograd_pack_layer;
 
-INLINE void winograd_pack_vector(const winograd_pack_layer *l, const task *t, ptrdiff_t output)
+INLINE void winograd_pack_vector(const winograd_pack_layer *l, const task *t, ptrdiff_t output, float *column,
+                                 ptrdiff_t row_floats)
 {
     const filter_bank *f = &l->filters;
     const int lanes = (int)lesser(l->outputs - output, LANES);
     const affine map = filters_fold(f, t, output, lanes);
-    const ptrdiff_t first = output / l->panel_channels * l->panel_channels;
-    const ptrdiff_t row_floats = round_up(lesser(l->panel_channels, l->outputs - first), LANES);
     const ptrdiff_t matrix = f->channels * row_floats, line = f->width * LANES;
     float *filter = t->scratch, *half_done = filter + f->height * line;
     transform_work down, across;
@@ -31,7 +32,7 @@ INLINE void winograd_pack_vector(const winograd_pack_layer *l, const task *t, pt
     down.out_stride = line;
     transform_rows(&across, half_done, LANES, f->width);
     transform_runs(&across, l->y.points, LANES, line, l->x.points * matrix);
-    across.out = constants_at(t, l->weights + first * l->y.points * l->x.points * f->channels + output - first);
+    across.out = column;
     across.out_stride = matrix;
     for (ptrdiff_t c = 0, index = 0; c < f->channels; c++, across.out += row_floats) {
         for (ptrdiff_t tap = 0; tap < f->height * f->width; tap++, index++) {
@@ -48,8 +49,18 @@ KERNEL void winograd_pack_task(const void *layer, const task *t)
 {
     const winograd_pack_layer *l = layer;
     const range panels = band_of(t, ceil_div(l->outputs, l->panel_channels));
+    const ptrdiff_t points = l->y.points * l->x.points;
+    const ptrdiff_t rows = l->narrow.round ? narrow_rows(&l->narrow) : l->filters.channels;
 
-    for (ptrdiff_t output = panels.begin * l->panel_channels;
-         output < lesser(panels.end * l->panel_channels, l->outputs); output += LANES)
-        winograd_pack_vector(l, t, output);
+    for (ptrdiff_t first = panels.begin * l->panel_channels; first < panels.end * l->panel_channels; first += l->panel_channels) {
+        const ptrdiff_t row_floats = round_up(lesser(l->panel_channels, l->outputs - first), LANES);
+        float *packed = constants_at(t, l->weights + first * points * rows);
+        float *floats = l->narrow.round ? t->scratch + l->spare : packed;
+        const narrow_work matrices = {floats, packed, row_floats, row_floats, points};
+
+        for (ptrdiff_t lane = 0; lane < row_floats; lane += LANES)
+            winograd_pack_vector(l, t, first + lane, floats + lane, row_floats);
+        if (l->narrow.round)
+            l->narrow.round(&l->narrow, matrices);
+    }
 }

@@ -2,18 +2,27 @@
 
 import argparse
 import importlib
+from pathlib import Path
 
 from .measure import cpu_name, measure_limits
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description="Times ingot beside its peers.")
-    parser.add_argument("suite", nargs="?", default="networks", choices=["networks", "quantized"])
+    parser.add_argument(
+        "suite",
+        nargs="?",
+        default="networks",
+        choices=["networks", "small", "examples", "int16", "quantized"],
+    )
     parser.add_argument("names", nargs="*", help="the cases to run, if not the usual ones")
     parser.add_argument("--platform", default="native")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--rounds", type=int, default=7, help="how often each contender takes its turn")
-    parser.add_argument("--profile", action="store_true", help="print each step's time beside its limits")
+    parser.add_argument(
+        "--costs", action="store_true", help="for networks: also building, loading and batches"
+    )
+    parser.add_argument("--keep", type=Path, help="for networks: a folder in which to keep the model files")
     parser.add_argument("--rows", type=int, nargs="+", default=[1, 4, 7, 16, 67, 512], help="for quantized")
     parser.add_argument(
         "--shapes", nargs="+", default=["4096x14336", "2048x5632", "576x1536"], help="for quantized"
@@ -28,7 +37,9 @@ def main() -> None:
             f"Limits on {threads} thread(s): {limit.float_gflops:.0f} GFLOP/s, "
             f"{limit.int8_gops:.0f} int8 GOP/s, {limit.read_gbps:.1f} GB/s"
         )
-    importlib.import_module(f".{options.suite}", __package__).run(options, limits)
+    importlib.import_module(".quantized" if options.suite == "quantized" else ".networks", __package__).run(
+        options, limits
+    )
 
 
 main()

@@ -40,9 +40,8 @@ def aligned_zeros(shape: list[int]) -> Array:
 class Compiled:
     """A built network, with what `ingot explain` says of it."""
 
-    def __init__(self, graph: str, platform: str) -> None:
+    def __init__(self, graph: str, options: list[str]) -> None:
         self._graph = graph
-        options = ("--platform", platform)
         self.plan = json.loads(output_of(INGOT, "explain", "-", "--json", *options, stdin=graph))
         with tempfile.TemporaryDirectory() as name:
             source = Path(name) / f"{self.plan['prefix']}.c"
@@ -108,14 +107,3 @@ class Engine:
         arguments: list[object] = [self._engine, ctypes.c_ssize_t(batch)] if batched else [self._engine]
         arguments += [ctypes.c_void_p(tensor.ctypes.data) for tensor in self.tensors.values()]
         return lambda: function(*arguments)
-
-    def profile(self, batch: int = 1, runs: int = 30) -> Array:
-        """The median seconds of each step."""
-        seconds = np.zeros((runs, len(self._compiled.plan["steps"])))
-        run, record = self.runner(batch), self._compiled.function("EngineProfile")
-        for row in seconds:
-            record(self._engine, ctypes.c_void_p(row.ctypes.data))
-            run()
-        record(self._engine, None)
-        medians: Array = np.median(seconds, axis=0)
-        return medians

@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib.util
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -65,14 +66,10 @@ class Ggml:
 
 
 def find_peers() -> list[Ggml]:
-    peers = []
-    for name, package, file in (
-        ("ggml", "llama_cpp", "libggml-cpu.so"),
-        ("ik", "ik_llama_cpp", "libggml.so"),
-    ):
-        if (spec := importlib.util.find_spec(package)) and spec.origin:
-            peers.append(Ggml(name, Path(spec.origin).parent / "lib" / file))
-    return peers
+    """IK_GGML names a libggml.so of ik_llama.cpp. Its wheel is not built for this CPU, so it is not used."""
+    spec = importlib.util.find_spec("llama_cpp")
+    peers = [Ggml("ggml", Path(spec.origin).parent / "lib/libggml-cpu.so")] if spec and spec.origin else []
+    return peers + ([Ggml("ik", Path(os.environ["IK_GGML"]))] if "IK_GGML" in os.environ else [])
 
 
 class Chains:

@@ -1,103 +1,180 @@
-"""Float networks beside ONNX Runtime."""
+"""Float networks beside ONNX Runtime, OpenVINO and ncnn."""
 
 import argparse
+import statistics
 import tempfile
-import time
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 
-from .compiled import INGOT, Array, Compiled, Engine, output_of
+from . import peers
+from .compiled import INGOT, Array, Compiled, Engine, output_of, seconds_for
 from .graph_to_onnx import to_onnx
 from .measure import Limits, alternate, print_head, print_row, relative_error
 
-DEFAULT = ["ResNet50", "DenseNet121", "ResNeXt50"]
+SUITES = {
+    "networks": [
+        "resnet18",
+        "resnet50",
+        "resnext50_32x4d",
+        "densenet121",
+        "vgg16",
+        "squeezenet1_1",
+        "mobilenet_v2",
+        "efficientnet_b0",
+        "unet",
+        "yolov8n",
+    ],
+    "small": ["mlp", "resnet20"],
+    "examples": ["ResNet50", "DenseNet121", "ResNeXt50"],
+    "int16": ["ResNet50", "ResNeXt50", "DenseNet121", "resnet18", "vgg16"],
+}
+PEERS = ["ONNX Runtime", "OpenVINO", "ncnn"]
+BFLOAT16 = "OpenVINO bf16"
 
 
-def load_onnx_runtime(model: Path, threads: int) -> tuple[onnxruntime.InferenceSession, float]:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-    start = time.perf_counter()
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    return session, time.perf_counter() - start
+@dataclass
+class Case:
+    name: str
+    model: Path
+    graph: str
+    params: Array
 
 
-def best_load_seconds(compiled: Compiled, params: Array, model: Path, threads: int) -> tuple[float, float]:
-    """Of ingot and of the peer. A virtual machine's first touch of a page costs more than either."""
-    ours, theirs = [], []
-    for _ in range(3):
-        with Engine(compiled, params, threads) as engine:
-            ours.append(engine.create_seconds)
-        theirs.append(load_onnx_runtime(model, threads)[1])
-    return min(ours), min(theirs)
+def prepare(name: str, folder: Path) -> Case:
+    """One of ingot's examples if the name has a capital, and otherwise a network of zoo.py."""
+    model = folder / f"{name.replace('@', '_')}.onnx"
+    if name[0].isupper():
+        graph = output_of(INGOT, "example", name)
+        compiled = Compiled(graph, ["--platform", "portable"])
+        params = compiled.random_params()
+        onnx.save(to_onnx(graph, compiled.plan, compiled.fields(params)), model)
+    else:
+        if not model.exists():
+            from . import zoo  # PyTorch is slow to load, and only this needs it
 
-
-def print_profile(compiled: Compiled, engine: Engine, limits: Limits) -> None:
-    print_head("Step", "us", "Arithmetic limit", "Weight limit", "What")
-    for step, seconds in zip(compiled.plan["steps"], engine.profile(), strict=True):
-        times = (
-            seconds * 1e6,
-            step["flops"] / limits.float_gflops / 1e3,
-            step["weight_bytes"] / limits.read_gbps / 1e3,
+            zoo.export(*zoo.build(name), model)
+        output_of(INGOT, "import", model, folder, "--prefix", "Network")
+        graph, params = (
+            (folder / "Network.graph").read_text(),
+            np.fromfile(folder / "Network.params", np.uint8),
         )
-        print_row([step["name"], *(f"{t:.0f}" for t in times), step["summary"]])
+    if not model.with_suffix(".ncnn.param").exists():
+        peers.convert_for_ncnn(model)
+    return Case(name, model, graph, params)
 
 
-def compare(name: str, options: argparse.Namespace, limits: dict[int, Limits], model: Path) -> list[object]:
-    """Prints a row of speeds for each number of threads, and returns a row of costs."""
-    graph = output_of(INGOT, "example", name)
-    compiled = Compiled(graph, options.platform)
-    params = compiled.random_params()
-    onnx.save(to_onnx(graph, compiled.plan, compiled.fields(params)), model)
-    image = np.random.default_rng(2).normal(size=(1, 3, 224, 224)).astype(np.float32)
-    for threads in options.threads:
-        session = load_onnx_runtime(model, threads)[0]
-        loads = best_load_seconds(compiled, params, model, threads)
-        with Engine(compiled, params, threads) as engine:
-            engine.tensors["image"][:] = image
-            seconds = alternate(
-                {"ingot": engine.runner(), "peer": lambda s=session: s.run(None, {"image": image})},  # type: ignore[misc]
-                options.rounds,
-            )
-            error = relative_error(engine.tensors["prob"], session.run(None, {"image": image})[0])
-            if not error <= 1e-3:
-                raise SystemExit(f"{name}: the outputs differ by {error:.1e}")
-            times = (f"{1e3 * t:.2f}" for t in seconds.values())
-            load_times = (f"{1e3 * t:.0f}" for t in loads)
-            print_row(
-                [
-                    name,
-                    threads,
-                    *times,
-                    f"{seconds['peer'] / seconds['ingot']:.2f}x",
-                    f"{error:.0e}",
-                    *load_times,
-                ]
-            )
-            if options.profile:
-                print_profile(compiled, engine, limits[threads])
+def load_peers(case: Case, x: Array, threads: int, int16: bool) -> dict[str, peers.Runner]:
+    loaded = zip(
+        PEERS,
+        (load(case.model, x, threads) for load in (peers.onnx_runtime, peers.open_vino, peers.nc_nn)),
+        strict=True,
+    )
+    runners = {name: run for name, run in loaded if run}
+    return runners | ({BFLOAT16: peers.open_vino(case.model, x, threads, "bf16")} if int16 else {})
+
+
+def compare_speed(
+    case: Case, compiled: Compiled, threads: int, options: argparse.Namespace
+) -> dict[str, float]:
+    """Prints a row, and returns the speed against the fastest peer, and perhaps against bfloat16."""
+    int16 = options.suite == "int16"
+    with Engine(compiled, case.params, threads) as engine:
+        inputs, outputs = (
+            [engine.tensors[a["name"]] for a in compiled.plan["arguments"] if a["output"] == o]
+            for o in (False, True)
+        )
+        x = inputs[0]
+        x[:] = np.random.default_rng(2).normal(size=x.shape)
+        runners = load_peers(case, x, threads, int16)
+        seconds = alternate({"ingot": engine.runner(), **runners}, options.rounds)
+        expected = runners[PEERS[0]]()
+        errors = {name: relative_error(run(), expected) for name, run in runners.items()}
+        errors["ingot"] = relative_error(outputs[0], expected)
+    if not errors["ingot"] <= (1e-2 if int16 else 1e-3):
+        raise SystemExit(f"{case.name}: the outputs differ by {errors['ingot']:.1e}")
+    agreeing = [name for name in PEERS if errors.get(name, 1) < 1e-2]
+    ratios = {"the fastest float32 peer": min(seconds[name] for name in agreeing) / seconds["ingot"]}
+    cells = [
+        f"{1e3 * seconds[name]:.4g}" if name in ("ingot", *agreeing) else "failed"
+        for name in ("ingot", *PEERS)
+    ]
+    cells += [f"{next(iter(ratios.values())):.2f}x", f"{errors['ingot']:.1e}"]
+    if int16:
+        ratios[BFLOAT16] = seconds[BFLOAT16] / seconds["ingot"]
+        cells += [f"{1e3 * seconds[BFLOAT16]:.4g}", f"{errors[BFLOAT16]:.1e}"]
+    print_row([case.name, threads, *cells])
+    return ratios
+
+
+def measure_costs(
+    case: Case, compiled: Compiled, options: argparse.Namespace, flags: list[str]
+) -> list[object]:
+    threads = max(options.threads)
+    ours, theirs = [], []
+    for _ in range(3):  # a virtual machine's first touch of a page costs more than either load
+        with Engine(compiled, case.params, threads) as engine:
+            ours.append(engine.create_seconds)
+        theirs.append(seconds_for(lambda: peers.onnx_runtime(case.model, case.params, threads)))
+    batched = Compiled(case.graph.replace("Config ", "Config MaxBatch=8 ", 1), flags)
+    with Engine(compiled, case.params, threads) as single, Engine(batched, case.params, threads) as eight:
+        seconds = alternate({"one": single.runner(), "eight": eight.runner(8)}, options.rounds)
     return [
-        name,
+        case.name,
         f"{compiled.compile_seconds:.3f}",
         compiled.source_bytes // 1000,
         f"{compiled.build_seconds:.1f}",
+        f"{1e3 * min(ours):.0f}",
+        f"{1e3 * min(theirs):.0f}",
         f"{engine.memory_bytes / 1e6:.1f}",
         f"{compiled.plan['net_bytes'] / compiled.plan['params_bytes']:.2f}",
+        f"{8 * seconds['one'] / seconds['eight']:.2f}x",
     ]
 
 
-def run(options: argparse.Namespace, limits: dict[int, Limits]) -> None:
-    print(f"ONNX Runtime {onnxruntime.__version__}")
+def run(options: argparse.Namespace, _limits: dict[int, Limits]) -> None:
+    int16 = options.suite == "int16"
+    flags = ["--platform", options.platform, "--precision", "int16" if int16 else "float32"]
+    print(peers.versions())
     print_head(
-        "Network", "Threads", "ingot ms", "ONNX Runtime ms", "Speed", "Error", "NetCreate ms", "Its load ms"
+        "Network",
+        "Threads",
+        "ingot ms",
+        *PEERS,
+        "Speed",
+        "Error",
+        *([BFLOAT16, "Its error"] if int16 else []),
     )
-    with tempfile.TemporaryDirectory() as folder:
-        costs = [
-            compare(name, options, limits, Path(folder) / "model.onnx") for name in options.names or DEFAULT
-        ]
-    print_head("Network", "ingot compile s", "C file KB", "cc -O2 s", "Engine MB", "Net / Params")
+    ratios: dict[tuple[str, int], list[float]] = defaultdict(list)
+    costs = []
+    with tempfile.TemporaryDirectory() as temporary:
+        for name in options.names or SUITES[options.suite]:
+            case = prepare(name, options.keep or Path(temporary))
+            compiled = Compiled(case.graph, flags)
+            for threads in options.threads:
+                for peer, ratio in compare_speed(case, compiled, threads, options).items():
+                    ratios[peer, threads].append(ratio)
+            if options.costs:
+                costs.append(measure_costs(case, compiled, options, flags))
+    print()
+    for (peer, threads), values in ratios.items():
+        print(
+            f"Against {peer} on {threads} thread(s): mean {statistics.geometric_mean(values):.2f}x, worst {min(values):.2f}x"
+        )
+    if costs:
+        print_head(
+            "Network",
+            "ingot compile s",
+            "C file KB",
+            "cc -O2 s",
+            "NetCreate ms",
+            "ONNX Runtime load ms",
+            "Engine MB",
+            "Net / Params",
+            "Speed in a batch of 8",
+        )
     for row in costs:
         print_row(row)

@@ -68,7 +68,7 @@ def compare(
     if "_K" in name and width % 256 + hidden % 256 > 0:
         return
     graph, pairs = write_graph(name, width, hidden, max(options.rows))
-    compiled = Compiled(graph, options.platform)
+    compiled = Compiled(graph, ["--platform", options.platform])
     params = compiled.random_params()
     fields = compiled.fields(params)
     for key, values in fields.items():

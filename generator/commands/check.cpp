@@ -75,25 +75,40 @@ private:
             const auto *layer = std::get_if<op::QuantizedLinear>(&node.operation);
             return layer != nullptr && layer->int8;
         };
-        return std::ranges::any_of(plan.graph.nodes, rounds) ? 5e-2 : 1e-3;
+        return std::ranges::any_of(plan.graph.nodes, rounds) ? 5e-2 : plan.program.int16 ? 1e-2 : 1e-3;
+    }
+
+    Tensors compute(const Graph &graph, const Request &request) const
+    {
+        const Plan plan = plan_graph(graph, request, "native");
+        LoadedNetwork network(plan, *loaded_.model.params, request.threads);
+        network.set_inputs(loaded_.inputs, loaded_.images);
+        network.infer();
+        return network.outputs();
+    }
+
+    const char *standard() const
+    {
+        return !given_.empty()    ? "the given arrays"
+               : against_float32_ ? "float32"
+                                  : "the double-precision reference";
     }
 
     /// The error of each tensor in `expected`, or if that is empty, of each Output and of `more`
-    /// against the reference. In the order of the graph.
+    /// against the standard. In the order of the graph.
     std::vector<Error> compare(const std::set<std::string> &more, Tensors expected) const
     {
         Graph graph = loaded_.graph;
         for (Node &node : graph.nodes)
             node.is_output |=
                 !node.is<op::Input>() && (more.contains(node.name) || expected.contains(node.name));
+        Request exact = request_;
+        exact.precision = "float32";
         if (expected.empty())
-            expected = evaluate({graph, describe_interface(graph), *loaded_.model.params}, loaded_.inputs,
-                                loaded_.images);
-        const Plan plan = plan_graph(graph, request_, "native");
-        LoadedNetwork network(plan, *loaded_.model.params, request_.threads);
-        network.set_inputs(loaded_.inputs, loaded_.images);
-        network.infer();
-        const Tensors got = network.outputs();
+            expected = against_float32_ ? compute(graph, exact)
+                                        : evaluate({graph, describe_interface(graph), *loaded_.model.params},
+                                                   loaded_.inputs, loaded_.images);
+        const Tensors got = compute(graph, request_);
         std::vector<Error> errors;
         for (const Node &node : loaded_.graph.nodes)
             if (expected.contains(node.name))
@@ -105,8 +120,7 @@ private:
                         double tolerance) const
     {
         std::string text =
-            fmt::format("Largest error against {}, relative to the largest value:\n",
-                        given_.empty() ? "the double-precision reference" : "the given arrays");
+            fmt::format("Largest error against {}, relative to the largest value:\n", standard());
         for (const Error &error : errors)
             text += fmt::format("  {:.1e}  {}\n", error.size, printable(loaded_.as_known(*error.node).name));
         if (!first)
@@ -120,7 +134,7 @@ private:
                         double tolerance) const
     {
         nlohmann::ordered_json json = {
-            {"passed", !first}, {"tolerance", tolerance}, {"first_stray", nullptr}};
+            {"passed", !first}, {"against", standard()}, {"tolerance", tolerance}, {"first_stray", nullptr}};
         for (const Error &error : errors)
             json["errors"][loaded_.as_known(*error.node).name] = error.size;
         if (first)
@@ -132,6 +146,7 @@ private:
     const Request &request_;
     ModelWithInputs loaded_;
     Tensors given_;
+    bool against_float32_ = plan_model(loaded_.model, request_, "native").program.int16;
 };
 
 } // namespace

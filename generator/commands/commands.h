@@ -9,7 +9,7 @@ namespace ingot {
 /// What the command line asks of a model.
 struct Request {
     LoadOptions load;
-    std::string platform;
+    std::string platform, precision;
     std::string destination;
     QuantizeOptions quantize;
     std::vector<std::string> inputs, outputs; ///< NAME=FILE

@@ -34,6 +34,8 @@ void require_params(const Model &model)
 
 Plan plan_graph(Graph graph, const Request &request, const std::string &platform)
 {
+    if (!request.precision.empty())
+        graph.config.int16 = request.precision == "int16";
     return make_plan(std::move(graph), request.platform.empty() ? platform : request.platform);
 }
 

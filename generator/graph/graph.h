@@ -41,6 +41,7 @@ struct Config {
     std::string platform;
     std::optional<Int> l1_bytes, l2_bytes, l3_bytes;
     std::optional<Int> max_batch; ///< its presence adds the batch entry point
+    bool int16 = false;
 
     Int most_images() const { return max_batch.value_or(1); }
 };

@@ -27,8 +27,8 @@ class DirectConv {
 public:
     DirectConv(KernelContext &context, const Step &step, ConvProblem problem)
         : context_(context), step_(step), p_(std::move(problem)), lanes_(context.target.lanes),
-          staged_(p_.conv.y.padded() || p_.conv.x.padded() || !step.before.empty()),
-          pixel_stride_(input_pixel_stride(context, step, p_, staged_))
+          staged_(p_.conv.y.padded() || p_.conv.x.padded() || !step.before.empty() || p_.narrow),
+          pixel_stride_(input_pixel_stride(context, step, p_, staging()))
     {
     }
 
@@ -37,8 +37,13 @@ public:
         const InnerLoop loop = inner_loop();
         const double bytes = real(loop.panels.floats(lanes_) * float_bytes);
         const double calls = real(tile_count(loop) * loop.panels.count()) * machine::call_cycles;
+        const double staged_pixels =
+            real(std::min(p_.in.pixels(), p_.out.pixels() * p_.conv.y.size * p_.conv.x.size));
+        const double staging = p_.narrow ? p_.narrow->cycles()
+                               : staged_ ? 2 * real(p_.in.channels()) / real(lanes_)
+                                         : 0;
         return machine::overlap(loop.cycles + calls, bytes / machine::memory_bytes_per_cycle) +
-               2 * real(context_.vectors(p_.out.elements() + (staged_ ? p_.in.elements() : 0))) +
+               staged_pixels * staging + 2 * real(context_.vectors(p_.out.elements())) +
                context_.byte_price * bytes;
     }
 
@@ -46,19 +51,29 @@ public:
     {
         const InnerLoop loop = inner_loop();
         Launch launch{"conv", fmt::format("{}; {} tiles of {} x {}", description,
-                                          loop.can_split_runs ? "dense" : "lanewise", loop.rows,
-                                          loop.panels.channels)};
+                                          p_.narrow             ? "int16"
+                                          : loop.can_split_runs ? "dense"
+                                                                : "lanewise",
+                                          loop.rows, loop.panels.channels)};
         launch.flops = 2 * real(p_.out.elements()) * real(p_.depth());
-        launch.fields = plan_conv_input(context_, step_, p_, staged_).fields;
+        launch.float_share = p_.narrow ? 1 / context_.target.int16_rate : 1;
+        launch.fields = conv_input_fields(context_, step_, p_, staging());
+        launch.fields.push_back({"in.y", y_axis()});
         const Chain chain = context_.chain(step_.after);
         const Field panels = loop.panels.reserve(context_);
         pack(loop, panels);
 
         const auto [chunk_runs, chunk_length] = choose_chunk(loop);
-        const bool chunked = chunk_runs * chunk_length * loop.rows_per_input < p_.depth();
+        const bool chunked = chunk_runs * chunk_length * loop.rows_per_input <
+                             (p_.narrow ? p_.conv.y.size * p_.conv.x.size * loop.run_length : p_.depth());
         launch.grid = choose_grid(loop);
         const auto [sums, tables, end] = lay_out_scratch(loop, launch.grid, chunked);
         launch.scratch_floats = end;
+        if (p_.narrow) {
+            launch.fields.insert(launch.fields.end(),
+                                 {{"in.spare", round_up(end, lanes_)}, {"chunk_gap", lanes_ - 1}});
+            launch.scratch_floats += lanes_ * (round_up(p_.in.channels(), lanes_) + 1);
+        }
 
         std::vector<Int> heights = tile_heights(loop.line, loop.rows);
         if (launch.grid.images > 1) {
@@ -94,13 +109,31 @@ private:
         return std::min(p_.conv.groups, lanes_ / std::max(p_.group_inputs(), p_.group_outputs()));
     }
 
+    Staging staging() const
+    {
+        return p_.narrow ? Staging::Rounded : staged_ ? Staging::Floats : Staging::None;
+    }
+
     /// With one pixel an image, a tile's rows are images, and the whole batch shares each weight.
-    bool rows_are_images() const { return p_.out.pixels() == 1 && !staged_ && groups_in_vector() <= 1; }
+    bool rows_are_images() const
+    {
+        return p_.out.pixels() == 1 && !p_.conv.y.padded() && groups_in_vector() <= 1;
+    }
+
+    /// The batch is then one tall image, with a stride of the height of each.
+    std::string y_axis() const
+    {
+        op::Window y = p_.conv.y;
+        y.stride = rows_are_images() ? p_.in.height() : y.stride;
+        return axis_initializer(
+            y, p_.in.height() * (rows_are_images() ? context_.graph.config.most_images() : 1),
+            p_.out.height());
+    }
 
     /// The input that a strip may keep in L2, beside the weights and results that pass through.
     Int strip_bytes() const { return context_.target.caches.l2 * 3 / 8; }
 
-    Int input_pixel_bytes() const { return p_.in.channels() * float_bytes; }
+    Int input_pixel_bytes() const { return (p_.narrow ? pixel_stride_ : p_.in.channels()) * float_bytes; }
 
     /// A strip that crosses lines stages them whole, so wide images have strips within a line.
     bool lines_are_wide() const
@@ -114,20 +147,22 @@ private:
     InnerLoop dense_loop() const
     {
         const op::Window &x = p_.conv.x;
-        InnerLoop loop{{"dense_fill"}};
+        const Int taps = p_.conv.y.size * x.size;
+        InnerLoop loop{p_.narrow ? TileCall{"int16_fill", "1"} : TileCall{"dense_fill"}};
         loop.line = staged_ && lines_are_wide() ? p_.out.width() : p_.out.pixels();
         const Int pixels = rows_are_images() ? context_.graph.config.most_images() : loop.line;
         const DenseTile tile = choose_dense_tile(context_.target, pixels, p_.group_outputs());
         loop.rows = tile.rows;
         loop.panels = {p_.conv.groups, p_.group_outputs(),
-                       std::min(tile.vectors * lanes_, p_.group_outputs()), p_.depth()};
+                       std::min(tile.vectors * lanes_, p_.group_outputs()), taps * p_.weight_rows()};
         loop.group_inputs = p_.group_inputs();
-        const bool taps_adjoin = x.dilation == 1 && pixel_stride_ == p_.group_inputs();
+        const bool taps_adjoin = !p_.narrow && x.dilation == 1 && pixel_stride_ == p_.group_inputs();
         loop.run_taps = taps_adjoin ? x.size : 1;
-        loop.run_length = loop.run_taps * p_.group_inputs();
+        loop.run_length = p_.narrow ? pixel_stride_ : loop.run_taps * p_.group_inputs();
         loop.x_step = p_.group_inputs();
         loop.y_step = x.size * loop.x_step;
-        loop.cycles = tile.cycles * real(p_.depth() * p_.conv.groups) * real(p_.out.pixels() / loop.line);
+        loop.cycles = tile.cycles * p_.steps(context_.target) * real(taps * p_.conv.groups) *
+                      real(p_.out.pixels() / loop.line);
         return loop;
     }
 
@@ -163,12 +198,15 @@ private:
         fields.insert(
             fields.end(),
             {panels, {"channel_step", loop.channel_step}, {"y_step", loop.y_step}, {"x_step", loop.x_step}});
-        context_.add_packing(step_.node, "conv_pack", fields, loop.panels.count());
+        context_.add_packing(step_.node, "conv_pack", fields, loop.panels.count(),
+                             p_.narrow ? (1 + p_.depth()) * round_up(loop.panels.channels, lanes_) : 0);
     }
 
     /// The runs in a chunk, and the inputs of each. One chunk is fetched while another is in use.
     std::pair<Int, Int> choose_chunk(const InnerLoop &loop) const
     {
+        if (p_.narrow)
+            return {1, p_.narrow->block / 2 + lanes_};
         const Int input_bytes = loop.rows_per_input * round_up(loop.panels.channels, lanes_) * float_bytes;
         const Int most_inputs = std::max<Int>(16, context_.target.caches.l2 / 8 / input_bytes);
         if (loop.run_length > most_inputs && loop.can_split_runs)
@@ -215,7 +253,11 @@ private:
         const Int staged_pixels = lines_are_wide()
                                       ? p_.conv.y.reach(1) * p_.conv.x.reach(std::min(pixels, width))
                                       : p_.conv.y.reach(lines) * p_.conv.x.reach(width);
-        const Int sums = staged_ ? round_up(staged_pixels * pixel_stride_, lanes_) : 0;
+        const Int sums =
+            staged_ ? round_up((staged_pixels + (grid.images - 1) * p_.in.height() * p_.conv.x.extent()) *
+                                   pixel_stride_,
+                               lanes_)
+                    : 0;
         const Int tables = sums + (chunked ? pixels * round_up(loop.panels.channels, lanes_) : 0);
         return {sums, tables, tables + floats_per_pointer * (2 * pixels + 1)};
     }
@@ -228,6 +270,19 @@ private:
     Int pixel_stride_;
 };
 
+/// Of direct and Winograd, each in float32 and in int16, whichever costs least.
+Launch plan_cheapest(KernelContext &context, const Step &step, const ConvProblem &problem,
+                     const std::string &description)
+{
+    std::vector<Candidate> candidates;
+    for (const ConvProblem &variant : in_each_precision(context, problem)) {
+        DirectConv direct(context, step, variant);
+        candidates.push_back({direct.cost(), [=]() mutable { return direct.plan(description); }});
+        std::ranges::move(winograd_candidates(context, step, variant), std::back_inserter(candidates));
+    }
+    return std::ranges::min_element(candidates, {}, &Candidate::cost)->plan();
+}
+
 } // namespace
 
 Launch plan_conv(KernelContext &context, const Step &step, const op::Conv &conv)
@@ -239,9 +294,7 @@ Launch plan_conv(KernelContext &context, const Step &step, const op::Conv &conv)
     if (pointwise(conv.y) && pointwise(conv.x))
         for (Shape *shape : {&problem.in, &problem.out})
             *shape = {{shape->channels(), 1, shape->pixels()}};
-    DirectConv direct(context, step, problem);
-    const std::optional<Launch> fast = plan_winograd(context, step, problem, direct.cost());
-    return fast ? *fast : direct.plan(description);
+    return plan_cheapest(context, step, problem, description);
 }
 
 Launch plan_fully_connected(KernelContext &context, const Step &step)
@@ -250,8 +303,8 @@ Launch plan_fully_connected(KernelContext &context, const Step &step)
     const Shape &out = context.result(step).shape;
     const ConvProblem problem{
         {out.channels(), {}, {source.rows()}}, {{source.channels(), 1, source.rows()}}, out};
-    return DirectConv(context, step, problem)
-        .plan(fmt::format("fully connected, {} -> {}", source.shape.text(), out.channels()));
+    return plan_cheapest(context, step, problem,
+                         fmt::format("fully connected, {} -> {}", source.shape.text(), out.channels()));
 }
 
 } // namespace ingot

@@ -9,6 +9,9 @@ namespace {
 /// Each row of a dense tile keeps a pointer in a general register, and x86 has this many to spare.
 constexpr Int most_dense_rows = 10;
 
+/// The bound on sums in templates/int16.h counts on this. Longer blocks would also be less exact.
+constexpr Int most_narrow_block = 256;
+
 double dense_step_cycles(Int rows, Int vectors, Int lanes)
 {
     if (rows == 0 || vectors == 0)
@@ -31,27 +34,42 @@ std::string ConvProblem::text() const
     return result + fmt::format(", {} -> {}", in.text(), out.text());
 }
 
-Int input_pixel_stride(const KernelContext &context, const Step &step, const ConvProblem &problem,
-                       bool staged)
+std::vector<ConvProblem> in_each_precision(const KernelContext &context, const ConvProblem &problem)
 {
-    return staged ? row_stride(problem.in.channels(), context.target) : context.source(step).stride;
+    std::vector<ConvProblem> problems = {problem};
+    const Int lanes = context.target.lanes, channels = problem.in.channels();
+    if (context.graph.config.int16 && context.target.int16_rate > 1 && problem.conv.groups == 1)
+        problems.emplace_back(problem).narrow = {
+            channels, round_up(even_piece(channels, most_narrow_block), 2 * lanes), lanes};
+    return problems;
 }
 
-ConvInput plan_conv_input(KernelContext &context, const Step &step, const ConvProblem &problem, bool staged)
+Int input_pixel_stride(const KernelContext &context, const Step &step, const ConvProblem &problem,
+                       Staging staging)
+{
+    if (staging == Staging::Rounded)
+        return problem.narrow->pixel_floats();
+    return staging == Staging::Floats ? row_stride(problem.in.channels(), context.target)
+                                      : context.source(step).stride;
+}
+
+std::vector<Field> conv_input_fields(KernelContext &context, const Step &step, const ConvProblem &problem,
+                                     Staging staging)
 {
     const Shape &in = problem.in;
-    ConvInput input{staged, input_pixel_stride(context, step, problem, staged)};
-    input.fields = {{"in.source", View{step.sources[0]}},
-                    {"in.y", axis_initializer(problem.conv.y, in.height(), problem.out.height())},
-                    {"in.x", axis_initializer(problem.conv.x, in.width(), problem.out.width())},
-                    {"in.channels", in.channels()},
-                    {"in.pixel_stride", input.pixel_stride}};
-    if (staged) {
+    std::vector<Field> fields = {{"in.source", View{step.sources[0]}},
+                                 {"in.x", axis_initializer(problem.conv.x, in.width(), problem.out.width())},
+                                 {"in.channels", in.channels()},
+                                 {"in.pixel_stride", input_pixel_stride(context, step, problem, staging)}};
+    if (staging == Staging::Floats || !step.before.empty()) {
         const Chain chain = context.chain(step.before);
-        input.fields.push_back({"in.operands", chain.operands});
-        input.fields.push_back({"in.tiles", elementwise_tiles(context, chain, in.width(), in.channels())});
+        fields.push_back({"in.operands", chain.operands});
+        fields.push_back({"in.tiles", elementwise_tiles(context, chain, in.width(), in.channels())});
     }
-    return input;
+    if (staging == Staging::Rounded)
+        fields.push_back({"in.narrow", problem.narrow->initializer("round_inputs")});
+    context.program.int16 |= problem.narrow.has_value();
+    return fields;
 }
 
 std::vector<Field> filter_fields(const KernelContext &context, const Step &step, const ConvProblem &problem)
@@ -68,6 +86,8 @@ std::vector<Field> filter_fields(const KernelContext &context, const Step &step,
                           fmt::format("{{{}, {}, {}, {}, {}, {}}}", outputs, outputs / problem.conv.groups,
                                       from->height, from->width, from->phases_y, from->phases_x)});
     }
+    if (problem.narrow)
+        fields.push_back({"narrow", problem.narrow->initializer("round_weights")});
     return fields;
 }
 

@@ -2,33 +2,72 @@
 
 #include "kernels/divide.h"
 
+#include <functional>
+
 namespace ingot {
 
 constexpr Int floats_per_pointer = 2;
+
+/// A way to run a layer. Only planning it changes the context.
+struct Candidate {
+    double cost = 0; ///< cycles on one core
+    std::function<Launch()> plan;
+};
+
+/// The blocks of a convolution that multiplies in int16. See templates/narrowing.h.
+struct Narrowing {
+    Int channels = 0, block = 0, lanes = 0;
+
+    Int blocks() const { return ceil_div(channels, block); }
+    Int words() const { return round_up(channels, 2 * lanes) / 2; }
+    Int pixel_floats() const { return words() + blocks() * lanes; }
+    Int weight_rows() const { return words() + blocks(); }
+
+    /// To round one pixel.
+    double cycles() const { return 2.0 * real(ceil_div(channels, lanes)) + 8.0 * real(blocks()); }
+
+    /// `function` is round_inputs or round_weights.
+    std::string initializer(std::string_view function) const
+    {
+        return fmt::format("{{{}, {}, {}}}", channels, block, function);
+    }
+};
 
 /// A convolution as its kernels see it, whichever layer it came from.
 struct ConvProblem {
     op::Conv conv;
     Shape in, out;
+    std::optional<Narrowing> narrow;
 
     Int group_inputs() const { return in.channels() / conv.groups; }
     Int group_outputs() const { return conv.channels / conv.groups; }
     Int depth() const { return group_inputs() * conv.y.size * conv.x.size; }
     std::string text() const;
+
+    /// The rows of packed weights for one tap or point.
+    Int weight_rows() const { return narrow ? narrow->weight_rows() : group_inputs(); }
+
+    /// The steps of a dense tile for those, counted in the time of a float step.
+    double steps(const Target &target) const
+    {
+        return narrow ? real(narrow->words()) * 2 / target.int16_rate + 3 * real(narrow->blocks())
+                      : real(group_inputs());
+    }
 };
 
-/// How a convolution reads its source: where it lies, or from a padded copy of each strip.
-struct ConvInput {
-    bool staged = false;
-    Int pixel_stride = 0;
-    std::vector<Field> fields; ///< `in`, a conv_input of templates/stage.h
-};
+/// The problem as it is, and in int16 if the graph allows that and the target gains by it.
+std::vector<ConvProblem> in_each_precision(const KernelContext &context, const ConvProblem &problem);
+
+/// How a convolution reads its source: where it lies, or from a copy of each strip.
+enum class Staging { None, Floats, Rounded };
 
 /// Floats from pixel to pixel of what the convolution will read.
 Int input_pixel_stride(const KernelContext &context, const Step &step, const ConvProblem &problem,
-                       bool staged);
+                       Staging staging);
 
-ConvInput plan_conv_input(KernelContext &context, const Step &step, const ConvProblem &problem, bool staged);
+/// `in`, a conv_input of templates/stage.h, but for its `y` and `spare`.
+std::vector<Field> conv_input_fields(KernelContext &context, const Step &step, const ConvProblem &problem,
+                                     Staging staging);
 
 /// `filters`, a filter_bank of templates/conv_pack.h.
 std::vector<Field> filter_fields(const KernelContext &context, const Step &step, const ConvProblem &problem);

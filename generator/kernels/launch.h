@@ -69,6 +69,7 @@ struct Program {
     std::vector<Launch> packing;   ///< run by NetCreate
     std::vector<Launch> inference; ///< one for each step of the schedule
     std::vector<Launch> exports;   ///< one for each quantized layer, which it decompresses
+    bool int16 = false;            ///< whether any step needs templates/int16.h
     std::set<std::string> formats; ///< files of templates/formats/
     Int constant_floats = 0;
 };

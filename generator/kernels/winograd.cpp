@@ -7,11 +7,14 @@ namespace {
 
 constexpr Int most_cell_side = 7;
 
+/// Transforms magnify the rounding of int16, and the more so the more points they have.
+constexpr Int most_narrow_points = 5;
+
 /// One choice of cell, with the tile and the strips that suit it.
 class Winograd {
 public:
     Winograd(KernelContext &context, const Step &step, const ConvProblem &problem, FastAxis y, FastAxis x)
-        : context_(&context), step_(&step), p_(&problem), y_(std::move(y)), x_(std::move(x)),
+        : context_(&context), step_(&step), p_(problem), y_(std::move(y)), x_(std::move(x)),
           lanes_(context.target.lanes), staged_(!step.before.empty() || problem.in.channels() % lanes_ != 0),
           cells_down_(ceil_div(problem.out.height(), y_.outputs())),
           cells_across_(ceil_div(problem.out.width(), x_.outputs()))
@@ -48,15 +51,20 @@ public:
     Launch plan() const
     {
         KernelContext &context = *context_;
-        const Int outputs = p_->conv.channels;
-        Launch launch{"winograd", fmt::format("{}; Winograd cells of {}x{} in tiles of {} x {}", p_->text(),
-                                              y_.outputs(), x_.outputs(), tile_.rows, panel_channels())};
-        launch.flops = 2 * real(points() * cells()) * real(p_->in.channels() * outputs);
-        const ConvInput input = plan_conv_input(context, *step_, *p_, staged_);
-        launch.fields = input.fields;
+        const Int outputs = p_.conv.channels;
+        Launch launch{"winograd", fmt::format("{}; Winograd cells of {}x{} in {}tiles of {} x {}", p_.text(),
+                                              y_.outputs(), x_.outputs(), p_.narrow ? "int16 " : "",
+                                              tile_.rows, panel_channels())};
+        launch.flops = 2 * real(points() * cells()) * real(p_.in.channels() * outputs);
+        launch.float_share = p_.narrow ? 1 / context.target.int16_rate : 1;
+        const Staging staging = staged_ ? Staging::Floats : Staging::None;
+        launch.fields = conv_input_fields(context, *step_, p_, staging);
+        launch.fields.push_back({"in.y", axis_initializer(p_.conv.y, p_.in.height(), p_.out.height())});
+        if (p_.narrow)
+            launch.fields.push_back({"narrow", p_.narrow->initializer("round_inputs")});
 
         const Int biases = context.reserve_constants(round_up(outputs, lanes_));
-        Chain chain = context.chain(step_->after);
+        Chain chain = context.chain(step_.after);
         chain.calls.insert(chain.calls.begin(), {"tile_bias", fmt::format("at, {}", chain.operands.size())});
         chain.operands.push_back({std::nullopt, biases});
         const Int weights = context.reserve_constants(weight_bytes() / float_bytes);
@@ -69,22 +77,23 @@ public:
                                        .strip_multiple = cells() / line_,
                                        .input_bytes = input_cycles() * machine::l3_bytes_per_cycle,
                                        .weight_bytes = real(weight_bytes())});
-        lay_out_scratch(launch, input.pixel_stride);
+        lay_out_scratch(launch, input_pixel_stride(context, *step_, p_, staging));
 
         const Int fetches = ceil_div(tile_.vectors * lanes_, 16 * std::min(tiles(), most_tiles_));
-        const Int last_width = (p_->out.width() - 1) % x_.outputs() + 1;
-        launch.fields.insert(launch.fields.end(),
-                             {{"result", View{step_->result}},
-                              {"operands", chain.operands},
-                              {"outputs", outputs},
-                              {"weights", weights},
-                              {"line", line_},
-                              {"cell_floats", cell_floats()},
-                              {"product_tiles", Chain().tiles({"product_fill", std::to_string(fetches)},
-                                                              tile_heights(line_, tile_.rows),
-                                                              panel_channels(), round_up(outputs, lanes_))},
-                              {"tiles", chain.tiles({"elementwise_fill"}, {x_.outputs(), last_width},
-                                                    panel_channels(), outputs)}});
+        const Int last_width = (p_.out.width() - 1) % x_.outputs() + 1;
+        launch.fields.insert(
+            launch.fields.end(),
+            {{"result", View{step_.result}},
+             {"operands", chain.operands},
+             {"outputs", outputs},
+             {"weights", weights},
+             {"line", line_},
+             {"cell_floats", cell_floats()},
+             {"product_tiles",
+              Chain().tiles({p_.narrow ? "int16_fill" : "product_fill", std::to_string(fetches)},
+                            tile_heights(line_, tile_.rows), panel_channels(), round_up(outputs, lanes_))},
+             {"tiles",
+              chain.tiles({"elementwise_fill"}, {x_.outputs(), last_width}, panel_channels(), outputs)}});
         add_axes(launch.fields, false);
         return launch;
     }
@@ -96,27 +105,27 @@ private:
     Int cells() const { return cells_down_ * cells_across_; }
     Int points() const { return y_.points() * x_.points(); }
     Int tiles() const { return cells() / line_ * ceil_div(line_, tile_.rows); }
-    Int cell_floats() const { return round_up(p_->in.channels(), lanes_); }
+    Int input_floats() const { return round_up(p_.in.channels(), lanes_); }
+    Int cell_floats() const { return p_.narrow ? p_.narrow->pixel_floats() : input_floats(); }
     Int panel_channels() const { return tile_.vectors * lanes_; }
-    Int output_vectors() const { return ceil_div(p_->conv.channels, lanes_); }
-    Int weight_bytes() const
-    {
-        return points() * p_->in.channels() * output_vectors() * lanes_ * float_bytes;
-    }
+    Int output_vectors() const { return ceil_div(p_.conv.channels, lanes_); }
+    Int weight_bytes() const { return points() * p_.weight_rows() * output_vectors() * lanes_ * float_bytes; }
 
     double product_cycles() const
     {
         const double calls = real(tiles() * ceil_div(output_vectors(), tile_.vectors));
-        return real(points()) * (tile_.cycles * real(p_->in.channels() * cells() / line_) +
+        return real(points()) * (tile_.cycles * p_.steps(context_->target) * real(cells() / line_) +
                                  calls * machine::call_cycles + real(cells() * output_vectors()));
     }
 
     /// A vector of a transform costs about a cycle in L1, and two if it goes to or comes from L2.
     double input_cycles() const
     {
-        const Int down = y_.points() * ceil_div(x_.inputs() * p_->in.channels(), lanes_);
-        return real(cells()) *
-               (1.3 * real(down) + 2.5 * real(points() * cell_floats() / lanes_) + 4 * machine::call_cycles);
+        const Int down = y_.points() * ceil_div(x_.inputs() * p_.in.channels(), lanes_);
+        return real(cells()) * (1.3 * real(down) +
+                                real(points()) * (2.5 * real(input_floats() / lanes_) +
+                                                  (p_.narrow ? p_.narrow->cycles() : 0)) +
+                                4 * machine::call_cycles);
     }
 
     double output_cycles() const
@@ -142,15 +151,17 @@ private:
 
     void pack(Int biases, Int weights) const
     {
-        std::vector<Field> fields = filter_fields(*context_, *step_, *p_);
-        fields.insert(fields.end(), {{"outputs", p_->conv.channels},
+        std::vector<Field> fields = filter_fields(*context_, *step_, p_);
+        fields.insert(fields.end(), {{"outputs", p_.conv.channels},
                                      {"panel_channels", panel_channels()},
                                      {"biases", biases},
                                      {"weights", weights}});
         add_axes(fields, true);
-        context_->add_packing(step_->node, "winograd_pack", fields,
-                              ceil_div(p_->conv.channels, panel_channels()),
-                              (p_->conv.y.size + y_.points()) * p_->conv.x.size * lanes_);
+        const Int spare = (p_.conv.y.size + y_.points()) * p_.conv.x.size * lanes_;
+        fields.push_back({"spare", spare});
+        context_->add_packing(step_.node, "winograd_pack", fields,
+                              ceil_div(p_.conv.channels, panel_channels()),
+                              spare + (p_.narrow ? points() * p_.in.channels() * panel_channels() : 0));
     }
 
     void lay_out_scratch(Launch &launch, Int pixel_stride) const
@@ -159,8 +170,8 @@ private:
         const bool within_line = line_ == cells_across_;
         const Int lines = within_line ? 1 : std::min(cells_down_, ceil_div(cells - 1, cells_across_) + 1);
         const Int staged_pixels =
-            p_->conv.y.reach(lines * y_.outputs()) *
-            p_->conv.x.reach((within_line ? std::min(cells, cells_across_) : cells_across_) * x_.outputs());
+            p_.conv.y.reach(lines * y_.outputs()) *
+            p_.conv.x.reach((within_line ? std::min(cells, cells_across_) : cells_across_) * x_.outputs());
         Int &end = launch.scratch_floats;
         const auto place = [&](const char *name, Int floats) {
             end = round_up(end, 16);
@@ -175,7 +186,8 @@ private:
         end = staged_ ? staged_pixels * pixel_stride + lanes_ : 0;
         place("inputs", points() * input_pitch);
         place("products", points() * product_pitch);
-        place("spare", std::max(y_.points() * (x_.inputs() * cell_floats() + lanes_),
+        place("spare", std::max(y_.points() *
+                                    ((x_.inputs() + (p_.narrow ? x_.points() : 0)) * input_floats() + lanes_),
                                 y_.outputs() * (x_.points() + x_.outputs()) * panel_channels()));
         place("zeros", x_.inputs() * pixel_stride + lanes_);
         place("windows", floats_per_pointer * (2 * cells + 1));
@@ -183,7 +195,7 @@ private:
 
     KernelContext *context_;
     const Step *step_;
-    const ConvProblem *p_;
+    ConvProblem p_;
     FastAxis y_, x_;
     Int lanes_;
     bool staged_;
@@ -194,32 +206,32 @@ private:
     bool spills_ = false;
 };
 
-std::vector<FastAxis> candidates(const op::Window &window, Int outputs)
+std::vector<FastAxis> axis_candidates(const op::Window &window, Int outputs, bool narrow)
 {
     std::vector<FastAxis> axes;
     for (Int side = 1; side <= std::min(window.size > window.stride ? most_cell_side : 1, outputs); side++)
-        if (const std::optional<FastAxis> axis = toom_cook(window, side))
+        if (const std::optional<FastAxis> axis = toom_cook(window, side);
+            axis && (!narrow || side + ceil_div(window.size, window.stride) - 1 <= most_narrow_points))
             axes.push_back(*axis);
     return axes;
 }
 
 } // namespace
 
-std::optional<Launch> plan_winograd(KernelContext &context, const Step &step, const ConvProblem &problem,
-                                    double direct_cost)
+std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &step,
+                                           const ConvProblem &problem)
 {
-    std::optional<Winograd> best;
+    std::vector<Candidate> candidates;
     if (problem.conv.groups > 1)
-        return std::nullopt;
-    const std::vector<FastAxis> xs = candidates(problem.conv.x, problem.out.width());
-    for (const FastAxis &y : candidates(problem.conv.y, problem.out.height()))
-        for (const FastAxis &x : xs) {
-            const Winograd candidate(context, step, problem, y, x);
-            if (y.outputs() * x.outputs() > 1 && candidate.fits_registers() &&
-                candidate.cost() < (best ? best->cost() : direct_cost))
-                best = candidate;
-        }
-    return best ? std::optional(best->plan()) : std::nullopt;
+        return candidates;
+    const bool narrow = problem.narrow.has_value();
+    const std::vector<FastAxis> xs = axis_candidates(problem.conv.x, problem.out.width(), narrow);
+    for (const FastAxis &y : axis_candidates(problem.conv.y, problem.out.height(), narrow))
+        for (const FastAxis &x : xs)
+            if (const Winograd way(context, step, problem, y, x);
+                y.outputs() * x.outputs() > 1 && way.fits_registers())
+                candidates.push_back({way.cost(), [way] { return way.plan(); }});
+    return candidates;
 }
 
 } // namespace ingot

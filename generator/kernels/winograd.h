@@ -4,8 +4,8 @@
 
 namespace ingot {
 
-/// The best way to run a convolution through templates/winograd.h, if it costs less than `direct_cost`.
-std::optional<Launch> plan_winograd(KernelContext &context, const Step &step, const ConvProblem &problem,
-                                    double direct_cost);
+/// The ways to run a convolution through templates/winograd.h: one for each size of cell.
+std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &step,
+                                           const ConvProblem &problem);
 
 } // namespace ingot

@@ -35,6 +35,10 @@ std::vector<StatementSyntax> boundary_statements()
           {"L2CachePerThreadExL1", ValueType::Bytes, "Its share of L2, less what L1 holds too.", optional},
           {"L3CachePerThreadExL1L2", ValueType::Bytes, "Its share of L3, less what L1 and L2 hold too.",
            optional},
+          choice(
+              "Precision",
+              "Int16 lets Conv and FullyConnected multiply in 16-bit integers; see [int16.md](int16.md). `--precision` overrides it.",
+              {"Float32", "Int16"}, "Float32"),
           whole("MaxBatch", "Adds EngineInferenceBatch, with memory for this many images at once.", optional,
                 1, limits::batch)}},
         {"Input",
@@ -74,7 +78,8 @@ Config read_config(const Statement &s)
             s.optional_integer("L1DataCachePerThread"),
             s.optional_integer("L2CachePerThreadExL1"),
             s.optional_integer("L3CachePerThreadExL1L2"),
-            s.optional_integer("MaxBatch")};
+            s.optional_integer("MaxBatch"),
+            s["Precision"].text == "Int16"};
 }
 
 } // namespace ingot

@@ -7,10 +7,10 @@ from onnx_tools import assert_like_onnx_runtime, run_ingot
 pytestmark = pytest.mark.full
 
 CASES = """
-    resnet18 resnet50@161x203 resnext50_32x4d@97x128 vgg11 alexnet densenet121@100x132 squeezenet1_0 squeezenet1_1@151x99
-    googlenet@190x171 inception_v3@299x299 mobilenet_v2@113x160 mobilenet_v3_small mobilenet_v3_large@131x96 mnasnet0_5
-    shufflenet_v2_x1_0@120x200 regnet_y_400mf regnet_x_400mf@65x65 efficientnet_b0@143x224 efficientnet_v2_s@128x160
-    unet yolov8n audio mlp resnet20
+    resnet18 resnet50@161x203 resnext50_32x4d@97x128 vgg11 alexnet densenet121@100x132 squeezenet1_0
+    squeezenet1_1@151x99 googlenet@190x171 inception_v3@299x299 mobilenet_v2@113x160 mobilenet_v3_small
+    mobilenet_v3_large@131x96 mnasnet0_5 shufflenet_v2_x1_0@120x200 regnet_y_400mf regnet_x_400mf@65x65
+    efficientnet_b0@143x224 efficientnet_v2_s@128x160 unet yolov8n audio mlp resnet20
 """.split()  # noqa: SIM905
 
 

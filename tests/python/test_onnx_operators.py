@@ -11,10 +11,10 @@ from onnx.backend.test.case.node import collect_testcases
 from onnx_tools import ingot, run_ingot
 
 TAKEN = """
-    Conv ConvTranspose MaxPool AveragePool GlobalAveragePool GlobalMaxPool Pad Resize Upsample Gemm MatMul Softmax
-    LogSoftmax ReduceMean ReduceMax ReduceSum Add Sub Mul Div Min Max Sum Mean Relu LeakyRelu PRelu Sigmoid Tanh
-    HardSigmoid HardSwish Swish Gelu Clip Exp Erf Sqrt Abs Neg BatchNormalization Dropout Identity Reshape Flatten
-    Squeeze Unsqueeze Transpose Slice Split Concat Gather Expand Tile DepthToSpace
+    Conv ConvTranspose MaxPool AveragePool GlobalAveragePool GlobalMaxPool Pad Resize Upsample Gemm MatMul
+    Softmax LogSoftmax ReduceMean ReduceMax ReduceSum Add Sub Mul Div Min Max Sum Mean Relu LeakyRelu PRelu
+    Sigmoid Tanh HardSigmoid HardSwish Swish Gelu Clip Exp Erf Sqrt Abs Neg BatchNormalization Dropout
+    Identity Reshape Flatten Squeeze Unsqueeze Transpose Slice Split Concat Gather Expand Tile DepthToSpace
 """.split()  # noqa: SIM905
 
 

@@ -1,0 +1,13 @@
+/* The part of the vector layer that takes each lane as two signed 16-bit integers. Only platforms
+ * where that is faster than float arithmetic have it. */
+#pragma once
+
+#include "runtime/vector/avx512vnni.h"
+
+/* Adds both products of each lane to its sum. */
+INLINE vi32 vi32_dot2(vi32 sum, vi32 a, vi32 b)
+{
+    sum = _mm512_dpwssd_epi32(sum, a, b);
+    IN_ORDER(sum);
+    return sum;
+}
