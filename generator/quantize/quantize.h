@@ -14,7 +14,7 @@ struct Quantized {
     std::string report; ///< each layer's size and error
 };
 
-/// Turns the FullyConnected layers of a model, which has parameters, into QuantizedLinear ones.
+/// Turns the FullyConnected, F16 and BF16 layers of a model, which has parameters, into ones of the format.
 Quantized quantize(const Model &model, const QuantizeOptions &options);
 
 } // namespace ingot
