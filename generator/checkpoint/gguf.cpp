@@ -72,8 +72,8 @@ public:
             fail("general.alignment is {}, which is not a power of two up to 2^30", alignment);
         const Int start = round_up(std::ssize(whole_) - std::ssize(rest_), alignment);
         const std::string_view data = whole_.substr(std::min(start, std::ssize(whole_)));
-        for (Description &described : descriptions)
-            tensors.add(locate(std::move(described), data, alignment));
+        for (const Description &described : descriptions)
+            tensors.add(locate(described, data, alignment));
         return metadata;
     }
 
@@ -165,9 +165,9 @@ private:
         return {std::move(tensor), std::move(type), number(8)};
     }
 
-    static StoredTensor locate(Description described, std::string_view data, Int alignment)
+    static StoredTensor locate(const Description &described, std::string_view data, Int alignment)
     {
-        auto &[tensor, type, offset] = described;
+        const auto &[tensor, type, offset] = described;
         if (offset % alignment != 0)
             fail("this file is damaged: {} is at offset {}, which is not a multiple of {}", tensor.name,
                  offset, alignment);
@@ -182,8 +182,7 @@ private:
         if (bytes > std::ssize(data) - offset)
             fail("this file is truncated: {} needs {} bytes at offset {} of the data, which has {}",
                  tensor.name, bytes, offset, data.size());
-        tensor.bytes = data.substr(offset, bytes);
-        return std::move(tensor);
+        return {tensor.name, tensor.type, tensor.sizes, data.substr(offset, bytes)};
     }
 
     std::string_view whole_, rest_;

@@ -67,18 +67,38 @@ void use_quantizer(Checkpoint &checkpoint, const Json &settings)
     checkpoint.codes = quip ? ".Qidxs" : ".qweight";
 }
 
+/// Writers keep the settings in up to three files, and any of them may have one that the others lack.
+Json quantizer_settings(const fs::path &folder, const Json &config)
+{
+    Json merged{"the quantization settings", Json::Kind::Object};
+    const auto merge = [&](const Json &more) {
+        for (const char *key : {"bits", "group_size", "checkpoint_format", "format", "quant_method", "method",
+                                "pack_dtype", "is_marlin_format", "codebook", "use_rand", "per_channel"}) {
+            const Json *old = merged.find(key), *other = more.find(key);
+            if (old != nullptr && other != nullptr && lower_case(old->text) != lower_case(other->text))
+                fail("{} is {} here, but {} in another configuration file", key, in_quotes(other->text),
+                     in_quotes(old->text));
+        }
+        std::ranges::copy_if(more.members(), std::back_inserter(merged.children),
+                             [](const Json &setting) { return setting.kind != Json::Kind::Null; });
+    };
+    if (const Json *settings = config.find("quantization_config"))
+        in_file(folder / "config.json", [&] { merge(*settings); });
+    for (const char *name : {"quantize_config.json", "quantization_config.json"})
+        if (fs::exists(folder / name)) {
+            const Json settings = read_json(folder / name);
+            in_file(folder / name, [&] { merge(settings); });
+        }
+    return merged;
+}
+
 void read_quantizer(Checkpoint &checkpoint, const fs::path &folder, const Json &config)
 {
     if (config.find("quip_params") != nullptr)
         fail("{} is from the original quip-sharp, whose codes differ from those of QuIP-for-all",
              printable(folder.string()));
-    for (const char *name : {"quantize_config.json", "quantization_config.json"})
-        if (fs::exists(folder / name)) {
-            const Json settings = read_json(folder / name);
-            return in_file(folder / name, [&] { use_quantizer(checkpoint, settings); });
-        }
-    if (const Json *settings = config.find("quantization_config"))
-        return in_file(folder / "config.json", [&] { use_quantizer(checkpoint, *settings); });
+    if (const Json settings = quantizer_settings(folder, config); !settings.children.empty())
+        return in_file(folder, [&] { use_quantizer(checkpoint, settings); });
     for (const std::string &name : checkpoint.tensors.names_from(""))
         if (name.ends_with(".qweight") || name.ends_with(".Qidxs"))
             fail("{} has quantized layers, but no quantize_config.json, quantization_config.json, or "
@@ -98,7 +118,7 @@ bool may_be_transposed(const std::string &name)
 Checkpoint open_folder(const fs::path &path)
 {
     Checkpoint checkpoint{read_safetensors(path)};
-    const fs::path folder = fs::is_directory(path) ? path : path.has_parent_path() ? path.parent_path() : ".";
+    const fs::path folder = folder_of(path);
     const Json config = fs::exists(folder / "config.json") ? read_json(folder / "config.json")
                                                            : Json{.kind = Json::Kind::Object};
     read_quantizer(checkpoint, folder, config);

@@ -5,6 +5,7 @@
 #include "support/bytes.h"
 #include "support/text.h"
 
+#include <charconv>
 #include <set>
 
 namespace ingot {
@@ -51,9 +52,27 @@ void read_tensors(std::string_view bytes, TensorStore &tensors)
     if (length > bytes.size() - start)
         fail("this file is truncated: it ends inside its header of {} bytes", length);
     const Json header = parse_json(bytes.substr(start, length));
-    for (const Json &entry : header.members())
-        if (entry.name != "__metadata__")
-            tensors.add(read_tensor(entry, bytes.substr(start + length)));
+    const std::string_view data = bytes.substr(start + length);
+    size_t claimed = 0;
+    for (const Json &entry : header.members()) {
+        if (entry.name == "__metadata__")
+            continue;
+        StoredTensor tensor = read_tensor(entry, data);
+        claimed += tensor.bytes.size();
+        if (claimed > data.size())
+            fail("this file is damaged: its tensors overlap");
+        tensors.add(std::move(tensor));
+    }
+}
+
+TensorStore read_files(const std::set<fs::path> &files)
+{
+    TensorStore tensors;
+    for (const fs::path &file : files) {
+        const std::string_view bytes = tensors.map(file);
+        in_file(file, [&] { read_tensors(bytes, tensors); });
+    }
+    return tensors;
 }
 
 std::set<fs::path> files_ending(const fs::path &folder, std::string_view ending)
@@ -65,44 +84,68 @@ std::set<fs::path> files_ending(const fs::path &folder, std::string_view ending)
     return paths;
 }
 
-std::set<fs::path> shards_of(const fs::path &index_path)
+TensorStore read_indexed(const fs::path &index_path)
 {
     const Json index = read_json(index_path);
-    return in_file(index_path, [&] {
-        std::set<fs::path> shards;
+    std::set<fs::path> shards;
+    in_file(index_path, [&] {
         for (const Json &entry : index.at("weight_map").members()) {
             const std::string &file = entry.string();
             if (file.find('/') != std::string::npos || printable(file) != file)
                 fail("the shard {} is not the name of a file in this folder", in_quotes(file));
             shards.insert(index_path.parent_path() / file);
         }
-        return shards;
     });
+    TensorStore tensors = read_files(shards);
+    for (const Json &entry : index.at("weight_map").members())
+        if (tensors.find(entry.name) == nullptr)
+            fail("{} names the tensor {}, which no shard has", printable(index_path.string()),
+                 in_quotes(entry.name));
+    return tensors;
 }
 
-std::set<fs::path> files_of(const fs::path &folder)
+/// 3 for model-00001-of-00003.safetensors, and 1 for a name of another form.
+size_t shard_count(const fs::path &file)
 {
+    const std::string stem = file.stem().string();
+    size_t count = 1;
+    if (const size_t at = stem.rfind("-of-"); at != std::string::npos)
+        std::from_chars(stem.data() + at + 4, stem.data() + stem.size(), count);
+    return count;
+}
+
+TensorStore read_folder(const fs::path &folder)
+{
+    const std::string name = printable(folder.string());
     const std::set<fs::path> indexes = files_ending(folder, ".safetensors.index.json");
     if (indexes.size() > 1)
-        fail("{} has {} safetensors indexes; keep one", printable(folder.string()), indexes.size());
-    std::set<fs::path> files =
-        indexes.empty() ? files_ending(folder, ".safetensors") : shards_of(*indexes.begin());
+        fail("{} has {} safetensors indexes; keep one", name, indexes.size());
+    if (indexes.size() == 1)
+        return read_indexed(*indexes.begin());
+    const std::set<fs::path> files = files_ending(folder, ".safetensors");
     if (files.empty())
         fail("{} has no .safetensors file; name a GGUF file itself, and convert PyTorch's .bin or .pt first",
-             printable(folder.string()));
-    return files;
+             name);
+    for (const fs::path &file : files)
+        if (shard_count(file) > files.size())
+            fail("{} has only {} of {} shards", name, files.size(), shard_count(file));
+    return read_files(files);
 }
 
 } // namespace
 
+fs::path folder_of(const fs::path &path)
+{
+    if (fs::is_directory(path))
+        return path;
+    return path.has_parent_path() ? path.parent_path() : ".";
+}
+
 TensorStore read_safetensors(const fs::path &path)
 {
-    TensorStore tensors;
-    for (const fs::path &file : fs::is_directory(path) ? files_of(path) : std::set{path}) {
-        const std::string_view bytes = tensors.map(file);
-        in_file(file, [&] { read_tensors(bytes, tensors); });
-    }
-    return tensors;
+    // A shard is never read alone, for a layer's bias may be in the next.
+    return fs::is_directory(path) || shard_count(path) > 1 ? read_folder(folder_of(path))
+                                                           : read_files({path});
 }
 
 } // namespace ingot

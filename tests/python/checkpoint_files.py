@@ -110,7 +110,11 @@ def write_gguf(path, tensors, architecture="llama", metadata=None, **options):
 def write_folder(folder, layers, settings, shards=1, **config):
     folder.mkdir(exist_ok=True)
     tensors = {f"{name}.{key}": value for name, layer in layers.items() for key, value in layer.items()}
-    names = ["model.safetensors"] if shards == 1 else [f"model-{i}.safetensors" for i in range(shards)]
+    names = (
+        ["model.safetensors"]
+        if shards == 1
+        else [f"m-{i + 1}-of-{shards}.safetensors" for i in range(shards)]
+    )
     where = {key: names[i % shards] for i, key in enumerate(tensors)}
     for name in names:
         save_file({key: value for key, value in tensors.items() if where[key] == name}, folder / name)

@@ -130,10 +130,27 @@ def test_bad_files(tmp_path, contents, message):
 def test_bad_shards(tmp_path):
     assert "no .safetensors file" in ingot("list", tmp_path, status=1)
     write_folder(tmp_path, {"a": gptq_layer(4, 64, 64, 32)[0]}, GPTQ, shards=2)
-    os.remove(tmp_path / "model-1.safetensors")
-    assert "model-1.safetensors: No such file" in ingot("list", tmp_path, status=1)
+    os.remove(tmp_path / "m-1-of-2.safetensors")
+    assert "m-1-of-2.safetensors: No such file" in ingot("list", tmp_path, status=1)
     (tmp_path / "model.safetensors.index.json").write_text('{"weight_map": {"a": "../m.safetensors"}}')
     assert "not the name of a file in this folder" in ingot("list", tmp_path, status=1)
+
+
+def test_a_shard_is_never_read_alone(tmp_path):
+    write_folder(tmp_path, {"a": gptq_layer(4, 64, 64, 32)[0]}, GPTQ, shards=2)
+    first, second = sorted(tmp_path.glob("*.safetensors"))
+    assert ingot("list", first) == ingot("list", tmp_path)
+    (tmp_path / "model.safetensors.index.json").unlink()
+    second.unlink()
+    assert "only 1 of 2 shards" in ingot("list", first, status=1)
+
+
+def test_configuration_files_must_agree(tmp_path):
+    write_folder(tmp_path, {"a": gptq_layer(4, 64, 64, 32)[0]}, GPTQ | {"checkpoint_format": "gptq_v2"})
+    (tmp_path / "quantize_config.json").write_text(json.dumps(GPTQ))
+    assert "Zeros=V2" in imported(tmp_path, tmp_path, "--layer=a")[0]
+    (tmp_path / "quantize_config.json").write_text(json.dumps(GPTQ | {"checkpoint_format": "gptq"}))
+    assert "but 'gptq_v2' in another configuration file" in ingot("list", tmp_path, status=1)
 
 
 @pytest.mark.full

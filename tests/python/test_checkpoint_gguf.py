@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from checkpoint_files import ROLES, Built, Type, imported, ingot, normal, quantized, write_gguf
 
-FORMATS = "Q4_0 Q5_0 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS F16 BF16".split()
+FORMATS = ["Q4_0", "Q5_0", "Q8_0", "Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL", "IQ4_XS", "F16", "BF16"]
 
 
 def mlp_tensors(names=("Q8_0", "F16", "F32")):
@@ -173,6 +173,11 @@ def test_a_real_block_from_llama_cpp(tmp_path, mix):
         files.table(ingot("list", path))["blk.0.ffn_down"][0] == layers[2].tensor_type.name != Type.F16.name
     )
     weights = [gguf.dequantize(layer.data, layer.tensor_type) for layer in layers]
+    if layers[0].tensor_type == Type.Q5_1:  # what llama.cpp falls back on, as 576 is no multiple of 256
+        assert "no kernel for Q5_1" in ingot("import", path, tmp_path, "--mlp=0", status=1)
+        down = Built(path, tmp_path, "--layer=blk.0.ffn_down")
+        np.testing.assert_array_equal(down.weights("y", weights[2].shape), weights[2])
+        return
     built, x = Built(path, tmp_path, "--mlp", 0, platform="native"), normal(576) / 10
     for name, expected in zip(("gate", "up", "y"), weights, strict=True):
         np.testing.assert_array_equal(built.weights(name, expected.shape), expected)
