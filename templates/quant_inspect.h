@@ -15,7 +15,7 @@ typedef struct {
 
 static void quant_inspect_task(const void *layer, const task *t)
 {
-    const quant_inspect_layer *l = layer;
+    const quant_inspect_layer *l = (const quant_inspect_layer *)layer;
     const quant_weights *w = &l->weights;
     repack_job job = repack_job_for(w, &l->from, t);
     float *biases = constants_at(t, w->biases);

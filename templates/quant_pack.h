@@ -12,7 +12,7 @@ typedef struct {
 /* Outputs past the last, and inputs past the last, stay zeros. */
 static void quant_pack_task(const void *layer, const task *t)
 {
-    const quant_pack_layer *l = layer;
+    const quant_pack_layer *l = (const quant_pack_layer *)layer;
     const quant_weights *w = &l->weights;
     const range vectors = band_of(t, quant_panels(w) * w->panel_vectors);
     repack_job job = repack_job_for(w, &l->from, t);

@@ -1,7 +1,5 @@
 #include "kernels/quant_weights.h"
 
-#include "kernels/records.h"
-
 namespace ingot {
 namespace {
 
@@ -11,7 +9,7 @@ constexpr Int table_floats = 144; // code_table in templates/formats/block.h
 std::string upstream_initializer(const KernelContext &context, NodeId id, const BlockLayout &layout)
 {
     const Node &node = context.graph[id];
-    const auto &layer = std::get<op::QuantizedLinear>(node.operation);
+    const op::QuantizedLinear layer = as_quantized(context.graph, id);
     std::vector<Int> offsets;
     for (const ParamField &field : fields_of(context.graph, id))
         if (field.suffix != "Biases")
@@ -23,12 +21,27 @@ std::string upstream_initializer(const KernelContext &context, NodeId id, const 
 
 } // namespace
 
+op::QuantizedLinear as_quantized(const Graph &graph, NodeId layer)
+{
+    static const Format floats = {"F32", "f32", Family::Gguf, 1, 1, 4, 0, 32, 0, 1, false, {32, 1, 32, 32}};
+    const Node &node = graph[layer];
+    if (const auto *linear = std::get_if<op::QuantizedLinear>(&node.operation))
+        return *linear;
+    return {node.shape.channels(), &floats, graph.input_of(node).shape.elements()};
+}
+
+BlockLayout weight_blocks(const Graph &graph, NodeId layer)
+{
+    const op::QuantizedLinear linear = as_quantized(graph, layer);
+    return block_layout(*linear.format, graph.input_of(graph[layer]).shape.elements(), linear.group_size);
+}
+
 QuantWeights &reserve_quant_header(KernelContext &context, NodeId layer)
 {
     const auto [entry, added] = context.quant_weights.try_emplace(layer);
     if (added) {
-        const Format &format = *std::get<op::QuantizedLinear>(context.graph[layer].operation).format;
-        const BlockLayout layout = block_layout(context.graph, layer);
+        const Format &format = *as_quantized(context.graph, layer).format;
+        const BlockLayout layout = weight_blocks(context.graph, layer);
         entry->second.header = context.reserve_constants(header_floats + format.tables * table_floats);
         if (format.family == Family::Gptq)
             entry->second.order = context.reserve_constants(layout.blocks * layout.block);
@@ -40,9 +53,9 @@ const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, Nod
                                        Int panel_vectors)
 {
     const Node &node = context.graph[layer];
-    const auto &linear = std::get<op::QuantizedLinear>(node.operation);
+    const op::QuantizedLinear linear = as_quantized(context.graph, layer);
     const Format &format = *linear.format;
-    const BlockLayout layout = block_layout(context.graph, layer);
+    const BlockLayout layout = weight_blocks(context.graph, layer);
     const Int inputs = context.graph.input_of(node).shape.elements();
     const Int panel_channels = panel_vectors * context.target.lanes;
     context.program.formats.insert(format.file);

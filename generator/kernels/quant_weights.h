@@ -4,6 +4,12 @@
 
 namespace ingot {
 
+/// A QuantizedLinear layer itself, or a FullyConnected one as a layer whose format is plain floats.
+op::QuantizedLinear as_quantized(const Graph &graph, NodeId layer);
+
+/// The blocks of either.
+BlockLayout weight_blocks(const Graph &graph, NodeId layer);
+
 /// Reserves the header and the order, which rounding needs before the layer is planned.
 QuantWeights &reserve_quant_header(KernelContext &context, NodeId layer);
 

@@ -46,7 +46,7 @@ typedef struct {
 INLINE vi32 block_word(block_ref b, int word) { return LOAD_WORDS(b.words + word * LANES, b.lane); }
 
 /* Halves 2i and 2i + 1 take the place of word i. */
-INLINE vf32 block_half(block_ref b, int half) { return LOAD_HALVES(b.words + half * (LANES / 2), b.lane); }
+INLINE vf32 block_half(block_ref b, int index) { return LOAD_HALVES(b.words + index * (LANES / 2), b.lane); }
 
 /* Byte `index`, counted from word `first`. */
 INLINE vf32 block_byte(block_ref b, int first, int index)

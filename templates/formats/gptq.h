@@ -10,8 +10,8 @@ INLINE vi32 gptq_codes(format f, block_ref b, int quad) { return plain_codes(f, 
 
 INLINE scaling gptq_scaling(format f, block_ref b, int group)
 {
-    const int half = f.block * f.bits / 16 + 2 * group;
-    const scaling s = {block_half(b, half), block_half(b, half + 1), vf32_splat(0)};
+    const int first = f.block * f.bits / 16 + 2 * group;
+    const scaling s = {block_half(b, first), block_half(b, first + 1), vf32_splat(0)};
     return s;
 }
 #endif

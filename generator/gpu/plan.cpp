@@ -1,0 +1,99 @@
+#include "gpu/gpu.h"
+
+#include "gpu/steps.h"
+#include "passes/passes.h"
+
+namespace ingot {
+namespace gpu {
+namespace {
+
+/// The longest transform that takes place in shared memory.
+constexpr Int longest_run = 4096;
+
+/// A thread can find any element by itself, so every tensor keeps the caller's order, and no step
+/// converts one. Scaling a result costs next to nothing, so nothing is folded into weights.
+Schedule lay_out(const Graph &graph, Schedule schedule)
+{
+    for (TensorId id = 0; id < schedule.tensors.size(); id++) {
+        Tensor &tensor = schedule.tensors[id];
+        tensor.layout = Layout::Planar;
+        tensor.stride = tensor.shape.elements();
+        if (graph[id].is_output || graph[id].is<op::Input>())
+            tensor.argument = id;
+    }
+    for (Step &step : schedule.steps)
+        for (; !step.folded.empty(); step.folded.pop_back())
+            step.after.insert(step.after.begin(), {step.folded.back()});
+    return schedule;
+}
+
+Launch plan_elementwise(const Shape &shape)
+{
+    Launch launch{"elementwise", fmt::format("elementwise on {}", shape.text())};
+    Sizes{shape.channels(), shape.channels(), shape.pixels()}.add_to(launch);
+    Dispatch{"fused", {"elementwise", "{after}"}, ceil_div(shape.elements(), plain_threads)}.add_to(launch);
+    return launch;
+}
+
+Launch plan_hadamard(KernelContext &context, const Step &step, const op::Hadamard &layer)
+{
+    const Shape &shape = context.source(step).shape;
+    const Int size = std::max(shape.channels(), layer.channels);
+    Sizes sizes{shape.channels(), layer.channels, shape.pixels()};
+    sizes.factor = layer.factor_size > 1 ? context.copy_param(step.node, "Factor") : 0;
+    sizes.factor_size = layer.factor_size;
+    sizes.row_step = layer.transpose ? 1 : layer.factor_size;
+    sizes.column_step = layer.transpose ? layer.factor_size : 1;
+    sizes.order = size / layer.factor_size;
+    sizes.run = std::min(sizes.order, longest_run);
+
+    Launch launch{"hadamard", fmt::format("Hadamard transform of {} x {}", layer.factor_size, sizes.order)};
+    sizes.add_to(launch);
+    Dispatch{"hadamard",
+             {"hadamard", "{before}, {after}"},
+             size / sizes.run * sizes.pixels,
+             std::clamp(sizes.run, lanes, plain_threads),
+             sizes.run}
+        .add_to(launch);
+    return launch;
+}
+
+Launch plan_step(KernelContext &context, const Step &step)
+{
+    if (step.kind == Step::Kind::Elementwise)
+        return plan_elementwise(context.result(step).shape);
+    if (const auto *layer = std::get_if<op::Hadamard>(&context.graph[step.node].operation))
+        return plan_hadamard(context, step, *layer);
+    return plan_product(context, step);
+}
+
+Program choose_dispatches(KernelContext context)
+{
+    Program &program = context.program;
+    for (const Step &step : context.schedule.steps) {
+        const Int constants_before = program.constant_floats;
+        Launch launch = plan_step(context, step);
+        add_chains(context, step, launch);
+        launch.node = step.node;
+        launch.weight_bytes = (program.constant_floats - constants_before) * float_bytes;
+        program.inference.push_back(launch);
+        if (context.graph[step.node].is<op::QuantizedLinear>())
+            program.exports.push_back({.kernel = "decompress", .node = step.node});
+    }
+    return program;
+}
+
+} // namespace
+} // namespace gpu
+
+Plan plan_for_gpu(Plan plan)
+{
+    for (const Node &node : plan.graph.nodes)
+        gpu::check_supported(plan.graph, node, plan.target.name);
+    plan.schedule = gpu::lay_out(plan.graph, fuse(plan.graph));
+    plan.program = gpu::choose_dispatches({plan.graph, plan.interface, plan.schedule, plan.target});
+    plan.arena = plan_memory(plan.schedule, plan.graph.config.most_images());
+    return plan;
+}
+
+} // namespace ingot

@@ -1,0 +1,191 @@
+#include "gpu/program.h"
+
+#include "emit/library.h"
+#include "emit/writer.h"
+
+#include <algorithm>
+
+namespace ingot::gpu {
+namespace {
+
+using fmt::arg;
+
+template <class Value>
+const Value *find_field(const Launch &launch, std::string_view name)
+{
+    const auto found = std::ranges::find(launch.fields, name, &Field::name);
+    return found == launch.fields.end() ? nullptr : &std::get<Value>(found->value);
+}
+
+/// Sizes reach a kernel at run time, so steps that agree in format and fusion share their kernels.
+class ProgramWriter {
+public:
+    explicit ProgramWriter(const Plan &plan) : plan_(plan) {}
+
+    ProgramText write()
+    {
+        const Program &program = plan_.program;
+        std::vector<std::string> packing;
+        std::vector<std::string> steps;
+        std::vector<std::string> arguments;
+        for (size_t i = 0; i < program.packing.size(); i++)
+            packing.push_back(write_packing(i));
+        for (size_t i = 0; i < program.inference.size(); i++)
+            steps.push_back(write_step(i));
+        for (const NodeId id : plan_.interface.arguments)
+            arguments.push_back(
+                fmt::format("{{{}, {:d}}}", plan_.graph[id].shape.elements(), plan_.graph[id].is_output));
+        for (std::vector<std::string> *list : {&packing, &steps, &entries_})
+            list->emplace_back("NULL");
+        write_list("entry_point entry_points[]", entries_);
+        write_list("packing_step *const packing_steps[]", packing);
+        write_list("gpu_step *const inference_steps[]", steps);
+        write_list("argument network_arguments[]", arguments);
+        write_list("gpu_program network",
+                   {"packing_steps", "inference_steps", "network_arguments", std::to_string(arguments.size()),
+                    std::to_string(plan_.graph.config.most_images()),
+                    fmt::format("/* constants */ {}", program.constant_floats * float_bytes),
+                    fmt::format("/* arena */ {}", plan_.arena.floats * float_bytes),
+                    fmt::format("/* packing scratch */ {}", scratch_bytes(program.packing)),
+                    fmt::format("/* scratch */ {}", scratch_bytes(program.inference))});
+        text_.tables = out_.text();
+        return text_;
+    }
+
+private:
+    void write_list(const std::string &declaration, const std::vector<std::string> &items)
+    {
+        out_.open(fmt::format("static const {} = {{", declaration));
+        out_.list(items);
+        out_.close("};");
+    }
+
+    /// The fields of a packing launch are in the order of its struct's members.
+    std::string write_packing(size_t index)
+    {
+        const Launch &launch = plan_.program.packing[index];
+        const std::string name = fmt::format("packing{}", index);
+        std::vector<std::string> members;
+        for (const Field &field : launch.fields) {
+            const Int *number = std::get_if<Int>(&field.value);
+            members.push_back(number != nullptr ? std::to_string(*number)
+                                                : std::get<std::string>(field.value));
+        }
+        write_list(fmt::format("{}_layer {}_layer", launch.kernel, name), members);
+        out_.line("static const packing_step {0} = {{{1}_task, &{0}_layer, {2}}};", name, launch.kernel,
+                  launch.grid.bands.front());
+        out_.blank();
+        return "&" + name;
+    }
+
+    /// Fills a skeleton among the kernels, unless that was done with the same holes. Returns its name.
+    template <class... Holes>
+    std::string define(const std::string &stem, const std::string &skeleton, const Holes &...holes)
+    {
+        std::string &name = names_[fill_skeleton(skeleton, arg("name", ""), holes...)];
+        if (name.empty()) {
+            name = fmt::format("{}_{}", stem, stems_[stem]++);
+            text_.kernels += fill_skeleton(skeleton, arg("name", name), holes...);
+        }
+        return name;
+    }
+
+    std::string define_chain(const Launch &launch, std::string_view field)
+    {
+        std::string body;
+        for (const TileCall &call : find_field<TileSet>(launch, field)->calls)
+            body += fmt::format("        x = {}(x{}{});\n", call.function, call.arguments.empty() ? "" : ", ",
+                                call.arguments);
+        return define("chain", "gpu_chain.in", arg("body", body));
+    }
+
+    std::string define_format(const Launch &launch)
+    {
+        const auto *members = find_field<std::string>(launch, "format");
+        return members == nullptr ? ""
+                                  : define("format", "gpu_format.in", arg("members", *members),
+                                           arg("tables", *find_field<Int>(launch, "tables")));
+    }
+
+    /// Returns its number.
+    Int define_entry(const Launch &launch, const Specialized &kernel, Int threads)
+    {
+        const std::string format = define_format(launch);
+        const std::string before = define_chain(launch, "before");
+        const std::string after = define_chain(launch, "after");
+        const std::string arguments = fmt::format(fmt::runtime(kernel.arguments), arg("format", format),
+                                                  arg("before", before), arg("after", after));
+        const std::string function = kernel.function + (arguments.empty() ? "" : "<" + arguments + ">");
+        const std::string entry =
+            fmt::format("ENTRY_POINT({})", define(kernel.function, "gpu_entry.in", arg("function", function),
+                                                  arg("threads", threads)));
+        if (std::ranges::count(entries_, entry) == 0)
+            entries_.push_back(entry);
+        return std::ranges::find(entries_, entry) - entries_.begin();
+    }
+
+    std::vector<std::string> dispatches(const Launch &launch)
+    {
+        std::vector<std::string> items;
+        for (auto field = launch.fields.begin(); field != launch.fields.end(); ++field)
+            if (field->name == "file") {
+                text_.files.insert(std::get<std::string>(field[0].value));
+                const Int entry = define_entry(launch, std::get<Specialized>(field[1].value),
+                                               std::get<Int>(field[2].value));
+                items.push_back(fmt::format("{{{}, {}}}", entry, std::get<std::string>(field[3].value)));
+            }
+        return items;
+    }
+
+    std::string view(TensorId id) const
+    {
+        const Tensor &tensor = plan_.schedule.tensors[id];
+        const std::vector<NodeId> &arguments = plan_.interface.arguments;
+        if (tensor.argument)
+            return fmt::format("{{ARGUMENTS + {}, 0, {}}}",
+                               std::ranges::find(arguments, *tensor.argument) - arguments.begin(),
+                               tensor.stride);
+        return fmt::format("{{ARENA, {}, {}}}", plan_.arena.blocks.at(id).offset, tensor.stride);
+    }
+
+    std::string write_step(size_t index)
+    {
+        const Launch &launch = plan_.program.inference[index];
+        const Node &node = plan_.graph[launch.node];
+        const std::string name = fmt::format("inference{}", index);
+        const std::vector<std::string> fused = fused_names(plan_.graph, plan_.schedule.steps[index]);
+        const std::vector<std::string> launches = dispatches(launch);
+        const auto *weights = find_field<std::string>(launch, "weights");
+        std::vector<std::string> tensors;
+        for (const View &one : *find_field<std::vector<View>>(launch, "tensors"))
+            if (one.tensor)
+                tensors.push_back(view(*one.tensor));
+
+        out_.comment(
+            fmt::format("{} ({}:{}): {}.{}", node.name, plan_.graph.file, node.where.line, launch.summary,
+                        fused.empty() ? "" : fmt::format(" Fused with {}.", fmt::join(fused, ", "))));
+        write_list(fmt::format("view {}_tensors[]", name), tensors);
+        write_list(fmt::format("dispatch {}_dispatches[]", name), launches);
+        if (weights != nullptr)
+            out_.line("static const quant_weights {}_weights = {};", name, *weights);
+        write_list("gpu_step " + name,
+                   {name + "_tensors", std::to_string(tensors.size()), name + "_dispatches",
+                    std::to_string(launches.size()), weights == nullptr ? "NULL" : "&" + name + "_weights",
+                    *find_field<std::string>(launch, "sizes")});
+        out_.blank();
+        return "&" + name;
+    }
+
+    const Plan &plan_;
+    Writer out_;
+    ProgramText text_;
+    std::map<std::string, std::string> names_; ///< by definition
+    std::map<std::string, int> stems_;
+    std::vector<std::string> entries_;
+};
+
+} // namespace
+
+ProgramText write_program(const Plan &plan) { return ProgramWriter(plan).write(); }
+
+} // namespace ingot::gpu

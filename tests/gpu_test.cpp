@@ -1,0 +1,356 @@
+// Runs the emitted CUDA and Metal on the model of a GPU in tests/gpu/, under AddressSanitizer.
+
+#include "emit/emit.h"
+#include "report/explain.h"
+#include "support/network.h"
+
+#include <cmath>
+#include <doctest/doctest.h>
+#include <regex>
+
+namespace ingot::test {
+namespace {
+
+using Words = std::vector<std::string>;
+
+const fs::path model = root / "tests/gpu";
+
+Words operator+(Words a, const Words &b)
+{
+    a.insert(a.end(), b.begin(), b.end());
+    return a;
+}
+
+/// Prints why the test is skipped, if the program is missing.
+bool have(const std::string &program)
+{
+    const bool found = run({"sh", "-c", "command -v " + program}).status == 0;
+    if (!found)
+        fmt::print("SKIPPED: there is no {}\n", program);
+    return found;
+}
+
+/// Tells tests/gpu/driver.c about a network whose prefix is Case.
+std::string glue(const Plan &plan)
+{
+    std::string tensors;
+    std::string arguments;
+    std::string layers;
+    size_t count = 0;
+    for (const NodeId id : plan.interface.arguments) {
+        const Node &node = plan.graph[id];
+        tensors += fmt::format("{{\"{}\", {}, {:d}}},\n", node.name, node.shape.elements(), node.is_output);
+        arguments += fmt::format(", t[{}]", count++);
+    }
+    for (const Node &node : plan.graph.nodes)
+        if (node.is<op::QuantizedLinear>())
+            layers += fmt::format("{{\"{0}\", {1}, CaseDecompress_{0}}},\n", node.name,
+                                  node.shape.elements() * plan.graph.input_of(node).shape.elements());
+    return fmt::format(R"(#include "Case.h"
+enum {{ TENSORS = {} }};
+static const struct {{ const char *name; size_t floats; int written; }} tensors[] = {{{}}};
+static const struct {{ const char *name; size_t floats; void (*decompress)(const CaseNet *, float *); }}
+    layers[] = {{{} {{0, 0, 0}}}};
+#define INFER(engine, batch, t) CaseEngineInference{}{})
+)",
+                       count, tensors, layers, plan.graph.config.max_batch ? "Batch(engine, batch" : "(engine", arguments);
+}
+
+/// A graph that is compiled for a GPU, and built against the model with warnings as errors.
+class Modelled {
+public:
+    Modelled(const std::string &text, const std::string &platform) : plan(plan_for(text, platform))
+    {
+        write_files(folder.path, emit(plan));
+        folder.write("glue.h", glue(plan));
+        // The model switches stacks, which the sanitizer must not see.
+        const bool cuda = platform == "cuda";
+        std::string unity;
+        for (const std::string &file : cuda ? Words{"cuda/instructions", "cuda/runtime"} : Words{"metal/framework"})
+            unity += fmt::format("#include \"{}.cpp\"\n", file);
+        add_object({"g++", "-std=c++17", "-O1", "-I", model, "-include", "threads.cpp", folder.write("model.cpp", unity)});
+        if (cuda) {
+            add_object(compiler() + Words{"-xc++", folder / "Case.cu"});
+        } else {
+            // Clang for Linux knows none of Metal's attributes.
+            const std::string plain = std::regex_replace(slurp(folder / "Case.metal"), std::regex(R"(\[\[[a-z_()0]+\]\])"), "");
+            const Words metal = compiler() + Words{folder.write("kernels.cpp", plain)};
+            must_run(metal + Words{"-DCHECK_ADDRESS_SPACES", "-fsyntax-only", "-fno-sanitize=all"});
+            add_object(metal);
+            add_object(compiler() + Words{folder / "Case.cpp"});
+        }
+        driver_ = link("driver", {"-std=c99", "-xc", model / "driver.c"});
+    }
+
+    /// Builds a program with the network and the model.
+    std::string link(const std::string &name, const Words &source, const Words &more_objects = {}) const
+    {
+        must_run(compiler() + source + Words{"-c", "-o", folder / "main.o"});
+        must_run(Words{"clang++", "-fsanitize=address", "-rdynamic", "-pthread", folder / "main.o", "-o", folder / name} +
+                 objects_ + more_objects);
+        return folder / name;
+    }
+
+    /// Runs the first images of the inputs, for each batch.
+    Finished run(const std::string &params, const Tensors &inputs, const std::vector<Int> &batches,
+                 const std::string &fault = "") const
+    {
+        folder.write("params", params);
+        for (const auto &[name, values] : inputs)
+            folder.write(name, to_bytes(values));
+        Words command = {"env", "MODEL_FAULT=" + fault, driver_, folder.path};
+        for (const Int batch : batches)
+            command.push_back(std::to_string(batch));
+        return test::run(command);
+    }
+
+    Plan plan;
+    TemporaryFolder folder;
+
+private:
+    Words compiler() const
+    {
+        return {"clang++", "-std=c++14", "-Wall", "-Wextra", "-Werror", "-fsanitize=address,alignment",
+                "-fsanitize-trap=alignment", "-fsanitize-address-use-after-return=never",
+                "-I", model / plan.target.name, "-I", folder.path};
+    }
+
+    void add_object(const Words &command)
+    {
+        objects_.push_back(folder / fmt::format("{}.o", objects_.size()));
+        must_run(command + Words{"-c", "-o", objects_.back()});
+    }
+
+    Words objects_;
+    std::string driver_;
+};
+
+/// What the manual promises for a layer that is alone.
+double tolerance(const Plan &plan, const Node &node, Int batch)
+{
+    const auto *layer = std::get_if<op::QuantizedLinear>(&node.operation);
+    if (plan.target.name == "metal" || layer == nullptr)
+        return 2e-5;
+    if (layer->int8)
+        return 1.5e-2;
+    return batch == 1 ? 2e-5 : 2e-3;
+}
+
+/// Compares each image by itself, as their sizes may differ widely, and every layer's weights bit for bit.
+void check_run(const Modelled &network, const std::string &params, const Tensors &inputs, const Tensors &expected,
+               const std::vector<Int> &batches, double least_tolerance = 0)
+{
+    const Plan &plan = network.plan;
+    const Finished finished = network.run(params, inputs, batches);
+    REQUIRE_MESSAGE(finished.status == 0, finished.err);
+    for (const Node &node : plan.graph.nodes) {
+        CAPTURE(node.name);
+        if (node.is<op::QuantizedLinear>())
+            CHECK((slurp(network.folder / (node.name + ".weights")) ==
+                   to_bytes(dequantize({plan.graph, plan.interface, params}, node))));
+        for (const Int batch : node.is_output ? batches : std::vector<Int>{}) {
+            const std::vector<float> got = to_floats(slurp(network.folder / fmt::format("{}.{}", node.name, batch)));
+            for (Int image = 0; image < batch; image++) {
+                INFO("image ", image, " of ", batch);
+                const auto one = [&](const std::vector<float> &all) {
+                    const auto first = all.begin() + image * node.shape.elements();
+                    return Tensors{{node.name, {first, first + node.shape.elements()}}};
+                };
+                check_close(one(got), one(expected.at(node.name)), std::max(least_tolerance, tolerance(plan, node, batch)));
+            }
+        }
+    }
+}
+
+#define GPU_TEST(name, function)                                                                             \
+    TEST_CASE(name " on a model of cuda") { function("cuda"); }                                              \
+    TEST_CASE(name " on a model of metal") { function("metal"); }
+
+/// All in one graph, with both kinds of activations where they differ.
+void check_vectors(const std::string &platform)
+{
+    std::string text = "Config Prefix=Case MaxBatch=5\n";
+    std::map<std::string, fs::path> folders;
+    for (const fs::path &folder : cases_in(root / "tests/vectors/quantized"))
+        for (const std::string &activations : platform == "cuda" ? Words{"Float", "Int8"} : Words{"Int8"}) {
+            const std::string name = std::regex_replace(folder.filename().string(), std::regex("_"), "") + activations;
+            std::string graph = slurp(folder / "case.graph");
+            graph.insert(graph.find("Format="), "Activations=" + activations + " ");
+            text += std::regex_replace(graph.substr(graph.find("Input ")), std::regex("Tensor=([xy])"), "Tensor=$1" + name);
+            folders[name] = folder;
+        }
+    const Modelled network(text, platform);
+    const Plan &plan = network.plan;
+    std::string params(plan.interface.params_bytes, 0);
+    Tensors inputs;
+    Tensors expected;
+    for (const auto &[name, folder] : folders) {
+        const std::string bytes = slurp(folder / "params.bin");
+        params.replace(plan.interface.field({.name = "y" + name}, "Biases").offset, bytes.size(), bytes);
+        inputs["x" + name] = to_floats(slurp(folder / "x.f32"));
+        expected["y" + name] = to_floats(slurp(folder / "y.f32"));
+    }
+    check_run(network, params, inputs, expected, {1, 5});
+}
+
+GPU_TEST("quantized vectors", check_vectors)
+
+/// Every format with ragged sizes, and with each kind of activations that it takes and that is asked for.
+std::string every_format(Int most_images, const Words &kinds)
+{
+    std::string text = fmt::format("Config Prefix=Case MaxBatch={}\n", most_images);
+    Random random(5);
+    for (const Format &format : formats())
+        for (const std::string &activations : kinds) {
+            if (activations == "Int8" && !format.has_codes())
+                continue;
+            const std::string groups = format.family == Family::Gptq ? fmt::format("GroupSize={}", random.pick({16, 32, 100})) : "";
+            text += fmt::format("Input ToTensor=x{0} Channels={1}\nOutput FromTensor=y{0}\n"
+                                "QuantizedLinear FromTensor=x{0} ToTensor=y{0} ToChannels={2} Format={3} Activations={4} {5}\n",
+                                std::regex_replace(format.name, std::regex("_"), "") + activations,
+                                round_up(random.between(130, 300), format.input_multiple),
+                                round_up(random.between(33, 60), format.output_multiple), format.name, activations, groups);
+        }
+    return text;
+}
+
+void check_every_format(const std::string &platform)
+{
+    const Modelled network(every_format(19, platform == "cuda" ? Words{"Float", "Int8"} : Words{"Float"}), platform);
+    const Plan &plan = network.plan;
+    Random random(6);
+    const std::string params = random_params(plan.graph, plan.interface, random);
+    Tensors inputs = random_inputs(plan.graph, random, 19);
+    for (auto &[name, values] : inputs) // rows far beyond the range of binary16, beside plain ones
+        for (size_t i = 0; i < values.size(); i++)
+            values[i] *= std::array{1e7F, 1.0F, 1e25F, 0.0F}[i / (values.size() / 19) % 4];
+    check_run(network, params, inputs, evaluate({plan.graph, plan.interface, params}, inputs, 19), {1, 11, 19});
+}
+
+GPU_TEST("every format on ragged shapes", check_every_format)
+
+void check_fused_layers(const std::string &platform)
+{
+    const Modelled network(R"(Config Prefix=Case MaxBatch=3
+        Input ToTensor=x Channels=12 Height=3 Width=5  Input ToTensor=long Channels=9000
+        BatchNorm FromTensor=x ToTensor=n Epsilon=0.01  Activation FromTensor=n ToTensor=r Kind=ReLU Param=0.25
+        Hadamard FromTensor=r ToTensor=mixed FactorSize=3 Transpose=Yes  Add FromTensor1=mixed FromTensor2=x ToTensor=sum
+        Scale FromTensor=sum ToTensor=s  Activation FromTensor=s ToTensor=alone Kind=ReLU Param=0
+        FullyConnected FromTensor=sum ToTensor=dense ToChannels=72
+        BatchNorm FromTensor=dense ToTensor=folded Epsilon=0.5  Activation FromTensor=folded ToTensor=h Kind=GELU
+        QuantizedLinear FromTensor=h ToTensor=gate ToChannels=40 Format=GPTQ4 GroupSize=32
+        QuantizedLinear FromTensor=h ToTensor=up ToChannels=40 Format=QuipE8P
+        Activation FromTensor=gate ToTensor=silu Kind=SiLU  Mul FromTensor1=silu FromTensor2=up ToTensor=both
+        Hadamard FromTensor=both ToTensor=y FactorSize=5
+        Hadamard FromTensor=long ToTensor=padded ToChannels=16384
+        Hadamard FromTensor=long ToTensor=cut ToChannels=100 FactorSize=1125 Transpose=No
+        Output FromTensor=alone  Output FromTensor=h  Output FromTensor=y  Output FromTensor=padded
+        Output FromTensor=cut)",
+                           platform);
+    const Plan &plan = network.plan;
+    CHECK(plan.program.inference.size() == 8);
+    CHECK(explain_as_table(plan).find("; with folded, h") != std::string::npos);
+    Random random(7);
+    const std::string params = random_params(plan.graph, plan.interface, random);
+    const Tensors inputs = random_inputs(plan.graph, random, 4);
+    check_run(network, params, inputs, evaluate({plan.graph, plan.interface, params}, inputs, 4), {0, 2, 4},
+              platform == "cuda" ? 2e-3 : 1e-4);
+}
+
+GPU_TEST("fused layers, FullyConnected and Hadamard", check_fused_layers)
+
+/// Inputs that groups split, several tiles of rows and of panels, and codebooks that take several passes.
+void check_large_cases(const std::string &platform)
+{
+    const Modelled network(R"(Config Prefix=Case MaxBatch=70
+        Input ToTensor=x Channels=136  Input ToTensor=deep Channels=2080
+        QuantizedLinear FromTensor=x ToTensor=d4 ToChannels=9 Format=QuipD4
+        QuantizedLinear FromTensor=x ToTensor=e8p ToChannels=9 Format=QuipE8P Activations=Int8
+        QuantizedLinear FromTensor=x ToTensor=wide ToChannels=133 Format=BF16
+        QuantizedLinear FromTensor=deep ToTensor=split ToChannels=20 Format=Q4_0 Activations=Float
+        QuantizedLinear FromTensor=deep ToTensor=bytes ToChannels=20 Format=Q4_0
+        Output FromTensor=d4  Output FromTensor=e8p  Output FromTensor=wide
+        Output FromTensor=split  Output FromTensor=bytes)",
+                           platform);
+    const Plan &plan = network.plan;
+    CHECK(plan.program.inference.back().summary.find("split 8 x 1") != std::string::npos);
+    Random random(8);
+    std::string params = random_params(plan.graph, plan.interface, random);
+    const auto offset = [&](const char *layer, const char *suffix) { return plan.interface.field({.name = layer}, suffix).offset; };
+    for (Int i = 0; i < 2048; i++) { // any finite binary16 but -0, and any byte that is 2 modulo 4
+        params[offset("d4", "Codebook") + i] = static_cast<char>((random.between(0, 255) & 0xfb) | 1);
+        params[offset("e8p", "Codebook") + i] = static_cast<char>(4 * random.between(0, 63) + 2);
+    }
+    for (Int i = 0; i < 136; i++) // weights of 2^33 and more
+        params[offset("wide", "Weights") + 2 * i + 1] = 0x50;
+    const Tensors inputs = random_inputs(plan.graph, random, 70);
+    check_run(network, params, inputs, evaluate({plan.graph, plan.interface, params}, inputs, 70), {1, 3, 70});
+}
+
+GPU_TEST("split sums, long batches and odd codebooks", check_large_cases)
+
+const std::string small_layer = "Input ToTensor=x Channels=128 Output FromTensor=y "
+                                "QuantizedLinear FromTensor=x ToTensor=y ToChannels=40 Format=GPTQ4 GroupSize=32";
+
+void check_failures(const std::string &platform)
+{
+    const Modelled network("Config Prefix=Case " + small_layer, platform);
+    const Plan &plan = network.plan;
+    const bool cuda = platform == "cuda";
+    Random random(9);
+    std::string params = random_params(plan.graph, plan.interface, random);
+    const Tensors inputs = random_inputs(plan.graph, random, 1);
+    const auto message = [&](const std::string &fault) { return network.run(params, inputs, {1}, fault).err; };
+    CHECK(message("").empty());
+    CHECK(message("device") == (cuda ? "CaseNetCreate: no CUDA device can run this network: no CUDA-capable device is detected"
+                                     : "CaseNetCreate: there is no Metal device"));
+    CHECK(message("memory") == "CaseNetCreate: out of memory");
+    CHECK(message("more memory") == "CaseEngineCreate: out of memory");
+    CHECK(message("launch") == (cuda ? "CaseEngineInference: unspecified launch failure"
+                                     : "CaseEngineInference: the GPU did not complete its commands"));
+    params[plan.interface.field({.name = "y"}, "GroupIndex").offset] = 4;
+    CHECK(message("") == "CaseNetCreate: yGroupIndex has a value that is out of range for this GroupSize");
+}
+
+GPU_TEST("failures are messages", check_failures)
+
+TEST_CASE("the check for real cards passes on a model of cuda, which captures a graph")
+{
+    const Modelled network("Config Prefix=Case MaxBatch=3 " + small_layer, "cuda");
+    const Network cpu("Config Prefix=Cpu MaxBatch=3 " + small_layer, "portable", {"gcc", {"-O0"}});
+    Random random(10);
+    const std::string params = network.folder.write("params", random_params(cpu.plan.graph, cpu.plan.interface, random));
+    const std::string check = network.link("check", {"-I", cpu.folder.path, "-xc++", root / "bench/gpu/check.cu"}, {cpu.folder / "network.o"});
+    must_run({check, params, "2e-3", "1", "7"});
+    CHECK(run({check, params, "1e-9", "3"}).status == 1);
+    CHECK(run({"env", "MODEL_FAULT=launch", check, params, "2e-3", "1"}).err == "CaseEngineEnqueue: unspecified launch failure\n");
+}
+
+TEST_CASE("a layer that a GPU lacks is named, with the platform")
+{
+    for (const std::string platform : {"cuda", "metal"})
+        CHECK_THROWS_WITH_AS(
+            plan_for("Config Prefix=Case Input ToTensor=x Channels=8 Softmax FromTensor=x ToTensor=p Output FromTensor=p", platform),
+            fmt::format("p is a Softmax layer, which the {} platform does not have; it has QuantizedLinear, "
+                        "FullyConnected, Hadamard and elementwise layers", platform).c_str(),
+            UserError);
+}
+
+/// The slow half of nvcc runs once, and ptxas assembles its result for both cards.
+void check_with_nvcc(const std::string &text)
+{
+    if (!have("nvcc"))
+        return;
+    const TemporaryFolder folder;
+    write_files(folder.path, emit(plan_for(text, "cuda")));
+    const Finished built =
+        run({"nvcc", "-O1", "-gencode", "arch=compute_80,code=[sm_80,sm_90a]", "-Werror", "all-warnings", "-Xcompiler", "-Wall,-Wextra,-Werror",
+             "-Xptxas", "--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error", "-c", folder / "Case.cu", "-o", folder / "Case.o"});
+    CHECK_MESSAGE(built.status == 0, built.err);
+}
+
+TEST_CASE("nvcc builds every format with no spills, for Float") { check_with_nvcc(every_format(64, {"Float"})); }
+TEST_CASE("nvcc builds every format with no spills, for Int8") { check_with_nvcc(every_format(64, {"Int8"})); }
+
+} // namespace
+} // namespace ingot::test
