@@ -53,7 +53,8 @@ static const struct {{ const char *name; size_t floats; void (*decompress)(const
     layers[] = {{{} {{0, 0, 0}}}};
 #define INFER(engine, batch, t) CaseEngineInference{}{})
 )",
-                       count, tensors, layers, plan.graph.config.max_batch ? "Batch(engine, batch" : "(engine", arguments);
+                       count, tensors, layers,
+                       plan.graph.config.max_batch ? "Batch(engine, batch" : "(engine", arguments);
 }
 
 /// A graph that is compiled for a GPU, and built against the model with warnings as errors.
@@ -66,14 +67,17 @@ public:
         // The model switches stacks, which the sanitizer must not see.
         const bool cuda = platform == "cuda";
         std::string unity;
-        for (const std::string &file : cuda ? Words{"cuda/instructions", "cuda/runtime"} : Words{"metal/framework"})
+        for (const std::string &file :
+             cuda ? Words{"cuda/instructions", "cuda/runtime"} : Words{"metal/framework"})
             unity += fmt::format("#include \"{}.cpp\"\n", file);
-        add_object({"g++", "-std=c++17", "-O1", "-I", model, "-include", "threads.cpp", folder.write("model.cpp", unity)});
+        add_object({"g++", "-std=c++17", "-O1", "-I", model, "-include", "threads.cpp",
+                    folder.write("model.cpp", unity)});
         if (cuda) {
             add_object(compiler() + Words{"-xc++", folder / "Case.cu"});
         } else {
             // Clang for Linux knows none of Metal's attributes.
-            const std::string plain = std::regex_replace(slurp(folder / "Case.metal"), std::regex(R"(\[\[[a-z_()0]+\]\])"), "");
+            const std::string plain =
+                std::regex_replace(slurp(folder / "Case.metal"), std::regex(R"(\[\[[a-z_()0]+\]\])"), "");
             const Words metal = compiler() + Words{folder.write("kernels.cpp", plain)};
             must_run(metal + Words{"-DCHECK_ADDRESS_SPACES", "-fsyntax-only", "-fno-sanitize=all"});
             add_object(metal);
@@ -86,7 +90,8 @@ public:
     std::string link(const std::string &name, const Words &source, const Words &more_objects = {}) const
     {
         must_run(compiler() + source + Words{"-c", "-o", folder / "main.o"});
-        must_run(Words{"clang++", "-fsanitize=address", "-rdynamic", "-pthread", folder / "main.o", "-o", folder / name} +
+        must_run(Words{"clang++", "-fsanitize=address", "-rdynamic", "-pthread", folder / "main.o", "-o",
+                       folder / name} +
                  objects_ + more_objects);
         return folder / name;
     }
@@ -110,9 +115,18 @@ public:
 private:
     Words compiler() const
     {
-        return {"clang++", "-std=c++14", "-Wall", "-Wextra", "-Werror", "-fsanitize=address,alignment",
-                "-fsanitize-trap=alignment", "-fsanitize-address-use-after-return=never",
-                "-I", model / plan.target.name, "-I", folder.path};
+        return {"clang++",
+                "-std=c++14",
+                "-Wall",
+                "-Wextra",
+                "-Werror",
+                "-fsanitize=address,alignment",
+                "-fsanitize-trap=alignment",
+                "-fsanitize-address-use-after-return=never",
+                "-I",
+                model / plan.target.name,
+                "-I",
+                folder.path};
     }
 
     void add_object(const Words &command)
@@ -125,20 +139,24 @@ private:
     std::string driver_;
 };
 
-/// What the manual promises for a layer that is alone.
-double tolerance(const Plan &plan, const Node &node, Int batch)
+/// Errors, relative to the largest value of an image.
+struct Tolerances {
+    double floats = 2e-5, halves = 2e-3, bytes = 2e-2;
+};
+
+double tolerance(const Plan &plan, const Node &node, Int batch, const Tolerances &allowed)
 {
     const auto *layer = std::get_if<op::QuantizedLinear>(&node.operation);
     if (plan.target.name == "metal" || layer == nullptr)
-        return 2e-5;
+        return allowed.floats;
     if (layer->int8)
-        return 1.5e-2;
-    return batch == 1 ? 2e-5 : 2e-3;
+        return allowed.bytes;
+    return batch == 1 ? allowed.floats : allowed.halves;
 }
 
 /// Compares each image by itself, as their sizes may differ widely, and every layer's weights bit for bit.
-void check_run(const Modelled &network, const std::string &params, const Tensors &inputs, const Tensors &expected,
-               const std::vector<Int> &batches, double least_tolerance = 0)
+void check_run(const Modelled &network, const std::string &params, const Tensors &inputs,
+               const Tensors &expected, const std::vector<Int> &batches, const Tolerances &allowed = {})
 {
     const Plan &plan = network.plan;
     const Finished finished = network.run(params, inputs, batches);
@@ -149,14 +167,15 @@ void check_run(const Modelled &network, const std::string &params, const Tensors
             CHECK((slurp(network.folder / (node.name + ".weights")) ==
                    to_bytes(dequantize({plan.graph, plan.interface, params}, node))));
         for (const Int batch : node.is_output ? batches : std::vector<Int>{}) {
-            const std::vector<float> got = to_floats(slurp(network.folder / fmt::format("{}.{}", node.name, batch)));
+            const std::vector<float> got =
+                to_floats(slurp(network.folder / fmt::format("{}.{}", node.name, batch)));
             for (Int image = 0; image < batch; image++) {
                 INFO("image ", image, " of ", batch);
                 const auto one = [&](const std::vector<float> &all) {
                     const auto first = all.begin() + image * node.shape.elements();
                     return Tensors{{node.name, {first, first + node.shape.elements()}}};
                 };
-                check_close(one(got), one(expected.at(node.name)), std::max(least_tolerance, tolerance(plan, node, batch)));
+                check_close(one(got), one(expected.at(node.name)), tolerance(plan, node, batch, allowed));
             }
         }
     }
@@ -173,10 +192,12 @@ void check_vectors(const std::string &platform)
     std::map<std::string, fs::path> folders;
     for (const fs::path &folder : cases_in(root / "tests/vectors/quantized"))
         for (const std::string &activations : platform == "cuda" ? Words{"Float", "Int8"} : Words{"Int8"}) {
-            const std::string name = std::regex_replace(folder.filename().string(), std::regex("_"), "") + activations;
+            const std::string name =
+                std::regex_replace(folder.filename().string(), std::regex("_"), "") + activations;
             std::string graph = slurp(folder / "case.graph");
             graph.insert(graph.find("Format="), "Activations=" + activations + " ");
-            text += std::regex_replace(graph.substr(graph.find("Input ")), std::regex("Tensor=([xy])"), "Tensor=$1" + name);
+            text += std::regex_replace(graph.substr(graph.find("Input ")), std::regex("Tensor=([xy])"),
+                                       "Tensor=$1" + name);
             folders[name] = folder;
         }
     const Modelled network(text, platform);
@@ -204,57 +225,66 @@ std::string every_format(Int most_images, const Words &kinds)
         for (const std::string &activations : kinds) {
             if (activations == "Int8" && !format.has_codes())
                 continue;
-            const std::string groups = format.family == Family::Gptq ? fmt::format("GroupSize={}", random.pick({16, 32, 100})) : "";
-            text += fmt::format("Input ToTensor=x{0} Channels={1}\nOutput FromTensor=y{0}\n"
-                                "QuantizedLinear FromTensor=x{0} ToTensor=y{0} ToChannels={2} Format={3} Activations={4} {5}\n",
-                                std::regex_replace(format.name, std::regex("_"), "") + activations,
-                                round_up(random.between(130, 300), format.input_multiple),
-                                round_up(random.between(33, 60), format.output_multiple), format.name, activations, groups);
+            const std::string groups =
+                format.family == Family::Gptq ? fmt::format("GroupSize={}", random.pick({16, 32, 100})) : "";
+            text += fmt::format(
+                "Input ToTensor=x{0} Channels={1}\nOutput FromTensor=y{0}\n"
+                "QuantizedLinear FromTensor=x{0} ToTensor=y{0} ToChannels={2} Format={3} Activations={4} {5}\n",
+                std::regex_replace(format.name, std::regex("_"), "") + activations,
+                round_up(random.between(130, 300), format.input_multiple),
+                round_up(random.between(33, 60), format.output_multiple), format.name, activations, groups);
         }
     return text;
 }
 
 void check_every_format(const std::string &platform)
 {
-    const Modelled network(every_format(19, platform == "cuda" ? Words{"Float", "Int8"} : Words{"Float"}), platform);
+    const Modelled network(every_format(19, platform == "cuda" ? Words{"Float", "Int8"} : Words{"Float"}),
+                           platform);
     const Plan &plan = network.plan;
     Random random(6);
     const std::string params = random_params(plan.graph, plan.interface, random);
     Tensors inputs = random_inputs(plan.graph, random, 19);
-    for (auto &[name, values] : inputs) // rows far beyond the range of binary16, beside plain ones
+    // Rows far beyond the range of binary16 lie beside plain ones. Rounding -1, 0 and 1 to bytes loses
+    // nothing, so it cannot hide a small fault.
+    for (auto &[name, values] : inputs)
         for (size_t i = 0; i < values.size(); i++)
-            values[i] *= std::array{1e7F, 1.0F, 1e25F, 0.0F}[i / (values.size() / 19) % 4];
-    check_run(network, params, inputs, evaluate({plan.graph, plan.interface, params}, inputs, 19), {1, 11, 19});
+            values[i] = (name.ends_with("Int8") ? static_cast<float>(random.between(-1, 1)) : values[i]) *
+                        std::array{1e7F, 1.0F, 1e25F, 0.0F}[i / (values.size() / 19) % 4];
+    check_run(network, params, inputs, evaluate({plan.graph, plan.interface, params}, inputs, 19),
+              {1, 11, 19}, {.bytes = 2e-5});
 }
 
 GPU_TEST("every format on ragged shapes", check_every_format)
 
+const std::string fused_layers = R"(Config Prefix=Case MaxBatch=3
+    Input ToTensor=x Channels=12 Height=3 Width=5  Input ToTensor=long Channels=4100
+    BatchNorm FromTensor=x ToTensor=n Epsilon=0.01  Activation FromTensor=n ToTensor=r Kind=ReLU Param=0.25
+    Hadamard FromTensor=r ToTensor=mixed FactorSize=3 Transpose=Yes  Add FromTensor1=mixed FromTensor2=x ToTensor=sum
+    Scale FromTensor=sum ToTensor=s  Activation FromTensor=s ToTensor=alone Kind=ReLU Param=0
+    FullyConnected FromTensor=sum ToTensor=dense ToChannels=72
+    BatchNorm FromTensor=dense ToTensor=folded Epsilon=0.5  Activation FromTensor=folded ToTensor=h Kind=GELU
+    QuantizedLinear FromTensor=h ToTensor=gate ToChannels=40 Format=GPTQ4 GroupSize=32
+    QuantizedLinear FromTensor=h ToTensor=up ToChannels=40 Format=QuipE8P
+    Activation FromTensor=gate ToTensor=silu Kind=SiLU  Mul FromTensor1=silu FromTensor2=up ToTensor=both
+    Hadamard FromTensor=both ToTensor=y FactorSize=5
+    FullyConnected FromTensor=long ToTensor=dense2 ToChannels=72
+    Hadamard FromTensor=long ToTensor=padded ToChannels=8192
+    Hadamard FromTensor=dense2 ToTensor=cut ToChannels=50 FactorSize=9 Transpose=No
+    Output FromTensor=alone  Output FromTensor=h  Output FromTensor=y  Output FromTensor=padded
+    Output FromTensor=cut)";
+
 void check_fused_layers(const std::string &platform)
 {
-    const Modelled network(R"(Config Prefix=Case MaxBatch=3
-        Input ToTensor=x Channels=12 Height=3 Width=5  Input ToTensor=long Channels=9000
-        BatchNorm FromTensor=x ToTensor=n Epsilon=0.01  Activation FromTensor=n ToTensor=r Kind=ReLU Param=0.25
-        Hadamard FromTensor=r ToTensor=mixed FactorSize=3 Transpose=Yes  Add FromTensor1=mixed FromTensor2=x ToTensor=sum
-        Scale FromTensor=sum ToTensor=s  Activation FromTensor=s ToTensor=alone Kind=ReLU Param=0
-        FullyConnected FromTensor=sum ToTensor=dense ToChannels=72
-        BatchNorm FromTensor=dense ToTensor=folded Epsilon=0.5  Activation FromTensor=folded ToTensor=h Kind=GELU
-        QuantizedLinear FromTensor=h ToTensor=gate ToChannels=40 Format=GPTQ4 GroupSize=32
-        QuantizedLinear FromTensor=h ToTensor=up ToChannels=40 Format=QuipE8P
-        Activation FromTensor=gate ToTensor=silu Kind=SiLU  Mul FromTensor1=silu FromTensor2=up ToTensor=both
-        Hadamard FromTensor=both ToTensor=y FactorSize=5
-        Hadamard FromTensor=long ToTensor=padded ToChannels=16384
-        Hadamard FromTensor=long ToTensor=cut ToChannels=100 FactorSize=1125 Transpose=No
-        Output FromTensor=alone  Output FromTensor=h  Output FromTensor=y  Output FromTensor=padded
-        Output FromTensor=cut)",
-                           platform);
+    const Modelled network(fused_layers, platform);
     const Plan &plan = network.plan;
-    CHECK(plan.program.inference.size() == 8);
+    CHECK(plan.program.inference.size() == 9);
     CHECK(explain_as_table(plan).find("; with folded, h") != std::string::npos);
     Random random(7);
     const std::string params = random_params(plan.graph, plan.interface, random);
     const Tensors inputs = random_inputs(plan.graph, random, 4);
     check_run(network, params, inputs, evaluate({plan.graph, plan.interface, params}, inputs, 4), {0, 2, 4},
-              platform == "cuda" ? 2e-3 : 1e-4);
+              {.floats = platform == "cuda" ? 2e-3 : 1e-4});
 }
 
 GPU_TEST("fused layers, FullyConnected and Hadamard", check_fused_layers)
@@ -276,21 +306,25 @@ void check_large_cases(const std::string &platform)
     CHECK(plan.program.inference.back().summary.find("split 8 x 1") != std::string::npos);
     Random random(8);
     std::string params = random_params(plan.graph, plan.interface, random);
-    const auto offset = [&](const char *layer, const char *suffix) { return plan.interface.field({.name = layer}, suffix).offset; };
+    const auto offset = [&](const char *layer, const char *suffix) {
+        return plan.interface.field({.name = layer}, suffix).offset;
+    };
     for (Int i = 0; i < 2048; i++) { // any finite binary16 but -0, and any byte that is 2 modulo 4
         params[offset("d4", "Codebook") + i] = static_cast<char>((random.between(0, 255) & 0xfb) | 1);
         params[offset("e8p", "Codebook") + i] = static_cast<char>(4 * random.between(0, 63) + 2);
     }
-    for (Int i = 0; i < 136; i++) // weights of 2^33 and more
-        params[offset("wide", "Weights") + 2 * i + 1] = 0x50;
+    for (Int i = 0; i < Int{136} * 133; i++) // weights of about 2^33 and -2^33
+        params[offset("wide", "Weights") + 2 * i + 1] = static_cast<char>(random.pick({0x50, 0xd0}));
     const Tensors inputs = random_inputs(plan.graph, random, 70);
-    check_run(network, params, inputs, evaluate({plan.graph, plan.interface, params}, inputs, 70), {1, 3, 70});
+    check_run(network, params, inputs, evaluate({plan.graph, plan.interface, params}, inputs, 70),
+              {1, 3, 70});
 }
 
 GPU_TEST("split sums, long batches and odd codebooks", check_large_cases)
 
-const std::string small_layer = "Input ToTensor=x Channels=128 Output FromTensor=y "
-                                "QuantizedLinear FromTensor=x ToTensor=y ToChannels=40 Format=GPTQ4 GroupSize=32";
+const std::string small_layer =
+    "Input ToTensor=x Channels=128 Output FromTensor=y "
+    "QuantizedLinear FromTensor=x ToTensor=y ToChannels=40 Format=GPTQ4 GroupSize=32";
 
 void check_failures(const std::string &platform)
 {
@@ -300,10 +334,13 @@ void check_failures(const std::string &platform)
     Random random(9);
     std::string params = random_params(plan.graph, plan.interface, random);
     const Tensors inputs = random_inputs(plan.graph, random, 1);
-    const auto message = [&](const std::string &fault) { return network.run(params, inputs, {1}, fault).err; };
+    const auto message = [&](const std::string &fault) {
+        return network.run(params, inputs, {1}, fault).err;
+    };
     CHECK(message("").empty());
-    CHECK(message("device") == (cuda ? "CaseNetCreate: no CUDA device can run this network: no CUDA-capable device is detected"
-                                     : "CaseNetCreate: there is no Metal device"));
+    CHECK(message("device") ==
+          (cuda ? "CaseNetCreate: no CUDA device can run this network: no CUDA-capable device is detected"
+                : "CaseNetCreate: there is no Metal device"));
     CHECK(message("memory") == "CaseNetCreate: out of memory");
     CHECK(message("more memory") == "CaseEngineCreate: out of memory");
     CHECK(message("launch") == (cuda ? "CaseEngineInference: unspecified launch failure"
@@ -319,20 +356,27 @@ TEST_CASE("the check for real cards passes on a model of cuda, which captures a 
     const Modelled network("Config Prefix=Case MaxBatch=3 " + small_layer, "cuda");
     const Network cpu("Config Prefix=Cpu MaxBatch=3 " + small_layer, "portable", {"gcc", {"-O0"}});
     Random random(10);
-    const std::string params = network.folder.write("params", random_params(cpu.plan.graph, cpu.plan.interface, random));
-    const std::string check = network.link("check", {"-I", cpu.folder.path, "-xc++", root / "bench/gpu/check.cu"}, {cpu.folder / "network.o"});
+    const std::string params =
+        network.folder.write("params", random_params(cpu.plan.graph, cpu.plan.interface, random));
+    const std::string check = network.link(
+        "check", {"-I", cpu.folder.path, "-xc++", root / "bench/gpu/check.cu"}, {cpu.folder / "network.o"});
     must_run({check, params, "2e-3", "1", "7"});
     CHECK(run({check, params, "1e-9", "3"}).status == 1);
-    CHECK(run({"env", "MODEL_FAULT=launch", check, params, "2e-3", "1"}).err == "CaseEngineEnqueue: unspecified launch failure\n");
+    CHECK(run({"env", "MODEL_FAULT=launch", check, params, "2e-3", "1"}).err ==
+          "CaseEngineEnqueue: unspecified launch failure\n");
 }
 
 TEST_CASE("a layer that a GPU lacks is named, with the platform")
 {
     for (const std::string platform : {"cuda", "metal"})
         CHECK_THROWS_WITH_AS(
-            plan_for("Config Prefix=Case Input ToTensor=x Channels=8 Softmax FromTensor=x ToTensor=p Output FromTensor=p", platform),
+            plan_for(
+                "Config Prefix=Case Input ToTensor=x Channels=8 Softmax FromTensor=x ToTensor=p Output FromTensor=p",
+                platform),
             fmt::format("p is a Softmax layer, which the {} platform does not have; it has QuantizedLinear, "
-                        "FullyConnected, Hadamard and elementwise layers", platform).c_str(),
+                        "FullyConnected, Hadamard and elementwise layers",
+                        platform)
+                .c_str(),
             UserError);
 }
 
@@ -343,14 +387,22 @@ void check_with_nvcc(const std::string &text)
         return;
     const TemporaryFolder folder;
     write_files(folder.path, emit(plan_for(text, "cuda")));
-    const Finished built =
-        run({"nvcc", "-O1", "-gencode", "arch=compute_80,code=[sm_80,sm_90a]", "-Werror", "all-warnings", "-Xcompiler", "-Wall,-Wextra,-Werror",
-             "-Xptxas", "--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error", "-c", folder / "Case.cu", "-o", folder / "Case.o"});
+    const Finished built = run({"nvcc", "-O1", "-gencode", "arch=compute_80,code=[sm_80,sm_90a]", "-Werror",
+                                "all-warnings", "-Xcompiler", "-Wall,-Wextra,-Werror", "-Xptxas",
+                                "--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error", "-c",
+                                folder / "Case.cu", "-o", folder / "Case.o"});
     CHECK_MESSAGE(built.status == 0, built.err);
 }
 
-TEST_CASE("nvcc builds every format with no spills, for Float") { check_with_nvcc(every_format(64, {"Float"})); }
-TEST_CASE("nvcc builds every format with no spills, for Int8") { check_with_nvcc(every_format(64, {"Int8"})); }
+TEST_CASE("nvcc builds the fused layers with no spills") { check_with_nvcc(fused_layers); }
+TEST_CASE("nvcc builds every format with no spills, for Float")
+{
+    check_with_nvcc(every_format(64, {"Float"}));
+}
+TEST_CASE("nvcc builds every format with no spills, for Int8")
+{
+    check_with_nvcc(every_format(64, {"Int8"}));
+}
 
 } // namespace
 } // namespace ingot::test

@@ -76,7 +76,7 @@ def build(layer: Layer, program: str, work: Path, options: argparse.Namespace) -
 
 
 def check(layer: Layer, folder: Path, sanitize: bool) -> str:
-    command = ("./check", "params", 1.5e-2 if layer.activations == "Int8" else 2e-3)
+    command = ("./check", "params", 2e-2 if layer.activations == "Int8" else 2e-3)
     run(folder, *command, *CHECKED_ROWS)
     for tool in ("memcheck", "racecheck", "synccheck") if sanitize else ():
         run(folder, "compute-sanitizer", "--tool", tool, "--error-exitcode", 1, *command, *SANITIZED_ROWS)

@@ -50,7 +50,8 @@ INLINE float code_minus(uint32_t codes, int i, float zero)
     return vf32_from_bits(pick_bytes(codes, 0x4b000000, 0x7650 + i)) - (8388608 + zero);
 }
 
-/* A thread decodes four neighbouring outputs. Each load fetches all four, so the compiler keeps one. */
+/* A thread decodes four neighbouring outputs. Each load fetches all four, and ptxas keeps one.
+ * Without __ldg, nvcc would first narrow them to the words that are used. */
 INLINE uint32_t load_word(const uint32_t *words, unsigned lane)
 {
     const uint4 four = __ldg((const uint4 *)words + lane / 4);

@@ -63,10 +63,14 @@ INLINE void stage_bytes(BOUND b, worker w)
 /* What a group takes from every weight, besides f.zero codes. */
 INLINE float group_shift(scaling s) { return s.scale * s.zero + s.offset; }
 
-/* A group's share of an output. `dot` began as -f.zero * total. */
+/* A dot product is below 2^22, so one that starts from the bits of 1.5 * 2^23 needs no conversion. */
+INLINE int dot_start(format f, int total) { return 0x4b400000 - f.zero * total; }
+
+/* A group's share of an output. */
 INLINE float group_sum(format f, int dot, int total, float scale, float shift)
 {
-    return f.shifted ? scale * (float)dot - shift * (float)total : scale * (float)dot;
+    const float sum = scale * (vf32_from_bits(dot) - 12582912);
+    return f.shifted ? sum - shift * (float)total : sum;
 }
 
 /* For matvec(). */
@@ -81,7 +85,7 @@ struct byte_inputs {
 
             UNROLL for (int j = 0; j < THREAD_OUTPUTS; j++) {
                 const scaling by = slice_scaling(f, s, first_lane + j, 4 * first);
-                int dot = -f.zero * total;
+                int dot = dot_start(f, total);
 
                 UNROLL for (int q = 0; q < group_quads(f); q++) {
                     const uint2 pair = record->quads[row % BAND][(first + q) % 4];
@@ -125,7 +129,7 @@ INLINE void multiply_group(format f, const float *decoded, int first, const byte
         UNROLL for (int i = 0; i < group_quads(f) / 2; i++)
             a[i] = vi32_from_bits(outputs[i % 2 * OUTPUT_STRIDE + first + i / 2 * 4 + t]);
         UNROLL for (int i = 0; i < 4; i++)
-            dots[i] = -f.zero * group_total(f, notes[i % 2].y, first);
+            dots[i] = dot_start(f, group_total(f, notes[i % 2].y, first));
         if (f.group >= SLICE)
             mma_bytes_32(dots, a, x.x, x.y);
         else

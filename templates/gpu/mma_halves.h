@@ -72,17 +72,51 @@ INLINE void stage_halves(BOUND b, worker w)
     }
 }
 
-/* Weights 2 * pair and 2 * pair + 1 of a quad. A code under the byte 0x64 is the binary16 of 1024 + code. */
-INLINE uint32_t weight_pair(format f, slice_ref s, int lane, int quad, int pair, float norm)
+/* A group's scaling, in both halves of each word. */
+typedef struct {
+    uint32_t zero, scale, shift;
+} half_scaling;
+
+INLINE half_scaling halve_scaling(format f, scaling by, float norm)
 {
-    if (f.group == 1)
-        return halves_from(norm * slice_weight(f, s, lane, 4 * quad + 2 * pair), norm * slice_weight(f, s, lane, 4 * quad + 2 * pair + 1));
-
-    const scaling by = slice_scaling(f, s, lane, 4 * quad);
     const float zero = 1024 + (f.shifted ? by.zero : (float)f.zero), scale = norm * by.scale, shift = -norm * by.offset;
-    const uint32_t raised = pick_bytes(slice_codes(f, s, lane, quad), 0x64, pair ? 0x4342 : 0x4140);
+    const half_scaling halved = {halves_from(zero, zero), halves_from(scale, scale), f.shifted ? halves_from(shift, shift) : 0};
+    return halved;
+}
 
-    return halves_fma(halves_sub(raised, halves_from(zero, zero)), halves_from(scale, scale), f.shifted ? halves_from(shift, shift) : 0);
+/* Weights 2 * pair and 2 * pair + 1 of a quad. A code under the byte 0x64 is the binary16 of 1024 + code. */
+INLINE uint32_t weight_pair(uint32_t codes, int pair, half_scaling by)
+{
+    return halves_fma(halves_sub(pick_bytes(codes, 0x64, pair ? 0x4342 : 0x4140), by.zero), by.scale, by.shift);
+}
+
+/* Multiplies `runs` runs of a step, from `first` on, which are one group unless the weights are plain. */
+template <class Tile>
+INLINE void multiply_runs(format f, BOUND b, Tile &tile, slice_ref s, const float *norms, int step, int first, int runs)
+{
+    half_scaling scalings[THREAD_OUTPUTS];
+
+    UNROLL for (int j = 0; j < THREAD_OUTPUTS; j++)
+        scalings[j] = halve_scaling(f, slice_scaling(f, s, 4 * tile.g + j, 8 * first), norms[j]);
+    UNROLL for (int r = 0; r < runs; r++) {
+        uint32_t a[2][2][4]; /* by quad and mma */
+
+        UNROLL for (int i = 0; i < 16; i++) {
+            const int quad = 2 * (first + r) + i / 8, j = i / 2 % 4, pair = i % 2, lane = 4 * tile.g + j, input = 4 * quad + 2 * pair;
+
+            a[i / 8][j / 2][j % 2 + 2 * pair] =
+                f.group > 1 ? weight_pair(slice_codes(f, s, lane, quad), pair, scalings[j])
+                            : halves_from(norms[j] * slice_weight(f, s, lane, input), norms[j] * slice_weight(f, s, lane, input + 1));
+        }
+        UNROLL for (int band = 0; band < Tile::BAND_COUNT; band++) {
+            const uint4 x = staged_halves(b, tile.first_band + band, step)[(first + r) * LANES + 4 * tile.g + tile.t];
+
+            UNROLL for (int m = 0; m < 2; m++) {
+                mma_halves(tile.sums[band][m], a[0][m], x.x, x.y);
+                mma_halves(tile.sums[band][m], a[1][m], x.z, x.w);
+            }
+        }
+    }
 }
 
 struct normed_units {
@@ -109,21 +143,12 @@ INLINE void product_halves(BOUND b, worker w)
         ROLLED for (int step = tile.first_step; step < b.weights.steps; step += tile.step_stride) {
             const slice_ref s = slice_at(f, b, pass, tile.panel, step * STEP_SLICES + tile.t);
 
-            UNROLL for (int run = 0; run < 4; run++) {
-                uint32_t a[2][2][4]; /* by quad and mma */
-
-                UNROLL for (int i = 0; i < 16; i++) {
-                    const int quad = i / 8, j = i / 2 % 4, pair = i % 2;
-                    a[quad][j / 2][j % 2 + 2 * pair] = weight_pair(f, s, 4 * tile.g + j, 2 * run + quad, pair, norms[j]);
-                }
-                UNROLL for (int band = 0; band < BANDS; band++) {
-                    const uint4 x = staged_halves(b, tile.first_band + band, step)[run * LANES + w.id % LANES];
-
-                    UNROLL for (int m = 0; m < 2; m++) {
-                        mma_halves(tile.sums[band][m], a[0][m], x.x, x.y);
-                        mma_halves(tile.sums[band][m], a[1][m], x.z, x.w);
-                    }
-                }
+            if (f.group == 1) { /* a whole step of plain weights would not fit in the registers */
+                ROLLED for (int run = 0; run < 4; run += 2)
+                    multiply_runs(f, b, tile, s, norms, step, run, 2);
+            } else {
+                UNROLL for (int run = 0; run < 4; run += group_quads(f) / 2)
+                    multiply_runs(f, b, tile, s, norms, step, run, group_quads(f) / 2);
             }
         }
     }

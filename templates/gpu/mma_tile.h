@@ -12,6 +12,8 @@ enum { TILE_WARPS = 4, BAND = 8, SUMS_STRIDE = LANES + 1 };
  * are the cost. With many, each warp has its own panel, and all read the same inputs from the cache. */
 template <int BANDS, int TEAM>
 struct mma_tile {
+    enum { BAND_COUNT = BANDS };
+
     float sums[BANDS][2][4];
     int g, t, panel, first_band, first_step, step_stride;
 

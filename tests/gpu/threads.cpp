@@ -100,7 +100,8 @@ void run_group(unsigned threads, bool backwards)
         fibers[i].exchanges = 0;
     for (unsigned done = 0; done == 0;) {
         for (unsigned first = 0; first < threads; first += lanes)
-            done += run_warp(backwards ? threads - lanes - first : first, backwards) == State::Done ? lanes : 0;
+            done +=
+                run_warp(backwards ? threads - lanes - first : first, backwards) == State::Done ? lanes : 0;
         require(done == 0 || done == threads, "some warps wait at a barrier that others never reach");
     }
 }
@@ -111,7 +112,8 @@ void launch(Triple grid, unsigned threads, size_t shared_bytes, const std::funct
 {
     static bool backwards = false;
     require(threads > 0 && threads <= most_threads && threads % lanes == 0, "a group is not whole warps");
-    require(grid.x > 0 && grid.y > 0 && grid.z > 0 && grid.y < 65536 && grid.z < 65536, "a grid is out of range");
+    require(grid.x > 0 && grid.y > 0 && grid.z > 0 && grid.y < 65536 && grid.z < 65536,
+            "a grid is out of range");
     require(shared_bytes <= most_shared_bytes, "too much shared memory");
     current_body = &body;
     group_size = {threads, 1, 1};
@@ -147,7 +149,8 @@ float from_half(uint32_t bits)
     const uint32_t fraction = bits & 1023;
     float size = fraction != 0 ? NAN : INFINITY;
     if (exponent < 31)
-        size = 0x1p-24F * static_cast<float>(exponent == 0 ? fraction : uint64_t{1024 + fraction} << (exponent - 1));
+        size = 0x1p-24F *
+               static_cast<float>(exponent == 0 ? fraction : uint64_t{1024 + fraction} << (exponent - 1));
     return (bits & 0x8000) != 0 ? -size : size;
 }
 
@@ -158,7 +161,8 @@ uint32_t to_half(double value)
     if (!(size < 65520))
         return sign | (std::isnan(value) ? 0x7fff : 0x7c00);
     const int exponent = size < 0x1p-14 ? -14 : std::ilogb(size);
-    return sign | (((exponent + 14) << 10) + static_cast<uint32_t>(std::nearbyint(std::ldexp(size, 10 - exponent))));
+    return sign |
+           (((exponent + 14) << 10) + static_cast<uint32_t>(std::nearbyint(std::ldexp(size, 10 - exponent))));
 }
 
 void require(bool condition, const char *what)

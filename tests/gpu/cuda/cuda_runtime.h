@@ -32,11 +32,11 @@ struct dim3 : model::Triple {
     explicit dim3(unsigned x, unsigned y = 1, unsigned z = 1) : Triple{x, y, z} {}
 };
 
-template <class Value>
-Value __ldg(const Value *address)
+template <class Vector>
+Vector __ldg(const Vector *from)
 {
-    model::require(reinterpret_cast<uintptr_t>(address) % sizeof(Value) == 0, "a load is misaligned");
-    return *address;
+    model::require(reinterpret_cast<uintptr_t>(from) % sizeof(Vector) == 0, "a load is misaligned");
+    return *from;
 }
 
 inline void __syncthreads() { model::group_barrier(); }
@@ -73,7 +73,8 @@ inline cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, const void *) { r
 cudaError_t cudaGetDevice(int *number);
 cudaError_t cudaMalloc(void **address, size_t bytes);
 cudaError_t cudaFree(void *address);
-cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream);
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream);
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);

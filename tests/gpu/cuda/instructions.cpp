@@ -80,7 +80,9 @@ uint32_t halves_sub(uint32_t a, uint32_t b) { return halves_fma(b, halves_from(-
 
 uint32_t halves_fma(uint32_t a, uint32_t b, uint32_t c)
 {
-    const auto one = [&](unsigned i) { return model::to_half(double{half_of(&a, i)} * half_of(&b, i) + half_of(&c, i)); };
+    const auto one = [&](unsigned i) {
+        return model::to_half(double{half_of(&a, i)} * half_of(&b, i) + half_of(&c, i));
+    };
     return one(0) | one(1) << 16;
 }
 
@@ -93,7 +95,9 @@ int dot_bytes(uint32_t codes, uint32_t inputs, int sum)
 
 int __float2int_rn(float x)
 {
-    return std::isnan(x) ? 0 : static_cast<int>(std::fmin(std::fmax(std::nearbyint(double{x}), INT32_MIN), INT32_MAX));
+    return std::isnan(x)
+               ? 0
+               : static_cast<int>(std::fmin(std::fmax(std::nearbyint(double{x}), INT32_MIN), INT32_MAX));
 }
 
 float __shfl_xor_sync(unsigned mask, float x, int distance)

@@ -63,9 +63,11 @@ cudaError_t cudaFree(void *address)
     return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream)
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream)
 {
-    model::require(allocations.count(kind == cudaMemcpyHostToDevice ? to : from) == 1, "a copy goes the wrong way");
+    model::require(allocations.count(kind == cudaMemcpyHostToDevice ? to : from) == 1,
+                   "a copy goes the wrong way");
     return add_work(stream, [=] { std::memcpy(to, from, bytes); });
 }
 

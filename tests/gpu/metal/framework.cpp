@@ -58,9 +58,11 @@ void run(const objc_object &state, Size grid, Size group)
     for (id buffer : buffers)
         if (state.used.count(buffer) == 0)
             __asan_poison_memory_region(buffer->bytes.data(), buffer->bytes.size());
-    model::launch({narrow(grid.width), narrow(grid.height), narrow(grid.depth)}, narrow(group.width), state.shared_bytes, [&] {
-        state.function(state.bytes.data(), shared_memory, model::thread_index, model::group_size, model::group_index);
-    });
+    model::launch({narrow(grid.width), narrow(grid.height), narrow(grid.depth)}, narrow(group.width),
+                  state.shared_bytes, [&] {
+                      state.function(state.bytes.data(), shared_memory, model::thread_index,
+                                     model::group_size, model::group_index);
+                  });
     for (id buffer : buffers)
         __asan_unpoison_memory_region(buffer->bytes.data(), buffer->bytes.size());
 }
@@ -74,7 +76,8 @@ uintptr_t to_device(const std::string &message, va_list arguments)
     if (message == "newCommandQueue")
         return word(create("queue"));
     if (message == "newLibraryWithSource:options:error:") {
-        require(va_arg(arguments, id)->text.find("<metal_stdlib>") != std::string::npos, "the source is not Metal");
+        require(va_arg(arguments, id)->text.find("<metal_stdlib>") != std::string::npos,
+                "the source is not Metal");
         require(va_arg(arguments, id)->text == "exact", "fast math is on");
         return word(create("library"));
     }
@@ -100,7 +103,8 @@ void to_encoder(id self, const std::string &message, va_list arguments)
         self->bytes.assign(bytes, bytes + va_arg(arguments, ulong));
     } else if (message == "setThreadgroupMemoryLength:atIndex:") {
         self->shared_bytes = va_arg(arguments, ulong);
-        require(self->shared_bytes % 16 == 0 && self->shared_bytes <= 32768, "threadgroup memory has a bad length");
+        require(self->shared_bytes % 16 == 0 && self->shared_bytes <= 32768,
+                "threadgroup memory has a bad length");
     } else if (message == "dispatchThreadgroups:threadsPerThreadgroup:") {
         const Size grid = va_arg(arguments, Size);
         const Size group = va_arg(arguments, Size);
@@ -155,7 +159,8 @@ uintptr_t answer(id self, const std::string &message, va_list arguments)
     }
     if (self->kind == "library" && message == "newFunctionWithName:") {
         id function = create("function");
-        function->function = reinterpret_cast<Kernel>(dlsym(RTLD_DEFAULT, va_arg(arguments, id)->text.c_str()));
+        function->function =
+            reinterpret_cast<Kernel>(dlsym(RTLD_DEFAULT, va_arg(arguments, id)->text.c_str()));
         require(function->function != nullptr, "there is no such kernel");
         return word(function);
     }
@@ -171,12 +176,16 @@ extern "C" uintptr_t objc_msgSend(id self, SEL selector, ...)
 {
     va_list arguments;
     va_start(arguments, selector);
-    const uintptr_t result = self == nullptr ? 0 : answer(self, reinterpret_cast<const char *>(selector), arguments);
+    const uintptr_t result =
+        self == nullptr ? 0 : answer(self, reinterpret_cast<const char *>(selector), arguments);
     va_end(arguments);
     return result;
 }
 
-extern "C" id MTLCreateSystemDefaultDevice() { return model::has_fault("device") ? nullptr : create("device"); }
+extern "C" id MTLCreateSystemDefaultDevice()
+{
+    return model::has_fault("device") ? nullptr : create("device");
+}
 SEL sel_registerName(const char *name) { return reinterpret_cast<SEL>(name); }
 
 Class objc_getClass(const char *name)
