@@ -13,7 +13,7 @@ const std::vector<gpu::Backend> &backends()
         {"cuda", true, true, 2048, 16, ".cu",
          "Build with `nvcc -O2 -arch=sm_80 -c {0}`, or for a later card"},
         {"metal", false, false, 1024, 8, ".cpp",
-         "Build with `c++ -std=c++14 -O2 -c {0}`; link -framework Metal, Foundation and CoreGraphics"},
+         "Build with `c++ -std=c++17 -O2 -c {0}`; link -framework Metal, Foundation and CoreGraphics"},
     };
     return table;
 }

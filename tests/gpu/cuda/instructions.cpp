@@ -1,4 +1,4 @@
-// PTX instructions, after "Matrix Fragments for mma.m16n8k16" and "for mma.m16n8k32" in the PTX ISA.
+// PTX instructions, with the fragment layouts that the PTX ISA gives for mma.m16n8k16 and mma.m16n8k32.
 
 #include "cuda_runtime.h"
 
