@@ -1,5 +1,9 @@
 #include "formats.h"
 
+#include "graph/limits.h"
+
+#include <fmt/format.h>
+
 namespace ingot {
 
 const std::vector<Format> &formats()
@@ -32,6 +36,17 @@ const std::vector<Format> &formats()
     };
     // clang-format on
     return table;
+}
+
+std::optional<std::string> misfit(const Format &format, Int inputs, Int outputs)
+{
+    if (inputs % format.input_multiple != 0)
+        return fmt::format("{} needs a multiple of {} inputs", format.name, format.input_multiple);
+    if (outputs % format.output_multiple != 0)
+        return fmt::format("{} needs a multiple of {} outputs", format.name, format.output_multiple);
+    if (inputs > limits::integer)
+        return fmt::format("{} needs fewer than 2^31 inputs", format.name);
+    return std::nullopt;
 }
 
 BlockLayout block_layout(const Format &format, Int inputs, Int group_size)

@@ -2,6 +2,7 @@
 
 #include "support/numbers.h"
 
+#include <optional>
 #include <string>
 
 namespace ingot {
@@ -33,6 +34,9 @@ struct Format {
 };
 
 const std::vector<Format> &formats();
+
+/// Why a layer of these sizes cannot have the format, if it cannot.
+std::optional<std::string> misfit(const Format &format, Int inputs, Int outputs);
 
 /// The blocks of one layer. A GPTQ group takes `padded_group` places in them.
 struct BlockLayout : Blocking {

@@ -46,6 +46,8 @@ INLINE vf32 vf32_log(vf32 x)
     return vf32_fma(vf32_convert(n), vf32_splat(0.693147181f), vf32_mul(s, vf32_polynomial(vf32_mul(s, s), series, 5)));
 }
 
+INLINE vf32 vf32_sub_reversed(vf32 a, vf32 b) { return vf32_sub(b, a); }
+INLINE vf32 vf32_div_reversed(vf32 a, vf32 b) { return vf32_div(b, a); }
 INLINE vf32 vf32_negate(vf32 x) { return vf32_sub(vf32_splat(0), x); }
 INLINE vf32 vf32_abs(vf32 x) { return vf32_max(vf32_negate(x), x); }
 INLINE vf32 vf32_if_negative(vf32 x, vf32 yes, vf32 no) { return vf32_if_less(x, vf32_splat(0), yes, no); }

@@ -94,24 +94,21 @@ INLINE vf32 operand_value(const site *at, int operand, ptrdiff_t pixels, int r, 
     return vf32_load_first(view_at(&at->operands[operand], at->spaces, at->pixel / pixels, at->channel) + v * LANES, CELL_LANES);
 }
 
-/* Defines tile_NAME, which combines each vector x with the operand's y. */
-#define BINARY(name, result)                                                                                 \
+/* Defines tile_NAME, which applies vf32_NAME to each vector and the operand's. */
+#define BINARY(name)                                                                                         \
     INLINE void tile_##name(tile t, int rows, int channels, const site *at, int operand, ptrdiff_t pixels)   \
     {                                                                                                        \
-        EACH_CELL {                                                                                          \
-            const vf32 x = CELL, y = operand_value(at, operand, pixels, r, v, channels);                     \
-            CELL = result;                                                                                   \
-        }                                                                                                    \
+        EACH_CELL CELL = vf32_##name(CELL, operand_value(at, operand, pixels, r, v, channels));              \
     }
 
-BINARY(add, vf32_add(x, y))
-BINARY(mul, vf32_mul(x, y))
-BINARY(sub, vf32_sub(x, y))
-BINARY(sub_reversed, vf32_sub(y, x))
-BINARY(div, vf32_div(x, y))
-BINARY(div_reversed, vf32_div(y, x))
-BINARY(min, vf32_min(y, x))
-BINARY(max, vf32_max(y, x))
+BINARY(add)
+BINARY(mul)
+BINARY(sub)
+BINARY(sub_reversed)
+BINARY(div)
+BINARY(div_reversed)
+BINARY(min)
+BINARY(max)
 
 INLINE void tile_prelu(tile t, int rows, int channels, const site *at, int operand)
 {

@@ -42,17 +42,6 @@ Stage quantized_stage(const Format &format, Int inputs, Int outputs, const Store
             {{"Biases", floats_or(bias, outputs, 0)}}};
 }
 
-std::optional<std::string> misfit(const Format &format, Int inputs, Int outputs)
-{
-    if (inputs % format.input_multiple != 0)
-        return fmt::format("{} needs a multiple of {} inputs", format.name, format.input_multiple);
-    if (outputs % format.output_multiple != 0)
-        return fmt::format("{} needs a multiple of {} outputs", format.name, format.output_multiple);
-    if (inputs > limits::integer)
-        return fmt::format("{} needs fewer than 2^31 inputs", format.name);
-    return std::nullopt;
-}
-
 Layer plain_layer(const TensorStore &tensors, const std::string &name)
 {
     const StoredTensor *whole = tensors.find(name);

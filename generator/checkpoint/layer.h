@@ -35,9 +35,6 @@ FieldReader floats_or(const StoredTensor *tensor, Int count, float fallback);
 /// The GroupIndex field of a GPTQ layer without act-order.
 std::string plain_group_index(Int inputs, Int group_size);
 
-/// Why a layer of these sizes cannot have the format, if it cannot.
-std::optional<std::string> misfit(const Format &format, Int inputs, Int outputs);
-
 /// A QuantizedLinear with only its biases. Fails unless the sizes suit the format.
 Stage quantized_stage(const Format &format, Int inputs, Int outputs, const StoredTensor *bias);
 

@@ -60,7 +60,7 @@ Launch plan_hadamard(KernelContext &context, const Step &step, const op::Hadamar
 
 Launch plan_step(KernelContext &context, const Step &step)
 {
-    if (step.kind == Step::Kind::Elementwise)
+    if (step.kind == Step::Kind::Elementwise || context.graph[step.node].is<op::Reshape>())
         return plan_elementwise(context.result(step).shape);
     if (const auto *layer = std::get_if<op::Hadamard>(&context.graph[step.node].operation))
         return plan_hadamard(context, step, *layer);

@@ -28,7 +28,7 @@ Kind kind_of(const std::string &path)
         return Kind::Graph;
     const MappedFile file(path);
     if (const std::optional<std::string> wrong = explain_wrong_kind(file.bytes()))
-        fail("{}: {}", printable(path), *wrong);
+        fail("{} is {}", printable(path), *wrong);
     return file.bytes().starts_with('\x08') ? Kind::Onnx : Kind::Graph;
 }
 

@@ -3,26 +3,23 @@
 #include "support/overloaded.h"
 
 namespace ingot {
-namespace {
 
-TileCall activation_call(const op::Activation &activation)
+TileCall activation_call(const std::string &prefix, const op::Activation &activation)
 {
     if (activation.kind == op::Activation::Kind::ReLU && activation.slope == 0)
-        return {"tile_relu"};
+        return {prefix + "relu"};
     const ActivationRow &row = activations()[static_cast<size_t>(activation.kind)];
     std::vector<std::string> arguments = {float_literal(activation.slope), float_literal(activation.second)};
     arguments.resize(row.arguments.size());
-    return {"tile_" + row.function, fmt::format("{}", fmt::join(arguments, ", "))};
+    return {prefix + row.function, fmt::format("{}", fmt::join(arguments, ", "))};
 }
 
-std::string arithmetic_function(op::Arithmetic::Kind kind, bool reversed)
+std::string arithmetic_function(const std::string &prefix, op::Arithmetic::Kind kind, bool reversed)
 {
-    constexpr std::array names = {"tile_add", "tile_mul", "tile_sub", "tile_div", "tile_min", "tile_max"};
+    constexpr std::array names = {"add", "mul", "sub", "div", "min", "max"};
     const bool commutes = kind != op::Arithmetic::Kind::Sub && kind != op::Arithmetic::Kind::Div;
-    return names[static_cast<size_t>(kind)] + std::string(reversed && !commutes ? "_reversed" : "");
+    return prefix + names[static_cast<size_t>(kind)] + (reversed && !commutes ? "_reversed" : "");
 }
-
-} // namespace
 
 TileSet Chain::tiles(const TileCall &fill, std::vector<Int> heights, Int channels, Int total_channels) const
 {
@@ -65,11 +62,11 @@ Chain KernelContext::chain(const std::vector<Fused> &layers)
         const std::string next_operand = fmt::format("at, {}", chain.operands.size());
         match(
             node.operation,
-            [&](const op::Activation &layer) { chain.calls.push_back(activation_call(layer)); },
+            [&](const op::Activation &layer) { chain.calls.push_back(activation_call("tile_", layer)); },
             [&](const op::Arithmetic &layer) {
                 const bool by_image = schedule.tensors[*fused.operand].shape != node.shape;
                 chain.calls.push_back(
-                    {arithmetic_function(layer.kind, fused.reversed),
+                    {arithmetic_function("tile_", layer.kind, fused.reversed),
                      fmt::format("{}, {}", next_operand, by_image ? node.shape.pixels() : 0)});
                 chain.operands.push_back({fused.operand});
                 chain.by_image |= by_image;

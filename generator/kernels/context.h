@@ -57,6 +57,10 @@ struct KernelContext {
     std::string affine_chain(const std::vector<NodeId> &layers) const;
 };
 
+// The function for an elementwise layer: with the prefix vf32_ in templates/math.h, or tile_ in tile.h.
+TileCall activation_call(const std::string &prefix, const op::Activation &activation);
+std::string arithmetic_function(const std::string &prefix, op::Arithmetic::Kind kind, bool reversed);
+
 std::string float_literal(float value);
 
 /// An `axis` of templates/window.h.

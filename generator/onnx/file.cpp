@@ -178,8 +178,8 @@ File read_onnx(const fs::path &path)
     onnx::ModelProto model;
     if (bytes.size() > INT32_MAX || !model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
         !model.has_graph())
-        fail("{}: {}", printable(path.string()),
-             explain_wrong_kind(bytes).value_or("this is not an ONNX model, or it is truncated or corrupt"));
+        fail("{} is {}", printable(path.string()),
+             explain_wrong_kind(bytes).value_or("not an ONNX model, or it is truncated or corrupt"));
 
     File file;
     for (const auto &opset : model.opset_import())

@@ -56,13 +56,8 @@ public:
     {
         const Format &format = *layer.format;
         const Int inputs = in().shape.elements();
-        if (inputs % format.input_multiple != 0 || inputs > limits::integer)
-            fail_at(node_.at("Format"),
-                    "{} reads {} inputs from {}, but {} needs a multiple of {} below 2^31", node_.name,
-                    inputs, in().name, format.name, format.input_multiple);
-        if (layer.channels % format.output_multiple != 0)
-            fail_at(node_.at("ToChannels"), "{} has {} outputs, but {} needs a multiple of {}", node_.name,
-                    layer.channels, format.name, format.output_multiple);
+        if (const std::optional<std::string> reason = misfit(format, inputs, layer.channels))
+            fail_at(node_.at("Format"), "{} has {} inputs and {} outputs, but {}", node_.name, inputs, layer.channels, *reason);
         if (layer.group_size == 0 || layer.group_size > inputs)
             layer.group_size = inputs;
         return {{layer.channels, 1, 1}};
