@@ -1,5 +1,18 @@
 cmake_minimum_required(VERSION 3.20)
-project(ingot VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Ahead-of-time compiler for neural networks")
+project(ingot VERSION 0.1.0 LANGUAGES NONE DESCRIPTION "Ahead-of-time compiler for neural networks")
+
+include(cmake/ingot_add_network.cmake)
+
+string(COMPARE EQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" top_level)
+if(NOT top_level AND INGOT_HOST_PROGRAM)
+  add_executable(ingot::ingot IMPORTED GLOBAL)
+  set_target_properties(ingot::ingot PROPERTIES IMPORTED_LOCATION "${INGOT_HOST_PROGRAM}")
+  return()
+elseif(NOT top_level AND CMAKE_CROSSCOMPILING)
+  message(FATAL_ERROR "A cross build needs an ingot that runs on this machine: set INGOT_HOST_PROGRAM to its path")
+endif()
+
+enable_language(C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -51,8 +64,15 @@ target_link_libraries(ingot_generator PUBLIC fmt::fmt nlohmann_json::nlohmann_js
 
 add_executable(ingot generator/main.cpp)
 target_link_libraries(ingot PRIVATE ingot_generator CLI11::CLI11)
+add_executable(ingot::ingot ALIAS ingot)
+
+if(top_level)
+  include(cmake/install.cmake)
+endif()
 
 if(INGOT_TESTS)
   enable_testing()
+  add_subdirectory(examples/server)
+  add_subdirectory(examples/mlp)
   add_subdirectory(tests)
 endif()

@@ -2,14 +2,16 @@
 
 #include "gpu/gpu.h"
 #include "passes/passes.h"
+#include "support/text.h"
 
 namespace ingot {
+namespace {
 
-Plan make_plan(Graph parsed, const std::string &platform)
+Plan plan_for_target(Graph graph, Target target)
 {
     Plan plan;
-    plan.graph = infer_shapes(std::move(parsed));
-    plan.target = choose_target(plan.graph.config, platform);
+    plan.graph = std::move(graph);
+    plan.target = std::move(target);
     plan.interface = describe_interface(plan.graph);
     if (plan.target.gpu)
         return plan_for_gpu(std::move(plan));
@@ -20,6 +22,65 @@ Plan make_plan(Graph parsed, const std::string &platform)
     plan.program = choose_kernels(plan.graph, plan.interface, plan.schedule, plan.target);
     plan.arena = plan_memory(plan.schedule, plan.graph.config.most_images());
     return plan;
+}
+
+std::vector<Target> choose_targets(const Graph &graph, const std::string &platform)
+{
+    const std::string &list = platform.empty() ? graph.config.platform : platform;
+    const std::string terminated = list + ',';
+    const bool quantized = std::ranges::any_of(graph.nodes, &Node::is<op::QuantizedLinear>);
+    std::vector<Target> chosen;
+    const auto add = [&](const Target &target) {
+        if (find_named(chosen, target.name) != nullptr)
+            return;
+        if (!chosen.empty() && (target.gpu || chosen.back().gpu))
+            fail("a list of platforms may have only CPUs; compile {} by itself",
+                 target.gpu ? target.name : chosen.back().name);
+        // Within an architecture, a CPU that has one row of the table has all the later ones.
+        for (const Target &earlier : chosen)
+            if ((earlier.builds_if.empty() || earlier.builds_if == target.builds_if) &&
+                find_named(targets(), earlier.name) > find_named(targets(), target.name))
+                fail("{} would never run, because {} comes before it; list the best platform first",
+                     target.name, earlier.name);
+        chosen.push_back(target);
+    };
+    for (const std::string_view name : split(terminated, ',')) {
+        if (name.empty())
+            fail("the list of platforms {} has an empty entry", in_quotes(list));
+        const Target target = choose_target(graph.config, std::string(name));
+        if (quantized && name != "native" && !target.int8_upgrade.empty())
+            add(choose_target(graph.config, target.int8_upgrade));
+        add(target);
+    }
+    return chosen;
+}
+
+} // namespace
+
+Plan make_plan(Graph parsed, const std::string &platform)
+{
+    const Graph graph = infer_shapes(std::move(parsed));
+    const std::vector<Target> chosen = choose_targets(graph, platform);
+    Plan plan = plan_for_target(graph, chosen.front());
+    for (size_t i = 1; i < chosen.size(); i++)
+        plan.fallbacks.push_back(plan_for_target(graph, chosen[i]));
+    return plan;
+}
+
+std::vector<const Plan *> candidates(const Plan &plan)
+{
+    std::vector<const Plan *> all = {&plan};
+    for (const Plan &fallback : plan.fallbacks)
+        all.push_back(&fallback);
+    return all;
+}
+
+std::vector<std::string> target_names(const Plan &plan)
+{
+    std::vector<std::string> names;
+    for (const Plan *one : candidates(plan))
+        names.push_back(one->target.name);
+    return names;
 }
 
 Int scratch_bytes(const std::vector<Launch> &launches)

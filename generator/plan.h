@@ -26,10 +26,17 @@ struct Plan {
     Schedule schedule;
     Program program;
     Arena arena;
+    std::vector<Plan> fallbacks; ///< for CPUs that lack `target`, best first; these have none themselves
 };
 
-/// `platform` overrides the graph's, unless it is empty.
+/// `platform` overrides the graph's, unless it is empty. It may list several, best first, with commas.
 Plan make_plan(Graph parsed, const std::string &platform);
+
+/// The plan itself, then its fallbacks: the order in which NetCreate tries them.
+std::vector<const Plan *> candidates(const Plan &plan);
+
+/// The names of the candidates' targets.
+std::vector<std::string> target_names(const Plan &plan);
 
 /// The most scratch memory that one thread needs for any of the launches.
 Int scratch_bytes(const std::vector<Launch> &launches);

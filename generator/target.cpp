@@ -8,6 +8,8 @@
 
 #if defined(__APPLE__)
 #include <sys/sysctl.h>
+#elif defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 #if defined(__x86_64__)
@@ -18,6 +20,26 @@
 
 namespace ingot {
 namespace {
+
+constexpr const char *x86 = "(defined(__x86_64__) || defined(__i386__)) && defined(__GNUC__)";
+constexpr const char *arm = "defined(__aarch64__) && defined(__ARM_NEON)";
+
+#if defined(__aarch64__)
+constexpr bool on_arm = true;
+#else
+constexpr bool on_arm = false;
+#endif
+
+bool has_arm_dot_products()
+{
+#if defined(__aarch64__) && defined(__linux__)
+    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#elif defined(__APPLE__)
+    return on_arm;
+#else
+    return false;
+#endif
+}
 
 /// A size is 0 or less where the system does not know it.
 Caches host_caches()
@@ -68,11 +90,15 @@ const std::vector<Target> &targets()
     static const std::vector<Target> table = {
     //   name          lanes registers int8 wide dots  caches
         {"avx512vnni", 16,   32,       4,   1,   24,   {32 * kib, 1024 * kib, 1408 * kib},
-         [] { return X86_HAS("avx512vnni") && X86_HAS("avx512bw") && X86_HAS("avx512vl"); }},
+         [] { return X86_HAS("avx512vnni") && X86_HAS("avx512bw") && X86_HAS("avx512vl"); }, false, x86},
         {"avx512",     16,   32,       1.5, 3,   4,    {32 * kib, 1024 * kib, 1408 * kib},
-         [] { return X86_HAS("avx512f"); }},
+         [] { return X86_HAS("avx512f"); }, false, x86},
         {"avx2",       8,    16,       3,   3,   8,    {32 * kib, 512 * kib, 2048 * kib},
-         [] { return X86_HAS("avx2") && X86_HAS("fma"); }},
+         [] { return X86_HAS("avx2") && X86_HAS("fma"); }, false, x86},
+        {"neondot",    4,    32,       4,   2,   24,   {64 * kib, 512 * kib, 1024 * kib},
+         has_arm_dot_products, false, arm},
+        {"neon",       4,    32,       1,   2,   16,   {32 * kib, 256 * kib, 0},
+         [] { return on_arm; }, false, arm, "neondot"},
         {"portable",   4,    15,       0.5, 1,   4,    {32 * kib, 256 * kib, 1024 * kib},
          [] { return true; }},
     };

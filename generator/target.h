@@ -20,6 +20,8 @@ struct Target {
     Caches caches;
     bool (*runs_here)() = nullptr;
     bool gpu = false;
+    std::string builds_if;    ///< a preprocessor condition for its architecture, or empty for any
+    std::string int8_upgrade; ///< a row that is added before this one if there are quantized layers
 };
 
 /// Floats from row to row, where ingot is free to choose.

@@ -50,6 +50,8 @@
  * integer sums until its end, and keep all their operands on the stack until then. */
 #if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__) && defined(__x86_64__)
 #define IN_ORDER(x) __asm__ volatile("" : "+v"(x))
+#elif defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__) && defined(__aarch64__)
+#define IN_ORDER(x) __asm__ volatile("" : "+w"(x))
 #else
 #define IN_ORDER(x) (void)(x)
 #endif

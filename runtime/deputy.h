@@ -5,7 +5,7 @@
  * asks for one. */
 #pragma once
 
-#include "runtime/event.h"
+#include "runtime/threader.h"
 
 typedef struct {
     event asked, answered;
@@ -43,6 +43,18 @@ static int deputy_start(deputy *self)
         counter_add(&self->running, 1);
     pthread_mutex_unlock(&self->answered.lock);
     return counter_load(&self->running) != 0;
+}
+
+/* Gives the identifier of a thread of the team, whose thread 0 the deputy becomes. Returns null, or
+ * the cause of failure. */
+HELPER const char *thread_id(const threader *team, deputy *first, ptrdiff_t index, pthread_t *id)
+{
+    if (index < 0 || index >= team->threads)
+        return "the index must be at least 0 and less than the Engine's number of threads";
+    if (index == 0 && !deputy_start(first))
+        return "the system cannot start another thread";
+    *id = index == 0 ? first->id : team->members[index].id;
+    return NULL;
 }
 
 /* Makes the call on the deputy if it has started, and otherwise on this thread. */

@@ -7,6 +7,7 @@
 typedef struct {
     const program *code;
     float *constants;
+    supply memory;
 } net_state;
 
 typedef struct {
@@ -14,20 +15,22 @@ typedef struct {
     float *arena;
     executor workers;
     deputy first_thread;
+    supply memory;
 } engine_state;
 
 static void net_destroy(net_state *net)
 {
-    if (net)
-        free(net->constants);
-    free(net);
+    if (!net)
+        return;
+    supply_return(net->memory, net->constants);
+    supply_return(net->memory, net);
 }
 
 static const char *net_pack(net_state *net, const void *params, ptrdiff_t threads, char *buffer)
 {
     float *const spaces[] = {NULL, net->constants, (float *)params};
     executor packers;
-    const char *cause = executor_start(&packers, threads, net->code->packing_scratch_bytes);
+    const char *cause = executor_start(&packers, threads, net->code->packing_scratch_bytes, &net->memory);
 
     if (cause)
         return cause;
@@ -35,23 +38,27 @@ static const char *net_pack(net_state *net, const void *params, ptrdiff_t thread
     packers.steps = net->code->packing;
     packers.batch = 1;
     executor_run(&packers);
-    executor_stop(&packers);
+    executor_stop(&packers, net->memory);
     return packers.error[0] ? strcpy(buffer, packers.error) : NULL;
 }
 
-/* `buffer` has CAUSE_BYTES, for a cause that names a layer. */
-static const char *net_create(net_state **result, const program *code, const void *params,
-                              ptrdiff_t threads, char *buffer)
+/* Takes the first of `programs`, which end with a null pointer, that this CPU can run. `buffer` has
+ * CAUSE_BYTES, for a cause that names a layer. */
+static const char *net_create(net_state **result, const program *const *programs, const void *params,
+                              ptrdiff_t threads, supply memory, char *buffer)
 {
-    const char *cause = code->check_cpu();
+    const char *cause = NULL;
 
-    if (cause)
+    while (*programs && (cause = (*programs)->cpu_check()))
+        programs++;
+    if (!*programs)
         return cause;
-    net_state *net = malloc(sizeof *net);
+    net_state *net = supply_take(&memory, sizeof *net);
     if (!net)
         return "out of memory";
-    net->code = code;
-    net->constants = allocate_aligned(code->constant_bytes);
+    net->code = *programs;
+    net->constants = supply_take(&memory, net->code->constant_bytes);
+    net->memory = memory;
     cause = net->constants ? net_pack(net, params, threads, buffer) : "out of memory";
     if (cause)
         net_destroy(net);
@@ -69,35 +76,24 @@ HELPER void net_export(const net_state *net, ptrdiff_t index, float *result)
     export->run(export->layer, &t);
 }
 
-static const char *engine_create(engine_state **result, const net_state *net, ptrdiff_t threads)
+static const char *engine_create(engine_state **result, const net_state *net, ptrdiff_t threads, supply memory)
 {
-    engine_state *engine = malloc(sizeof *engine);
-    float *arena = allocate_aligned(net->code->arena_bytes);
+    engine_state *engine = supply_take(&memory, sizeof *engine);
+    float *arena = supply_take(&memory, net->code->arena_bytes);
     const char *cause = "out of memory";
 
     if (engine && arena)
-        cause = executor_start(&engine->workers, threads, net->code->scratch_bytes);
+        cause = executor_start(&engine->workers, threads, net->code->scratch_bytes, &memory);
     if (cause) {
-        free(engine);
-        free(arena);
+        supply_return(memory, engine);
+        supply_return(memory, arena);
         return cause;
     }
     engine->net = net;
     engine->arena = arena;
+    engine->memory = memory;
     deputy_init(&engine->first_thread);
     *result = engine;
-    return NULL;
-}
-
-static const char *engine_thread(engine_state *engine, ptrdiff_t index, pthread_t *id)
-{
-    const threader *team = &engine->workers.team;
-
-    if (index < 0 || index >= team->threads)
-        return "the index must be at least 0 and less than the Engine's number of threads";
-    if (index == 0 && !deputy_start(&engine->first_thread))
-        return "the system cannot start another thread";
-    *id = index == 0 ? engine->first_thread.id : team->members[index].id;
     return NULL;
 }
 
@@ -127,7 +123,7 @@ static void engine_destroy(engine_state *engine)
     if (!engine)
         return;
     deputy_destroy(&engine->first_thread);
-    executor_stop(&engine->workers);
-    free(engine->arena);
-    free(engine);
+    executor_stop(&engine->workers, engine->memory);
+    supply_return(engine->memory, engine->arena);
+    supply_return(engine->memory, engine);
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "runtime/atomic.h"
+#include "runtime/clock.h"
 #include "runtime/processor.h"
 
 #include <sched.h>
-#include <time.h>
 
 typedef struct {
     counter count, sleepers;
@@ -16,13 +16,6 @@ typedef struct {
 /* Waking a sleeper takes tens of microseconds, so a thread stays up through the gap between two
  * layers. It yields for most of that time, in case the thread that it waits for needs its core. */
 enum { SPINS_PER_YIELD = 128, PATIENCE_NANOSECONDS = 300000 };
-
-static int64_t nanoseconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 static void event_init(event *e)
 {

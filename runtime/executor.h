@@ -1,6 +1,7 @@
 /* The executor runs a list of steps on a team of threads, each with its own scratch memory. */
 #pragma once
 
+#include "runtime/clock.h"
 #include "runtime/program.h"
 #include "runtime/threader.h"
 
@@ -78,14 +79,14 @@ static void executor_run(void *context)
     float_mode_swap(callers_mode);
 }
 
-static void executor_stop(executor *self)
+static void executor_stop(executor *self, supply memory)
 {
-    threader_stop(&self->team);
-    free(self->scratch);
+    threader_stop(&self->team, memory);
+    supply_return(memory, self->scratch);
 }
 
 /* Returns null, or the cause of failure with nothing left to undo. */
-static const char *executor_start(executor *self, ptrdiff_t threads, uint64_t scratch_bytes)
+static const char *executor_start(executor *self, ptrdiff_t threads, uint64_t scratch_bytes, supply *memory)
 {
     if (threads < 1 || threads > MOST_THREADS)
         return "the number of threads must be from 1 to 65536";
@@ -94,14 +95,14 @@ static const char *executor_start(executor *self, ptrdiff_t threads, uint64_t sc
         self->tier++;
     scratch_bytes += SCRATCH_LABEL_BYTES;
     self->scratch_bytes = (size_t)scratch_bytes;
-    self->scratch = allocate_aligned(scratch_bytes * (uint64_t)threads);
+    self->scratch = supply_take(memory, scratch_bytes * (uint64_t)threads);
     if (!self->scratch)
         return "out of memory";
     for (ptrdiff_t thread = 0; thread < threads; thread++)
         memset(self->scratch + (size_t)thread * self->scratch_bytes, 0, SCRATCH_LABEL_BYTES);
 
-    const char *cause = threader_start(&self->team, threads);
+    const char *cause = threader_start(&self->team, threads, memory);
     if (cause)
-        executor_stop(self);
+        executor_stop(self, *memory);
     return cause;
 }

@@ -1,4 +1,4 @@
-/* Large aligned allocations, and the error strings that the API returns. */
+/* Where a Net or an Engine gets its memory, and the error strings that the API returns. */
 #pragma once
 
 #include "runtime/base.h"
@@ -7,13 +7,20 @@
 #include <sys/mman.h>
 #endif
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { BLOCK_ALIGNMENT = 2 * CACHE_LINE, HUGE_PAGE = 2 << 20 };
 
-/* Returns memory for free(), or null. Large blocks ask for huge pages, which take one TLB entry
+#if defined(INGOT_NO_HEAP)
+
+HELPER void *allocate_aligned(uint64_t bytes) { return (void)bytes, NULL; }
+HELPER void release_aligned(void *memory) { (void)memory; }
+
+#else
+
+/* Returns null if there is no memory. Large blocks ask for huge pages, which take one TLB entry
  * for 2 MiB and let the hardware prefetcher run on past 4 KiB boundaries. */
 static void *allocate_aligned(uint64_t bytes)
 {
-    const size_t alignment = bytes >= HUGE_PAGE / 2 ? HUGE_PAGE : 2 * CACHE_LINE;
+    const size_t alignment = bytes >= HUGE_PAGE / 2 ? HUGE_PAGE : BLOCK_ALIGNMENT;
     void *memory = NULL;
 
     if (bytes > (uint64_t)PTRDIFF_MAX - alignment)
@@ -28,6 +35,8 @@ static void *allocate_aligned(uint64_t bytes)
     return memory;
 }
 
+HELPER void release_aligned(void *memory) { free(memory); }
+
 /* Returns "function: cause" for the caller to free. Null would mean success and no other pointer
  * may be freed, so a process that cannot find these few bytes even after our clean-up ends. */
 static char *error_message(const char *function, const char *cause)
@@ -39,4 +48,32 @@ static char *error_message(const char *function, const char *cause)
         abort();
     snprintf(message, size, "%s: %s", function, cause);
     return message;
+}
+
+#endif
+
+/* What is left of the caller's memory, or else the heap if `next` is null. */
+typedef struct {
+    char *next;
+    size_t bytes;
+} supply;
+
+/* Returns null if there is not enough. */
+static void *supply_take(supply *from, uint64_t bytes)
+{
+    if (!from->next)
+        return allocate_aligned(bytes);
+    const size_t padding = (0 - (uintptr_t)from->next) % BLOCK_ALIGNMENT;
+
+    if (padding + bytes > from->bytes)
+        return NULL;
+    from->next += padding + bytes;
+    from->bytes -= padding + (size_t)bytes;
+    return from->next - bytes;
+}
+
+static void supply_return(supply to, void *block)
+{
+    if (!to.next)
+        release_aligned(block);
 }

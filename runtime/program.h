@@ -42,7 +42,8 @@ typedef struct {
 
 /* The lists end with a null pointer. An export writes something of the Net to its one argument. */
 typedef struct {
-    const char *(*check_cpu)(void);
+    const char *platform;
+    const char *(*cpu_check)(void);
     const step *const *packing, *const *inference, *const *exports;
     uint64_t constant_bytes, arena_bytes, packing_scratch_bytes, scratch_bytes;
 } program;

@@ -97,7 +97,7 @@ static void threader_run(threader *team, job_function *job, void *context, ptrdi
 }
 
 /* Undoes threader_start(), also after a failure. */
-static void threader_stop(threader *team)
+static void threader_stop(threader *team, supply memory)
 {
     counter_add(&team->stopping, 1);
     event_advance(&team->posted, 1);
@@ -105,19 +105,20 @@ static void threader_stop(threader *team)
         pthread_join(team->members[thread].id, NULL);
     event_destroy(&team->posted);
     event_destroy(&team->finished);
-    free(team->members);
+    supply_return(memory, team->members);
 }
 
 /* Returns null, or the cause of failure. */
-static const char *threader_start(threader *team, ptrdiff_t threads)
+static const char *threader_start(threader *team, ptrdiff_t threads, supply *memory)
 {
     memset(team, 0, sizeof *team);
     event_init(&team->posted);
     event_init(&team->finished);
     team->threads = threads;
-    team->members = calloc((size_t)threads, sizeof *team->members);
+    team->members = supply_take(memory, (size_t)threads * sizeof *team->members);
     if (!team->members)
         return "out of memory";
+    memset(team->members, 0, (size_t)threads * sizeof *team->members);
     for (team->started = 1; team->started < threads; team->started++) {
         team_member *member = &team->members[team->started];
 

@@ -69,6 +69,51 @@ TEST_CASE("a shortage of memory or threads gives a message and no leak")
                             "--wrap=pthread_create,--wrap=pthread_join"})});
 }
 
+TEST_CASE("NetLoad explains a file that it cannot use")
+{
+    const Network network(network_text, "portable", {"tcc", {}});
+    const std::string load = network.link(programs / "load.c");
+    const Int bytes = network.plan.interface.params_bytes;
+    const auto file_of = [&](Int size) { return network.folder.write("params", std::string(size, 0)); };
+    const std::string path = file_of(bytes);
+    CHECK(must_run({load, path}) == "portable");
+    CHECK(run({load, file_of(4)}).err ==
+          fmt::format("NetNetLoad: {} has 4 bytes, but this network's parameters take {}; the file is cut "
+                      "short, or belongs to another graph",
+                      path, bytes));
+    CHECK(run({load, file_of(bytes + 1)}).err.ends_with("or is not a .params file"));
+    CHECK(run({load, network.folder.path}).err.ends_with("is not a regular file"));
+    CHECK(run({load, path + "2"}).err.ends_with("params2: No such file or directory"));
+}
+
+TEST_CASE("linked parameters run in the caller's memory, also with no threads and no heap")
+{
+    const TemporaryFolder folder;
+    const Plan plan = plan_for(network_text);
+    Random random(1);
+    const std::string params = random_params(plan.graph, plan.interface, random);
+    const std::string linked = fmt::format("-DNet_LINK_PARAMS=\"{}\"", folder.write("params", params));
+    const Tensors ones = {{"x", std::vector<float>(plan.graph[0].shape.elements(), 1)}};
+    const auto check_run = [&](const Network &network, const char *threads) {
+        const std::string program = network.link(
+            programs / "own_memory.c", {"-Wl,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign,--wrap=free"});
+        check_close({{"y", to_floats(must_run({program, threads}))}},
+                    evaluate({plan.graph, plan.interface, params}, ones, 1));
+    };
+    check_run(Network(network_text, "native", {"clang", {"-O0", linked}}), "3");
+
+    const Network bare(network_text, "portable",
+                       {"gcc", {"-O1", linked, "-DINGOT_NO_THREADS", "-DINGOT_NO_HEAP"}});
+    check_run(bare, "1");
+    const std::string needed = must_run({"nm", "--undefined-only", bare.folder / "network.o"});
+    for (const char *name : {"pthread", "sched", "alloc", "memalign", "free", "open", "mmap"})
+        CHECK_MESSAGE(needed.find(name) == std::string::npos, needed);
+
+    folder.write("params", "short");
+    CHECK(run({"gcc", "-c", linked, bare.folder / "Net.c", "-o", folder / "Net.o"})
+              .err.find(fmt::format("must have {} bytes", params.size())) != std::string::npos);
+}
+
 #if defined(__x86_64__)
 TEST_CASE("NetCreate reports a CPU that lacks the instructions")
 {

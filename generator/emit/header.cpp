@@ -3,6 +3,30 @@
 #include "emit/writer.h"
 
 namespace ingot {
+namespace {
+
+/// Room in the caller's memory for the runtime's own structs, and to align each block.
+constexpr Int state_bytes = 2 * kib;
+constexpr Int thread_state_bytes = 512;
+
+/// What the header promises must hold whichever platform NetCreate takes.
+struct Needs {
+    Int net = 0, packing = 0, arena = 0, scratch = 0, steps = 0;
+};
+
+Needs greatest_needs(const Plan &plan)
+{
+    Needs most;
+    for (const Plan *one : candidates(plan))
+        most = {std::max(most.net, one->program.constant_floats * float_bytes),
+                std::max(most.packing, scratch_bytes(one->program.packing)),
+                std::max(most.arena, one->arena.floats * float_bytes),
+                std::max(most.scratch, scratch_bytes(one->program.inference)),
+                std::max<Int>(most.steps, std::ssize(one->program.inference))};
+    return most;
+}
+
+} // namespace
 
 std::string size_macros(const Plan &plan)
 {
@@ -67,15 +91,17 @@ std::string emit_header(const Plan &plan)
                                   arg("outputs", node.shape.channels()),
                                   arg("inputs", plan.graph.input_of(node).shape.elements()));
     }
-    return fill_skeleton("header.h.in", arg("P", config.prefix), arg("version", INGOT_VERSION),
-                         arg("platform", plan.target.name), arg("size_macros", size_macros(plan)),
-                         arg("params_bytes", plan.interface.params_bytes),
-                         arg("params_struct", params_struct(plan)),
-                         arg("net_bytes", plan.program.constant_floats * float_bytes),
-                         arg("arena_bytes", plan.arena.floats * float_bytes),
-                         arg("scratch_bytes", scratch_bytes(plan.program.inference)),
-                         arg("argument_table", argument_table(plan)), arg("tensors", tensors),
-                         arg("optional", optional), arg("steps", plan.program.inference.size()));
+    const Needs needs = greatest_needs(plan);
+    return fill_skeleton(
+        "header.h.in", arg("P", config.prefix), arg("version", INGOT_VERSION),
+        arg("platform", fmt::to_string(fmt::join(target_names(plan), ","))),
+        arg("size_macros", size_macros(plan)), arg("params_bytes", plan.interface.params_bytes),
+        arg("params_struct", params_struct(plan)), arg("net_bytes", needs.net),
+        arg("arena_bytes", needs.arena), arg("scratch_bytes", needs.scratch),
+        arg("net_memory", state_bytes + needs.net + needs.packing),
+        arg("engine_memory", state_bytes + needs.arena),
+        arg("thread_memory", thread_state_bytes + needs.scratch), arg("argument_table", argument_table(plan)),
+        arg("tensors", tensors), arg("optional", optional), arg("steps", needs.steps));
 }
 
 } // namespace ingot

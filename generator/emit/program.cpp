@@ -33,8 +33,8 @@ public:
         write_steps("export", program.exports);
 
         out_.open("static const program network = {");
-        out_.list({".check_cpu = check_cpu", ".packing = packing_steps", ".inference = inference_steps",
-                   ".exports = export_steps",
+        out_.list({fmt::format(".platform = \"{}\"", plan_.target.name), ".cpu_check = check_cpu",
+                   ".packing = packing_steps", ".inference = inference_steps", ".exports = export_steps",
                    fmt::format(".constant_bytes = {}", program.constant_floats * float_bytes),
                    fmt::format(".arena_bytes = {}", plan_.arena.floats * float_bytes),
                    fmt::format(".packing_scratch_bytes = {}", scratch_bytes(program.packing)),

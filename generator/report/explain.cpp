@@ -1,5 +1,7 @@
 #include "report/explain.h"
 
+#include "report/dataflow.h"
+
 #include <nlohmann/json.hpp>
 
 namespace ingot {
@@ -27,9 +29,7 @@ Json step_json(const Plan &plan, size_t index)
             {"bands", launch.grid.bands}};
 }
 
-} // namespace
-
-std::string explain_as_json(const Plan &plan)
+Json plan_json(const Plan &plan)
 {
     Json json = {{"prefix", plan.graph.config.prefix},
                  {"platform", plan.target.name},
@@ -55,25 +55,44 @@ std::string explain_as_json(const Plan &plan)
                                  {"bytes", block.floats * float_bytes},
                                  {"first_pass", block.first_pass},
                                  {"last_pass", block.last_pass}});
+    return json;
+}
+
+std::string plan_table(const Plan &plan)
+{
+    constexpr size_t name_column = 1;
+    const std::vector<std::vector<std::string>> rows = step_table(plan);
+    std::vector<size_t> widths(rows.front().size() - 1);
+    for (const std::vector<std::string> &row : rows)
+        for (size_t i = 0; i < widths.size(); i++)
+            widths[i] = std::max(widths[i], row[i].size());
+    std::string table;
+    for (const std::vector<std::string> &row : rows) {
+        for (size_t i = 0; i < widths.size(); i++)
+            table += i == name_column ? fmt::format("{:<{}}  ", row[i], widths[i])
+                                      : fmt::format("{:>{}}  ", row[i], widths[i]);
+        table += row.back() + '\n';
+    }
+    return table + memory_summary(plan) + '\n';
+}
+
+} // namespace
+
+std::string explain_as_json(const Plan &plan)
+{
+    Json json = plan_json(plan);
+    json["fallbacks"] = Json::array();
+    for (const Plan &fallback : plan.fallbacks)
+        json["fallbacks"].push_back(plan_json(fallback));
     return json.dump(2) + "\n";
 }
 
 std::string explain_as_table(const Plan &plan)
 {
-    size_t width = 0;
-    for (const Step &step : plan.schedule.steps)
-        width = std::max(width, plan.graph[step.node].name.size());
-    std::string table;
-    for (size_t i = 0; i < plan.schedule.steps.size(); i++) {
-        const Step &step = plan.schedule.steps[i];
-        const std::vector<std::string> fused = fused_names(plan.graph, step);
-        table += fmt::format("{:>3} {:{}} {}{}\n", i, plan.graph[step.node].name, width,
-                             plan.program.inference[i].summary,
-                             fused.empty() ? "" : fmt::format("; with {}", fmt::join(fused, ", ")));
-    }
-    return table + fmt::format("{}: Net {} bytes, arena {} bytes, scratch {} bytes a thread\n",
-                               plan.target.name, plan.program.constant_floats * float_bytes,
-                               plan.arena.floats * float_bytes, scratch_bytes(plan.program.inference));
+    std::string text = plan_table(plan);
+    for (const Plan &fallback : plan.fallbacks)
+        text += '\n' + plan_table(fallback);
+    return text;
 }
 
 } // namespace ingot

@@ -34,8 +34,18 @@ Plan plan_for(const std::string &text, const std::string &platform)
     return make_plan(parse({"test.graph", text}), platform);
 }
 
+bool have_tools(const std::vector<std::string> &programs)
+{
+    return std::ranges::all_of(programs, [](const std::string &program) {
+        const bool found = test::run({"sh", "-c", "command -v \"$0\"", program}).status == 0;
+        if (!found)
+            fmt::print("SKIPPED: {} is not installed\n", program);
+        return found;
+    });
+}
+
 Network::Network(const std::string &text, const std::string &platform, const Toolchain &toolchain)
-    : plan(plan_for(text, platform))
+    : plan(plan_for(text, platform)), launcher(toolchain.launcher)
 {
     write_files(folder.path, emit(plan));
     folder.write("glue.h", glue(plan));
@@ -43,8 +53,8 @@ Network::Network(const std::string &text, const std::string &platform, const Too
                                          "-pedantic",        "-Werror",  "-pthread"} +
                 toolchain.flags;
     std::vector<std::string> emulation;
-    const bool portable = plan.target.name == "portable";
-    if (!portable &&
+    const bool portable = target_names(plan).back() == "portable";
+    if (!portable && launcher.empty() && plan.target.name.starts_with("avx") &&
         toolchain.emulate.value_or(!plan.target.runs_here() || setting("INGOT_EMULATE", 0) != 0)) {
         // Unoptimized, because SIMDe inlined into a register tile takes minutes to build.
         emulation = {"-isystem", root / "tests/emulation", "-Wno-psabi", "-O0"};
@@ -79,7 +89,7 @@ Tensors Network::run(const std::string &params, const Tensors &inputs, Int batch
                         node.is_output ? folder / file : folder.write(file, to_bytes(inputs.at(node.name))),
                         std::to_string(batch * node.shape.elements())});
     }
-    must_run(command);
+    must_run(launcher + command);
     Tensors outputs;
     for (const NodeId id : plan.interface.arguments)
         if (plan.graph[id].is_output)

@@ -14,7 +14,11 @@ struct Toolchain {
     std::vector<std::string> flags = {"-O2"};
     /// Whether to go through SIMDe. By default, where this CPU lacks the platform or INGOT_EMULATE is 1.
     std::optional<bool> emulate;
+    std::vector<std::string> launcher; ///< what runs the programs, if this CPU does not
 };
+
+/// Whether all of these programs are on the PATH. If not, it marks the test as skipped.
+bool have_tools(const std::vector<std::string> &programs);
 
 /// A graph that is compiled and built, with warnings as errors.
 class Network {
@@ -29,6 +33,7 @@ public:
 
     Plan plan;
     TemporaryFolder folder;
+    std::vector<std::string> launcher;
 
 private:
     std::vector<std::string> compiler_;

@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.20)
+project(server LANGUAGES CXX)
+
+if(NOT COMMAND ingot_add_network)
+  find_package(ingot REQUIRED)
+endif()
+
+ingot_add_network(scorer GRAPH Scorer.graph)
+
+add_executable(server server.cpp)
+target_compile_features(server PRIVATE cxx_std_20)
+target_link_libraries(server PRIVATE scorer)

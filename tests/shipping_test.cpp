@@ -1,0 +1,150 @@
+// The CMake package and the examples, used as from outside the checkout.
+
+#include "support/network.h"
+#include "support/text.h"
+
+#include <doctest/doctest.h>
+
+namespace ingot::test {
+namespace {
+
+/// A user's project with a graph and a model. Its path has a space.
+class Consumer {
+public:
+    Consumer()
+    {
+        fs::copy(root / "tests/programs/consumer", source);
+        write_graph("0.5");
+        write_model(3);
+    }
+
+    void write_graph(const std::string &slope) const
+    {
+        write_file(source / "first.graph",
+                   "# Prefix=Not\nConfig\n  Prefix=First\nInput ToTensor=x Channels=1 Output FromTensor=y\n"
+                   "Activation FromTensor=x ToTensor=y Kind=ReLU Param=" +
+                       slope + "\n");
+    }
+
+    /// A model whose first parameter is `bias`. A graph with --params compiles as a model file does.
+    void write_model(float bias) const
+    {
+        write_file(source / "second.params", to_bytes(std::vector{bias, 1.0F}));
+        write_file(source / "second.model", "Config Prefix=Second Input ToTensor=x Channels=1\n"
+                                            "FullyConnected FromTensor=x ToTensor=y ToChannels=1\n"
+                                            "Output FromTensor=y\n");
+    }
+
+    Finished configure(std::vector<std::string> options) const
+    {
+        options.insert(options.begin(), {INGOT_CMAKE, "-S", source, "-B", build, "-DMODEL_FILE=second.model",
+                                         "-DMODEL_OPTIONS=--params;" + (source / "second.params").string()});
+        return run(options);
+    }
+
+    std::string build_and_run() const
+    {
+        must_run({INGOT_CMAKE, "--build", build});
+        return must_run({build / "app"});
+    }
+
+    TemporaryFolder folder;
+    fs::path source = folder / "my app";
+    fs::path build = folder / "my build";
+};
+
+TEST_CASE("find_package builds two networks into one program, and again when their sources change")
+{
+    const Consumer app;
+    must_run({INGOT_CMAKE, "--install", INGOT_BUILD, "--prefix", app.folder / "installed"});
+    fs::rename(app.folder / "installed", app.folder / "moved");
+    const Finished configured = app.configure({"-DCMAKE_PREFIX_PATH=" + app.folder / "moved"});
+    REQUIRE_MESSAGE(configured.status == 0, configured.err);
+    CHECK(app.build_and_run() == "-1 3\n");
+    CHECK(must_run({INGOT_CMAKE, "--build", app.build}).find("with ingot") == std::string::npos);
+    app.write_graph("2");
+    app.write_model(7);
+    CHECK(app.build_and_run() == "-4 7\n");
+
+    fs::remove(app.source / "first.graph");
+    CHECK(app.configure({}).err.find("ingot_add_network(first)") != std::string::npos);
+}
+
+TEST_CASE("FetchContent with a host ingot builds none of its own")
+{
+    if (!have_tools({"git"}))
+        return;
+    const Consumer app;
+    const fs::path clone = app.folder / "ingot";
+    fs::create_directory(clone);
+    for (const char *part : {"CMakeLists.txt", "cmake"})
+        fs::copy(root / part, clone / part);
+    must_run({"git", "init", "--initial-branch=main", clone});
+    must_run({"git", "-C", clone, "add", "."});
+    must_run({"git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit",
+              "--no-gpg-sign", "--message=Test"});
+    const std::string url = "-DINGOT_URL=file://" + clone.string();
+
+    CHECK(app.configure({url, "-DCMAKE_SYSTEM_NAME=Linux"}).err.find("INGOT_HOST_PROGRAM") !=
+          std::string::npos);
+    const Finished configured = app.configure({url, "-DINGOT_HOST_PROGRAM=" INGOT_PROGRAM});
+    REQUIRE_MESSAGE(configured.status == 0, configured.err);
+    CHECK(app.build_and_run() == "-1 3\n");
+}
+
+TEST_CASE("CPack makes an archive and a Debian package")
+{
+    if (!have_tools({"dpkg-shlibdeps", "file"}))
+        return;
+    const TemporaryFolder folder;
+    must_run({INGOT_CPACK, "--config", INGOT_BUILD "/CPackConfig.cmake", "-B", folder.path});
+    int packages = 0;
+    for (const fs::path &path : cases_in(folder.path)) {
+        if (fs::is_directory(path))
+            continue;
+        const bool debian = path.extension() == ".deb";
+        const std::string files = must_run({debian ? "dpkg-deb" : "tar", debian ? "-c" : "-tf", path});
+        CHECK(files.find("/bin/ingot\n") != std::string::npos);
+        CHECK(files.find("/share/cmake/ingot/ingot-config.cmake\n") != std::string::npos);
+        if (debian)
+            CHECK(must_run({"dpkg-deb", "--field", path, "Depends"}).find("libfmt") != std::string::npos);
+        packages++;
+    }
+    CHECK(packages == 2);
+}
+
+TEST_CASE("the server example answers alike with one Engine and with four")
+{
+    const TemporaryFolder folder;
+    must_run({INGOT_PROGRAM, "random-params", root / "examples/server/Scorer.graph", folder / "params"});
+    const std::string requests = slurp(root / "examples/server/server.cpp");
+    const auto answers = [&](const char *workers) {
+        const Finished served =
+            run({INGOT_BUILD "/examples/server/server", folder / "params", workers}, requests);
+        CHECK(served.status == 0);
+        const std::vector<std::string_view> lines = split(served.out, '\n');
+        return std::set<std::string>(lines.begin(), lines.end());
+    };
+    const std::set<std::string> alone = answers("1");
+    CHECK(alone.size() == split(requests, '\n').size());
+    CHECK(answers("4") == alone);
+}
+
+TEST_CASE("the quantized MLP example agrees with float arithmetic")
+{
+    CHECK(must_run({INGOT_BUILD "/examples/mlp/mlp"}).find("relative error 0.0") != std::string::npos);
+}
+
+TEST_CASE("the Python example calls a shared library")
+{
+    if (!have_tools({"python3"}))
+        return;
+    const Network network(slurp(root / "graphs/Edges.graph"), "native", {"gcc", {"-O1", "-fPIC"}});
+    const std::string library = network.folder / "libedges.so";
+    must_run({"gcc", "-shared", network.folder / "network.o", "-o", library, "-pthread", "-lm"});
+    CHECK(must_run({"python3", root / "examples/python/edges.py", library}) ==
+          "striped columns: vertical\nstriped rows: horizontal\n");
+}
+
+} // namespace
+} // namespace ingot::test
