@@ -86,6 +86,7 @@ Int row_stride(Int channels, const Target &target)
 const std::vector<Target> &targets()
 {
     // On portable, one register is left for the product, as there may be no fused multiply-add.
+    // On neon, two are left for constants, without which the quantized tiles spill.
     // clang-format off
     static const std::vector<Target> table = {
     //   name          lanes registers int8 wide dots  caches
@@ -95,9 +96,9 @@ const std::vector<Target> &targets()
          [] { return X86_HAS("avx512f"); }, false, x86},
         {"avx2",       8,    16,       3,   3,   8,    {32 * kib, 512 * kib, 2048 * kib},
          [] { return X86_HAS("avx2") && X86_HAS("fma"); }, false, x86},
-        {"neondot",    4,    32,       4,   2,   24,   {64 * kib, 512 * kib, 1024 * kib},
+        {"neondot",    4,    30,       4,   2,   12,   {64 * kib, 512 * kib, 1024 * kib},
          has_arm_dot_products, false, arm},
-        {"neon",       4,    32,       1,   2,   16,   {32 * kib, 256 * kib, 0},
+        {"neon",       4,    30,       1,   2,   8,    {32 * kib, 256 * kib, 0},
          [] { return on_arm; }, false, arm, "neondot"},
         {"portable",   4,    15,       0.5, 1,   4,    {32 * kib, 256 * kib, 1024 * kib},
          [] { return true; }},

@@ -109,9 +109,14 @@ TEST_CASE("linked parameters run in the caller's memory, also with no threads an
     for (const char *name : {"pthread", "sched", "alloc", "memalign", "free", "open", "mmap"})
         CHECK_MESSAGE(needed.find(name) == std::string::npos, needed);
 
-    folder.write("params", "short");
-    CHECK(run({"gcc", "-c", linked, bare.folder / "Net.c", "-o", folder / "Net.o"})
-              .err.find(fmt::format("must have {} bytes", params.size())) != std::string::npos);
+    for (const size_t size : {params.size() - 1, params.size() + 1})
+        for (const char *compiler : {"gcc", "clang"}) {
+            folder.write("params", std::string(size, 0));
+            const Finished built =
+                run({compiler, "-c", linked, bare.folder / "Net.c", "-o", folder / "Net.o"});
+            CHECK(built.status != 0);
+            CHECK(built.err.find(fmt::format("must have {} bytes", params.size())) != std::string::npos);
+        }
 }
 
 #if defined(__x86_64__)

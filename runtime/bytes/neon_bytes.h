@@ -4,8 +4,8 @@
 
 #include "runtime/vector/neon_float.h"
 
-/* Adds to each lane the products of its four signed bytes with the four in each lane of `inputs`. */
-INLINE int32x4_t signed_dot(int32x4_t sums, int8x16_t codes, int8x16_t inputs);
+/* Adds to each lane the products of its four signed bytes with the first four of `inputs`. */
+INLINE int32x4_t signed_dot(int32x4_t sums, int8x16_t codes, int8x8_t inputs);
 
 INLINE vi32 vi32_lookup_bytes(vi32 x, uint32_t t0, uint32_t t1, uint32_t t2, uint32_t t3)
 {
@@ -38,14 +38,14 @@ INLINE dot dot_begin(vi32 sum, int most)
 INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
 {
     const int8x16_t lowest = vdupq_n_s8(INT8_MIN), bytes = vreinterpretq_s8_u32(codes);
-    int32_t four;
+    uint32_t four;
 
     memcpy(&four, inputs, sizeof four);
-    const int8x16_t x = vreinterpretq_s8_s32(vdupq_n_s32(four));
+    const int8x8_t x = vcreate_s8(four);
     if (most <= INT8_MAX)
         d = signed_dot(d, bytes, x);
     else
-        d = signed_dot(signed_dot(d, veorq_s8(bytes, lowest), x), lowest, vnegq_s8(x));
+        d = signed_dot(signed_dot(d, veorq_s8(bytes, lowest), x), lowest, vneg_s8(x));
     IN_ORDER(d);
     return d;
 }

@@ -2,9 +2,14 @@
  * function means. */
 #pragma once
 
-#define TARGET
-
 #include "runtime/base.h"
+
+/* GCC's first scheduler would load all of a tile's operands at once, and spill sums to make room. */
+#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__)
+#define TARGET __attribute__((optimize("no-schedule-insns")))
+#else
+#define TARGET
+#endif
 
 #include <arm_neon.h>
 

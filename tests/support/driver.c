@@ -31,7 +31,7 @@ static void *guarded(size_t bytes, int at_end, const char *path)
     char *pages = (char *)mmap(NULL, span + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + page;
     char *buffer = at_end ? pages + span - bytes : pages;
 
-    require(mprotect(pages, span, PROT_READ | PROT_WRITE) == 0, "no memory");
+    require(span == 0 || mprotect(pages, span, PROT_READ | PROT_WRITE) == 0, "no memory");
     memset(pages, 0xff, span);
     if (path) {
         FILE *file = fopen(path, "rb");
