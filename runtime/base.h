@@ -51,10 +51,11 @@
 #endif
 
 /* IN_ORDER(x) has x computed here and in a register. GCC would otherwise put off a long chain of
- * integer sums until its end, and keep all their operands on the stack until then. */
+ * integer sums until its end, and keep all their operands on the stack until then. So would Clang,
+ * on AArch64. */
 #if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__) && defined(__x86_64__)
 #define IN_ORDER(x) __asm__ volatile("" : "+v"(x))
-#elif defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__) && defined(__aarch64__)
+#elif defined(__GNUC__) && defined(__OPTIMIZE__) && defined(__aarch64__)
 #define IN_ORDER(x) __asm__ volatile("" : "+w"(x))
 #else
 #define IN_ORDER(x) (void)(x)

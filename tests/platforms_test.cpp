@@ -1,5 +1,6 @@
 // Files with several platforms, and AArch64 under QEMU.
 
+#include "emit/emit.h"
 #include "emit/sections.h"
 #include "support/random.h"
 #include "support/text.h"
@@ -113,8 +114,9 @@ std::vector<fs::path> arm_cases(const std::string &kind, const std::vector<std::
 {
     std::vector<fs::path> cases = cases_in(root / "tests/vectors" / kind);
     if (setting("INGOT_ALL_ON_ARM", 0) == 0)
-        std::erase_if(cases,
-                      [&](const fs::path &path) { return std::ranges::count(chosen, path.filename().string()) == 0; });
+        std::erase_if(cases, [&](const fs::path &path) {
+            return std::ranges::count(chosen, path.filename().string()) == 0;
+        });
     REQUIRE(cases.size() >= chosen.size());
     return cases;
 }
@@ -163,7 +165,7 @@ struct Loop {
     Int products = 0, spills = 0;
 };
 
-/// The loops of AArch64 assembly that have no label inside. A spill is a vector stored to the stack.
+/// The loops of AArch64 assembly that have a large tile and no label inside. A spill is a store to the stack.
 std::vector<Loop> inner_loops(const std::string &assembly)
 {
     const std::regex spill(R"(\tst[rp]\t[qds]\d+.*\[sp.*)");
@@ -178,7 +180,7 @@ std::vector<Loop> inner_loops(const std::string &assembly)
         loop.products +=
             line.starts_with("\tfmla") || line.starts_with("\tsdot") || line.starts_with("\tsadalp") ? 1 : 0;
         loop.spills += std::regex_match(line.begin(), line.end(), spill) ? 1 : 0;
-        if (!line.starts_with("\t.") && line.ends_with(label) && loop.products >= 8)
+        if (!line.starts_with("\t.") && line.ends_with(label) && loop.products >= 20)
             loops.push_back(loop);
     }
     return loops;
@@ -188,20 +190,25 @@ TEST_CASE("neon's inner loops keep their tiles in registers")
 {
     if (!have_tools({arm_gcc}))
         return;
-    const Network network(R"(
+    const TemporaryFolder folder;
+    write_files(folder.path, emit(plan_for(R"(
         Config Prefix=Net MaxBatch=24
         Input ToTensor=x Channels=64 Height=14 Width=14
         Conv FromTensor=x ToTensor=a ToChannels=64 FilterH=1 FilterW=1
         Pooling FromTensor=a ToTensor=b Kind=AvgGlobal
         QuantizedLinear FromTensor=b ToTensor=y ToChannels=64 Format=Q4_0
         Output FromTensor=y)",
-                          "neon", {arm_gcc, {"-O2", "-save-temps=obj"}});
-    const std::string assembly = slurp(network.folder / "network.s");
-    CHECK(assembly.find("\tsdot") != std::string::npos);
-    const std::vector<Loop> loops = inner_loops(assembly);
-    CHECK(loops.size() >= 8);
-    for (const Loop &loop : loops)
-        CHECK_MESSAGE(loop.spills == 0, "in a loop of ", loop.products, " products");
+                                           "neondot")));
+    for (std::vector<std::string> command : {std::vector{arm_gcc}, {"clang", "--target=aarch64-linux-gnu"}}) {
+        INFO(command.front());
+        command.insert(command.end(), {"-O2", "-S", "-fno-verbose-asm", folder / "Net.c", "-o", "-"});
+        const std::string assembly = must_run(command);
+        CHECK(assembly.find("\tsdot") != std::string::npos);
+        const std::vector<Loop> loops = inner_loops(assembly);
+        CHECK(std::ranges::count(loops, 24, &Loop::products) > 0); // the convolution's whole tile
+        for (const Loop &loop : loops)
+            CHECK_MESSAGE(loop.spills == 0, "in a loop of ", loop.products, " products");
+    }
 }
 
 } // namespace
