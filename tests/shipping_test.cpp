@@ -97,7 +97,7 @@ TEST_CASE("CPack makes an archive and a Debian package")
     if (!have_tools({"dpkg-shlibdeps", "file"}))
         return;
     const TemporaryFolder folder;
-    must_run({INGOT_CPACK, "--config", INGOT_BUILD "/CPackConfig.cmake", "-B", folder.path});
+    must_run({INGOT_CPACK, "--config", fs::path(INGOT_BUILD) / "CPackConfig.cmake", "-B", folder.path});
     int packages = 0;
     for (const fs::path &path : cases_in(folder.path)) {
         if (fs::is_directory(path))
