@@ -14,12 +14,15 @@ struct Target {
     std::string name;
     Int lanes = 0;             ///< floats in a vector
     Int registers = 0;         ///< that a tile and its operands may use
+    double int16_rate = 0; ///< int16 products in the time of one float product, or 0 if they are no faster
     double int8_rate = 0;      ///< int8 products in the time of one float product
     double wide_code_cost = 1; ///< how many times longer they take if a weight can exceed 128
     Int dot_registers = 0;     ///< the `dot` sums that a tile may hold
     Caches caches;
     bool (*runs_here)() = nullptr;
     bool gpu = false;
+    std::string builds_if;    ///< a preprocessor condition for its architecture, or empty for any
+    std::string int8_upgrade; ///< a row that is added before this one if there are quantized layers
 };
 
 /// Floats from row to row, where ingot is free to choose.

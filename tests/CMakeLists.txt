@@ -6,8 +6,20 @@ target_include_directories(ingot_tests PRIVATE .)
 target_link_libraries(ingot_tests PRIVATE ingot_generator doctest::doctest)
 target_compile_definitions(ingot_tests PRIVATE INGOT_ROOT="${PROJECT_SOURCE_DIR}"
                                                INGOT_PROGRAM="$<TARGET_FILE:ingot>")
-add_dependencies(ingot_tests ingot)
+set_property(SOURCE shipping_test.cpp PROPERTY COMPILE_DEFINITIONS INGOT_BUILD="${PROJECT_BINARY_DIR}"
+                                      INGOT_CMAKE="${CMAKE_COMMAND}" INGOT_CPACK="${CMAKE_CPACK_COMMAND}")
+add_dependencies(ingot_tests ingot server mlp)
 
 find_file(DOCTEST_SCRIPT doctest.cmake HINTS ${doctest_DIR} REQUIRED)
 include(${DOCTEST_SCRIPT})
 doctest_discover_tests(ingot_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: " TIMEOUT 600)
+
+# The importers are tested from Python, which has the libraries that write their files.
+find_program(INGOT_PYTEST pytest)
+file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
+list(FILTER python_tests EXCLUDE REGEX "_full.py$")
+foreach(file IN LISTS python_tests)
+  cmake_path(GET file STEM name)
+  add_test(NAME ${name} COMMAND ${INGOT_PYTEST} -q -p no:cacheprovider ${file} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT INGOT=$<TARGET_FILE:ingot> TIMEOUT 600)
+endforeach()

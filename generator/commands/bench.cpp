@@ -91,7 +91,8 @@ std::string as_text(const Json &json)
 Outcome bench_command(const Request &request)
 {
     const ModelWithInputs loaded = load_with_inputs(request, true);
-    const Plan plan = plan_model(loaded.model, request, "native");
+    const Plan whole = plan_model(loaded.model, request, "native");
+    const Plan &plan = part_that_runs(whole);
     LoadedNetwork network(plan, *loaded.model.params, request.threads);
     const MachineLimits limits = measure_limits(plan.target, request.threads);
     network.set_inputs(loaded.inputs, loaded.images);

@@ -146,7 +146,7 @@ private:
     const Request &request_;
     ModelWithInputs loaded_;
     Tensors given_;
-    bool against_float32_ = plan_model(loaded_.model, request_, "native").program.int16;
+    bool against_float32_ = part_that_runs(plan_model(loaded_.model, request_, "native")).program.int16;
 };
 
 } // namespace

@@ -30,6 +30,9 @@ Plan plan_graph(Graph graph, const Request &request, const std::string &platform
 /// The same, but an error in the graph comes with its place.
 Plan plan_model(const Model &model, const Request &request, const std::string &platform = "");
 
+/// The part of a plan for several platforms that NetCreate would choose here.
+const Plan &part_that_runs(const Plan &plan);
+
 void require_params(const Model &model);
 
 Outcome compile_command(const Request &request);

@@ -32,6 +32,14 @@ void require_params(const Model &model)
         fail("a graph has no weights of its own; give them with --params FILE");
 }
 
+const Plan &part_that_runs(const Plan &plan)
+{
+    for (const Plan *part : candidates(plan))
+        if (!part->target.gpu && part->target.runs_here())
+            return *part;
+    return plan;
+}
+
 Plan plan_graph(Graph graph, const Request &request, const std::string &platform)
 {
     if (!request.precision.empty())
@@ -75,7 +83,7 @@ Outcome quantize_command(const Request &request)
 Outcome explain_command(const Request &request)
 {
     const Plan plan = plan_model(load_model(request.load), request);
-    return {request.json ? explain_as_json(plan) : explain_as_table(plan)};
+    return {(request.json ? explain_as_json : request.graphviz ? explain_as_graphviz : request.html ? explain_as_html : explain_as_table)(plan)};
 }
 
 Outcome random_params_command(const Request &request)

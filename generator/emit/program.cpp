@@ -24,6 +24,10 @@ public:
             out_.verbatim(library_.paste("templates/formats/repack.h"));
             out_.verbatim(paste_formats(program.formats, library_));
         }
+        if (program.int16) {
+            out_.verbatim(library_.paste(fmt::format("runtime/pairs/{}.h", plan_.target.name)));
+            out_.verbatim(library_.paste("templates/int16.h"));
+        }
         for (const auto *launches : {&program.packing, &program.inference, &program.exports})
             for (const Launch &launch : *launches)
                 out_.verbatim(library_.paste(fmt::format("templates/{}.h", launch.kernel)));
@@ -33,8 +37,8 @@ public:
         write_steps("export", program.exports);
 
         out_.open("static const program network = {");
-        out_.list({".check_cpu = check_cpu", ".packing = packing_steps", ".inference = inference_steps",
-                   ".exports = export_steps",
+        out_.list({fmt::format(".platform = \"{}\"", plan_.target.name), ".cpu_check = check_cpu",
+                   ".packing = packing_steps", ".inference = inference_steps", ".exports = export_steps",
                    fmt::format(".constant_bytes = {}", program.constant_floats * float_bytes),
                    fmt::format(".arena_bytes = {}", plan_.arena.floats * float_bytes),
                    fmt::format(".packing_scratch_bytes = {}", scratch_bytes(program.packing)),

@@ -118,8 +118,8 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     const Int sums = images * kind.rows_per_image() * channels;
 
     Launch launch{"quant",
-                  fmt::format("{} linear, {} -> {}, {} activations", layer.format->name, inputs,
-                              layer.channels, layer.int8 ? "int8" : "float"),
+                  fmt::format("{} linear, {} -> {}; {} in panels of {}", layer.format->name, inputs, layer.channels,
+                              kind.digits == 0 ? "float products" : layer.int8 ? "int8 products" : "float as three int8 digits", channels),
                   product_fields(context, step, records, weights.format)};
     launch.fields.insert(launch.fields.begin(),
                          {{"weights", weights.initializer},

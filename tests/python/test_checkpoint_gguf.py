@@ -66,7 +66,6 @@ def test_split_files_and_alignment(tmp_path):
     ("architecture", "extra", "options", "message"),
     [
         ("novel", "other", "--mlp=0", "activation of the architecture 'novel'"),
-        ("gemma2", "other", "--mlp=0", "'gelu_pytorch_tanh'"),
         ("llama", "blk.0.ffn_sub_norm.weight", "--mlp=0", "what the tensor blk.0.ffn_sub_norm.weight does"),
         ("llama", "blk.0.ffn_up.scale", "--layer=blk.0.ffn_up", "what the tensor blk.0.ffn_up.scale does"),
         ("llama", "blk.0.ffn_up.bias", "--layer=blk.0.ffn_up", "is F32 [3], but should be F32 [96]"),
@@ -182,3 +181,8 @@ def test_a_real_block_from_llama_cpp(tmp_path, mix):
     for name, expected in zip(("gate", "up", "y"), weights, strict=True):
         np.testing.assert_array_equal(built.weights(name, expected.shape), expected)
     assert files.relative_error(built(x, 576), files.gated_mlp(*weights, x)) < 0.05
+
+
+def test_gemma_has_the_tanh_form_of_gelu(tmp_path):
+    ingot("import", write_gguf(tmp_path / "m.gguf", mlp_tensors(), "gemma2"), tmp_path, "--mlp=0")
+    assert "Kind=GELUTanh" in (tmp_path / "m.graph").read_text()
