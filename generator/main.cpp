@@ -71,7 +71,8 @@ private:
     CLI::App *with_platform(CLI::App *app)
     {
         app->add_option("--platform", request_.platform,
-                        fmt::format("One of {}; or CPUs, best first, with commas between", fmt::join(platform_names(), ", ")));
+                        fmt::format("One of {}; or CPUs, best first, with commas between",
+                                    fmt::join(platform_names(), ", ")));
         app->add_option("--precision", request_.precision, "Overrides the graph's Precision")
             ->transform(CLI::IsMember({"float32", "int16"}, CLI::ignore_case));
         return app;
@@ -99,9 +100,12 @@ private:
             ->required();
         app->add_option("--group-size", request_.quantize.group_size, "GPTQ: inputs that share a scale");
 
-        CLI::App *form = with_platform(model_command("explain", "Show what was fused, each step's algorithm and tile, and the arena",
-                                                     "model.onnx --html > plan.html", explain_command))
-                             ->add_option_group("Form", "A table, unless one of these")->require_option(0, 1);
+        CLI::App *form =
+            with_platform(model_command("explain",
+                                        "Show what was fused, each step's algorithm and tile, and the arena",
+                                        "model.onnx --html > plan.html", explain_command))
+                ->add_option_group("Form", "A table, unless one of these")
+                ->require_option(0, 1);
         form->add_flag("--json", request_.json, "JSON, with the parameters' layout too");
         form->add_flag("--graphviz", request_.graphviz, "A graph for dot");
         form->add_flag("--html", request_.html, "One page, with the graph and a chart of memory");

@@ -90,7 +90,7 @@ const std::vector<Target> &targets()
     // clang-format off
     static const std::vector<Target> table = {
     //   name          lanes registers int16 int8 wide dots  caches
-        {"avx512vnni", 16,   32,       2,    4,   1,   24,   {32 * kib, 1024 * kib, 1408 * kib},
+        {"avx512vnni", 16,   32,       2,    4,   1,   12,   {32 * kib, 1024 * kib, 1408 * kib},
          [] { return X86_HAS("avx512vnni") && X86_HAS("avx512bw") && X86_HAS("avx512vl"); }, false, x86},
         {"avx512",     16,   32,       0,    1.5, 3,   4,    {32 * kib, 1024 * kib, 1408 * kib},
          [] { return X86_HAS("avx512f"); }, false, x86},

@@ -13,11 +13,36 @@ typedef struct {
     const view *operands;
     ptrdiff_t digits, record_bytes, chunk_blocks;
     ptrdiff_t unpacked; /* its offset in scratch memory, after the sums */
-    /* By number of rows. One with no `packed` function is cut into tiles that have a `multiply`. */
+    ptrdiff_t packed_rows; /* up to here the weights are not unpacked */
+    /* By number of rows. */
     quant_function *packed[MOST_QUANT_ROWS + 1], *unpack, *multiply[MOST_QUANT_ROWS + 1];
     ptrdiff_t tile_rows;
     const tile_set *tiles;
 } quant_layer;
+
+/* One or two tiles that each decode for themselves. Two take turns, so that the second finds its
+ * weights in L1 and memory is never idle for long. */
+INLINE void quant_packed(const quant_layer *l, quant_work first, ptrdiff_t images)
+{
+    const ptrdiff_t rows = images * l->digits, upper = ceil_div(images, 2) * l->digits;
+    const ptrdiff_t blocks = first.blocks, turn = ceil_div(256, l->weights.f.block);
+
+    if (rows <= MOST_QUANT_ROWS && l->packed[rows]) {
+        l->packed[rows](&first);
+        return;
+    }
+    for (ptrdiff_t block = 0; block < blocks; block += turn) {
+        quant_work second = first;
+
+        first.blocks = second.blocks = lesser(turn, blocks - block);
+        second.records += upper * l->record_bytes;
+        second.sums += upper * PANEL_CHANNELS;
+        l->packed[upper](&first);
+        l->packed[rows - upper](&second);
+        first.words += first.blocks * l->weights.f.words * PANEL_CHANNELS;
+        first.records += first.blocks * first.record_step;
+    }
+}
 
 INLINE void quant_chunks(const quant_layer *l, quant_work w, ptrdiff_t rows)
 {
@@ -26,19 +51,21 @@ INLINE void quant_chunks(const quant_layer *l, quant_work w, ptrdiff_t rows)
     const char *records = w.records;
     float *sums = w.sums;
 
-    w.ahead_lines = ceil_div(4 * block_words, CACHE_LINE * tiles);
+    w.ahead_step = (uintptr_t)ceil_div(CACHE_LINE, tiles);
     for (ptrdiff_t block = 0; block < blocks; block += w.blocks) {
         w.blocks = lesser(l->chunk_blocks, blocks - block);
         l->unpack(&w);
         w.words += w.blocks * block_words;
-        w.ahead = (uintptr_t)w.words + 4096;
+        w.ahead = (uintptr_t)w.words + FETCH_DISTANCE;
         for (ptrdiff_t row = 0, height; row < rows; row += height) {
-            for (height = lesser(l->tile_rows, rows - row); !l->multiply[height];)
+            /* The last two tiles share their rows evenly. */
+            height = rows - row >= 2 * l->tile_rows ? l->tile_rows : rows - row <= l->tile_rows ? rows - row : (rows - row + 1) / 2;
+            while (!l->multiply[height])
                 height--;
             w.records = records + block * w.record_step + row * l->record_bytes;
             w.sums = sums + row * PANEL_CHANNELS;
             l->multiply[height](&w);
-            w.ahead += (uintptr_t)(w.blocks * w.ahead_lines * CACHE_LINE);
+            w.ahead += (uintptr_t)(w.blocks * block_lines(l->weights.f)) * w.ahead_step;
         }
     }
 }
@@ -79,8 +106,8 @@ KERNEL void quant_task(const void *layer, const task *t)
         for (ptrdiff_t i = 0; i < rows * PANEL_VECTORS; i++)
             vf32_store(w.sums + i * LANES, vf32_splat(0));
         for (w.table = header->tables; w.table < header->tables + header->passes; w.table++)
-            if (rows <= MOST_QUANT_ROWS && l->packed[rows])
-                l->packed[rows](&w);
+            if (rows <= l->packed_rows)
+                quant_packed(l, w, t->batch);
             else
                 quant_chunks(l, w, rows);
         quant_finish(l, t, number * PANEL_CHANNELS);

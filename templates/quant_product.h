@@ -6,7 +6,7 @@
 
 #include "templates/formats/dispatch.h"
 
-enum { PANEL_VECTORS = 2, PANEL_CHANNELS = PANEL_VECTORS * LANES, MOST_QUANT_ROWS = 12 };
+enum { PANEL_VECTORS = 2, PANEL_CHANNELS = PANEL_VECTORS * LANES, MOST_QUANT_ROWS = 12, FETCH_DISTANCE = 4096 };
 
 /* Where a layer finds things in the records of templates/quant_round.h. */
 typedef struct {
@@ -21,36 +21,46 @@ typedef struct {
     const char *records;
     ptrdiff_t record_step; /* bytes from one block's records to the next's */
     float *sums;           /* PANEL_CHANNELS for each row */
-    uintptr_t ahead;       /* weights to fetch for later: an address, and cache lines for each block */
-    ptrdiff_t ahead_lines;
+    uintptr_t ahead, ahead_step; /* weights to fetch for later: an address, and bytes for each line that is used */
 } quant_work;
 
-#define EACH_SUM UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vectors; v++)
+/* These speak of `rows`, and of row r and vector v. */
+#define EACH_SUM UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
+#define SUM (r * PANEL_VECTORS + v)
 
-/* The weights of a span: one vector of outputs to decode, or else a whole panel that is unpacked. */
+enum { MOST_SUMS = MOST_QUANT_ROWS * PANEL_VECTORS };
+
+/* The weights of one group: in a block that has yet to be decoded, or else unpacked. */
 typedef struct {
-    int is_unpacked;
+    int is_unpacked, group;
     block_ref block;
     const float *unpacked;
-} span_source;
+    uintptr_t ahead, ahead_step; /* as in quant_work, for this group */
+} group_source;
 
 /* An unpacked group has a row for each quad, one for its scales, and perhaps one for its biases. */
 HELPER int unpacked_rows(format f) { return f.group / 4 + 1 + f.shifted; }
 
-/* What a group adds for each unit of the sum of its inputs is the negative of this. */
-INLINE vf32 scaling_bias(scaling s) { return vf32_fma(s.scale, s.zero, s.offset); }
+HELPER int block_lines(format f) { return (4 * PANEL_CHANNELS * f.words + CACHE_LINE - 1) / CACHE_LINE; }
 
-/* Row `row` of a group, as it is unpacked. */
-INLINE vi32 span_row(format f, span_source from, int span, int group, int row, int v)
+INLINE block_ref block_at(const quant_work *w, format f, ptrdiff_t block, int v)
 {
-    const int quads = f.group / 4, in_block = span + group;
+    const block_ref b = {w->words + (block * PANEL_VECTORS + v) * f.words * LANES, w->table, 0};
+    return b;
+}
+
+/* Vector v of a row of a group, as it is unpacked. A bias is what the sum of the inputs is worth. */
+INLINE vi32 group_row(format f, group_source from, int row, int v)
+{
+    const int quads = f.group / 4;
 
     if (from.is_unpacked)
-        return vi32_load(from.unpacked + (group * unpacked_rows(f) + row) * PANEL_CHANNELS + v * LANES);
+        return vi32_load(from.unpacked + row * PANEL_CHANNELS + v * LANES);
+    from.block.words += v * f.words * LANES;
     if (row < quads)
-        return format_codes(f, from.block, in_block * quads + row);
-    const scaling s = format_scaling(f, from.block, in_block);
-    return vi32_from_bits(row == quads ? s.scale : vf32_sub(vf32_splat(0), scaling_bias(s)));
+        return format_codes(f, from.block, from.group * quads + row);
+    const scaling s = format_scaling(f, from.block, from.group);
+    return vi32_from_bits(row == quads ? s.scale : vf32_sub(vf32_splat(0), vf32_fma(s.scale, s.zero, s.offset)));
 }
 
 INLINE vf32 record_word(const char *record, int offset, int index)
@@ -61,86 +71,86 @@ INLINE vf32 record_word(const char *record, int offset, int index)
     return vf32_from_bits(vi32_splat(word));
 }
 
-/* The integer dot products of group `first` + `g` of the block. */
-INLINE void multiply_group(vi32 *products, int rows, int vectors, format f, record_map m, span_source from,
-                           const char *records, int first, int g)
+/* Asks for one quad's share of later weights. Many requests at once would fill their queue, and
+ * stall the arithmetic. */
+INLINE void fetch_share(format f, group_source *from, int quad)
+{
+    const int quads = f.group / 4, lines = (int)ceil_div(block_lines(f), f.block / f.group);
+
+    UNROLL for (int line = quad * lines / quads; line < (quad + 1) * lines / quads; line++) {
+        from->is_unpacked ? PREFETCH_L2(from->ahead) : PREFETCH(from->ahead);
+        from->ahead += from->ahead_step;
+    }
+}
+
+INLINE void integer_products(vi32 *products, int rows, format f, record_map m, group_source from, const char *records)
 {
     const int quads = f.group / 4, limit = dot_limit(f.most);
     const int run = limit >= quads ? quads : limit >= 8 ? 8 : limit >= 4 ? 4 : limit >= 2 ? 2 : 1;
 
-    EACH_SUM products[r * vectors + v] =
-        f.shifted ? vi32_splat(0) : vi32_from_bits(record_word(records + r * m.bytes, m.sums, first + g));
+    EACH_SUM products[SUM] = f.shifted ? vi32_splat(0) : vi32_from_bits(record_word(records + r * m.bytes, m.sums, from.group));
     UNROLL for (int start = 0; start < quads; start += run) {
-        dot dots[MOST_QUANT_ROWS * PANEL_VECTORS];
+        dot dots[MOST_SUMS];
 
-        EACH_SUM dots[r * vectors + v] = dot_begin(products[r * vectors + v], f.most);
+        EACH_SUM dots[SUM] = dot_begin(products[SUM], f.most);
         UNROLL for (int i = 0; i < run; i++) {
-            const int8_t *inputs = (const int8_t *)records + (first + g) * f.group + 4 * (start + i);
+            const int8_t *inputs = (const int8_t *)records + from.group * f.group + 4 * (start + i);
             vi32 codes[PANEL_VECTORS];
 
-            UNROLL for (int v = 0; v < vectors; v++)
-                codes[v] = span_row(f, from, first, g, start + i, v);
-            EACH_SUM dots[r * vectors + v] = dot_add(dots[r * vectors + v], codes[v], inputs + r * m.bytes, f.most);
+            fetch_share(f, &from, start + i);
+            UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
+                codes[v] = group_row(f, from, start + i, v);
+            EACH_SUM dots[SUM] = dot_add(dots[SUM], codes[v], inputs + r * m.bytes, f.most);
         }
-        EACH_SUM products[r * vectors + v] = dot_end(products[r * vectors + v], dots[r * vectors + v], f.most);
+        EACH_SUM products[SUM] = dot_end(products[SUM], dots[SUM], f.most);
     }
 }
 
-/* Adds one span to the sums: each group under its weights' scale, and all under the inputs' scale. */
-INLINE void multiply_span(float *sums, int rows, int vectors, format f, record_map m, span_source from,
-                          const char *records, int span)
+/* Adds a group, under its weights' scale, to `scaled`. At the end of a span, moves that to the sums
+ * under the inputs' scale. */
+INLINE void multiply_group(float *sums, vf32 *scaled, int rows, format f, record_map m, group_source from, const char *records)
 {
-    const int groups = m.span / f.group, first = span * groups;
-    vf32 scaled[MOST_QUANT_ROWS * PANEL_VECTORS];
+    const int groups = m.span / f.group;
+    vi32 products[MOST_SUMS];
+    vf32 scales[PANEL_VECTORS], biases[PANEL_VECTORS];
 
-    UNROLL for (int g = 0; g < groups; g++) {
-        vi32 products[MOST_QUANT_ROWS * PANEL_VECTORS];
-        vf32 scales[PANEL_VECTORS], biases[PANEL_VECTORS];
+    integer_products(products, rows, f, m, from, records);
+    UNROLL for (int v = 0; v < PANEL_VECTORS; v++) {
+        scales[v] = vf32_from_bits(group_row(f, from, f.group / 4, v));
+        biases[v] = f.shifted ? vf32_from_bits(group_row(f, from, f.group / 4 + 1, v)) : scales[v];
+    }
+    EACH_SUM {
+        const vf32 product = vf32_convert(products[SUM]);
+        vf32 sum = groups > 1 ? vf32_fma(product, scales[v], scaled[SUM]) : vf32_mul(product, scales[v]);
 
-        multiply_group(products, rows, vectors, f, m, from, records, first, g);
-        UNROLL for (int v = 0; v < vectors; v++) {
-            scales[v] = vf32_from_bits(span_row(f, from, first, g, f.group / 4, v));
-            biases[v] = f.shifted ? vf32_from_bits(span_row(f, from, first, g, f.group / 4 + 1, v)) : scales[v];
-        }
+        if (f.shifted)
+            sum = vf32_fma(record_word(records + r * m.bytes, m.sums, from.group), biases[v], sum);
+        IN_ORDER(sum);
+        scaled[SUM] = sum;
+    }
+    if (from.group % groups == groups - 1)
         EACH_SUM {
-            const vf32 product = vf32_convert(products[r * vectors + v]);
-            vf32 sum = g ? vf32_fma(product, scales[v], scaled[r * vectors + v]) : vf32_mul(product, scales[v]);
-            float *total = sums + r * PANEL_CHANNELS + v * LANES;
+            const vf32 scale = record_word(records + r * m.bytes, f.block, from.group / groups);
 
-            if (f.shifted)
-                sum = vf32_fma(record_word(records + r * m.bytes, m.sums, first + g), biases[v], sum);
-            IN_ORDER(sum);
-            scaled[r * vectors + v] = sum;
-            if (g == groups - 1)
-                vf32_store(total, vf32_fma(sum, record_word(records + r * m.bytes, f.block, span), vf32_load(total)));
+            vf32_store(sums + SUM * LANES, vf32_fma(scaled[SUM], scale, vf32_load(sums + SUM * LANES)));
+            scaled[SUM] = vf32_splat(0);
         }
-    }
-}
-
-INLINE span_source packed_source(const quant_work *w, format f, ptrdiff_t block, int v)
-{
-    const span_source from = {0, {w->words + (block * PANEL_VECTORS + v) * f.words * LANES, w->table, 0}, NULL};
-    return from;
-}
-
-/* Asks for the weights that lie `distance` bytes past a block. */
-INLINE void fetch_past(block_ref b, format f, int distance)
-{
-    UNROLL for (int bytes = 0; bytes < 4 * LANES * f.words; bytes += CACHE_LINE)
-        PREFETCH((uintptr_t)b.words + (uintptr_t)(distance + bytes));
 }
 
 INLINE void multiply_packed(const void *work, int rows, format f, record_map m)
 {
     const quant_work w = *(const quant_work *)work;
+    vf32 scaled[MOST_SUMS];
 
+    EACH_SUM scaled[SUM] = vf32_splat(0);
     for (ptrdiff_t block = 0; block < w.blocks; block++)
-        ROLLED for (int v = 0; v < PANEL_VECTORS; v++) {
-            const span_source from = packed_source(&w, f, block, v);
+        UNROLL for (int g = 0; g < f.block / f.group; g++) {
+            const block_ref b = block_at(&w, f, block, 0);
+            /* Scales lie at the end of a block and are needed first, so the distance counts from there. */
+            const int lines = block_lines(f) + g * block_lines(f) / (f.block / f.group);
+            const group_source from = {0, g, b, NULL, (uintptr_t)b.words + (uintptr_t)lines * CACHE_LINE + FETCH_DISTANCE, CACHE_LINE};
 
-            fetch_past(from.block, f, 4096);
-            UNROLL for (int span = 0; span < f.block / m.span; span++)
-                multiply_span(w.sums + v * LANES, rows, 1, f, m, from, w.records + block * w.record_step, span);
+            multiply_group(w.sums, scaled, rows, f, m, from, w.records + block * w.record_step);
         }
 }
 
@@ -148,45 +158,40 @@ INLINE void unpack_codes(const void *work, format f)
 {
     const quant_work w = *(const quant_work *)work;
 
-    for (ptrdiff_t block = 0; block < w.blocks; block++)
-        ROLLED for (int v = 0; v < PANEL_VECTORS; v++) {
-            const span_source from = packed_source(&w, f, block, v);
-            float *to = w.unpacked + block * (f.block / f.group) * unpacked_rows(f) * PANEL_CHANNELS + v * LANES;
+    for (ptrdiff_t i = 0; i < w.blocks * PANEL_VECTORS; i++) {
+        float *to = w.unpacked + i / PANEL_VECTORS * (f.block / f.group) * unpacked_rows(f) * PANEL_CHANNELS + i % PANEL_VECTORS * LANES;
 
-            UNROLL for (int g = 0; g < f.block / f.group; g++) {
-                vi32 rows[8];
+        UNROLL for (int g = 0; g < f.block / f.group; g++) {
+            const group_source from = {0, g, block_at(&w, f, 0, (int)i), NULL, 0, 0};
+            vi32 rows[8];
 
-                /* Eight rows are decoded before any is stored, so that they can share loads and lookups. */
-                UNROLL for (int first = 0; first < unpacked_rows(f); first += 8) {
-                    const int count = (int)lesser(8, unpacked_rows(f) - first);
+            /* Eight rows are decoded before any is stored, so that they can share loads and lookups. */
+            UNROLL for (int first = 0; first < unpacked_rows(f); first += 8) {
+                const int count = (int)lesser(8, unpacked_rows(f) - first);
 
-                    UNROLL for (int i = 0; i < count; i++)
-                        rows[i] = span_row(f, from, 0, g, first + i, 0);
-                    UNROLL for (int i = 0; i < count; i++)
-                        vi32_store(to + (g * unpacked_rows(f) + first + i) * PANEL_CHANNELS, rows[i]);
-                }
+                UNROLL for (int row = 0; row < count; row++)
+                    rows[row] = group_row(f, from, first + row, 0);
+                UNROLL for (int row = 0; row < count; row++, to += PANEL_CHANNELS)
+                    vi32_store(to, rows[row]);
             }
         }
+    }
 }
 
-HELPER uintptr_t fetch_lines(uintptr_t ahead, ptrdiff_t lines)
-{
-    ROLLED for (; lines > 0; lines--, ahead += CACHE_LINE)
-        PREFETCH_L2(ahead);
-    return ahead;
-}
-
+/* One loop over all groups, with bounds that the compiler cannot see, keeps the code small enough for
+ * the cache of decoded instructions. */
 INLINE void multiply_codes(const void *work, int rows, format f, record_map m)
 {
-    quant_work w = *(const quant_work *)work;
-    span_source from = {1, {NULL, NULL, 0}, w.unpacked};
+    const quant_work w = *(const quant_work *)work;
+    const size_t groups = (size_t)(f.block / f.group);
+    group_source from = {1, 0, {NULL, NULL, 0}, w.unpacked, 0, w.ahead_step};
+    vf32 scaled[MOST_SUMS];
 
-    for (; w.blocks > 0; w.blocks--, w.records += w.record_step) {
-        w.ahead = fetch_lines(w.ahead, w.ahead_lines);
-        ROLLED for (int span = 0; span < f.block / m.span; span++) {
-            multiply_span(w.sums, rows, PANEL_VECTORS, f, m, from, w.records, span);
-            from.unpacked += m.span / f.group * unpacked_rows(f) * PANEL_CHANNELS;
-        }
+    EACH_SUM scaled[SUM] = vf32_splat(0);
+    for (size_t i = 0; i < (size_t)w.blocks * groups; i++, from.unpacked += unpacked_rows(f) * PANEL_CHANNELS) {
+        from.group = (int)(i % groups);
+        from.ahead = w.ahead + i * (size_t)block_lines(f) / groups * w.ahead_step;
+        multiply_group(w.sums, scaled, rows, f, m, from, w.records + (ptrdiff_t)(i / groups) * w.record_step);
     }
 }
 
@@ -197,7 +202,7 @@ INLINE void unpack_floats(const void *work, format f)
 
     for (ptrdiff_t block = 0; block < w.blocks; block++)
         ROLLED for (int v = 0; v < PANEL_VECTORS; v++) {
-            const block_ref b = packed_source(&w, f, block, v).block;
+            const block_ref b = block_at(&w, f, block, v);
             float *to = w.unpacked + block * f.block * PANEL_CHANNELS + v * LANES;
 
             ROLLED for (int run = 0; run < f.block / 32; run++) {
@@ -215,24 +220,34 @@ INLINE void unpack_floats(const void *work, format f)
         }
 }
 
-/* A short tile has too few sums to keep the multipliers busy, so it keeps several of each. */
-INLINE void multiply_floats(const void *work, int rows, int block)
+/* A short tile has too few sums to keep the multipliers busy, so it keeps several of each. Weights that
+ * are plain floats need no unpacking, and `packed` reads them where they lie. */
+INLINE void multiply_floats(const void *work, int rows, format f, int packed)
 {
-    const int vectors = PANEL_VECTORS, copies = rows == 1 ? 4 : rows < 4 ? 2 : 1, size = rows * vectors;
-    quant_work w = *(const quant_work *)work;
-    vf32 sums[MOST_QUANT_ROWS * PANEL_VECTORS];
+    const int copies = rows == 1 ? 4 : rows < 4 ? 2 : 1, size = rows * PANEL_VECTORS, run = packed ? 4 : copies;
+    const quant_work w = *(const quant_work *)work;
+    const uintptr_t step = packed ? CACHE_LINE : w.ahead_step;
+    uintptr_t ahead = packed ? (uintptr_t)w.words + FETCH_DISTANCE : w.ahead;
+    vf32 sums[MOST_SUMS];
 
     UNROLL for (int i = 0; i < copies * size; i++)
         sums[i] = i < size ? vf32_load(w.sums + i * LANES) : vf32_splat(0);
-    for (; w.blocks > 0; w.blocks--, w.records += w.record_step) {
-        const float *inputs = (const float *)w.records;
+    for (ptrdiff_t block = 0; block < w.blocks; block++, ahead += (uintptr_t)block_lines(f) * step)
+        ROLLED for (unsigned first = 0; first < (unsigned)f.block; first += (unsigned)run) {
+            const float *inputs = (const float *)(w.records + block * w.record_step) + first;
+            const float *unpacked = w.unpacked + (block * f.block + first) * PANEL_CHANNELS;
 
-        w.ahead = fetch_lines(w.ahead, w.ahead_lines);
-        ROLLED for (int k = 0; k < block; k += copies)
-            UNROLL for (int c = 0; c < copies; c++, w.unpacked += PANEL_CHANNELS)
-                EACH_SUM sums[c * size + r * vectors + v] = vf32_fma(
-                    vf32_splat(inputs[r * block + k + c]), vf32_load(w.unpacked + v * LANES), sums[c * size + r * vectors + v]);
-    }
+            UNROLL for (int i = 0; i < (int)ceil_div(block_lines(f) * run, f.block); i++)
+                PREFETCH_L2(ahead + (first * (unsigned)block_lines(f) / (unsigned)f.block + (unsigned)i) * step);
+            UNROLL for (int i = 0; i < run; i++)
+                EACH_SUM {
+                    const vf32 weight = packed ? format_scaling(f, block_at(&w, f, block, v), (int)(first & ~3u) | i).scale
+                                               : vf32_load(unpacked + i * PANEL_CHANNELS + v * LANES);
+                    vf32 *sum = &sums[i % copies * size + SUM];
+
+                    *sum = vf32_fma(vf32_splat(inputs[r * f.block + i]), weight, *sum);
+                }
+        }
     UNROLL for (int i = size; i < copies * size; i++)
         sums[i % size] = vf32_add(sums[i % size], sums[i]);
     UNROLL for (int i = 0; i < size; i++)

@@ -30,14 +30,22 @@ public:
     void write_model(float bias) const
     {
         // A protobuf field of fewer than 128 bytes, and one that is a small number.
-        const auto bytes = [](int number, const std::string &value) { return std::string{static_cast<char>(8 * number + 2), static_cast<char>(value.size())} + value; };
-        const auto small = [](int number, char value) { return std::string{static_cast<char>(8 * number), value}; };
-        const auto weight = [&](const char *name, float value) {
-            return bytes(5, small(1, 1) + small(1, 1) + small(2, 1) + bytes(8, name) + bytes(9, to_bytes(std::vector{value})));
+        const auto bytes = [](int number, const std::string &value) {
+            return std::string{static_cast<char>(8 * number + 2), static_cast<char>(value.size())} + value;
         };
-        const std::string type = bytes(2, bytes(1, small(1, 1) + bytes(2, bytes(1, small(1, 1)) + bytes(1, small(1, 1)))));
-        const std::string node = bytes(1, "x") + bytes(1, "w") + bytes(1, "b") + bytes(2, "y") + bytes(4, "Gemm");
-        const std::string graph = bytes(1, node) + weight("w", 1) + weight("b", bias) + bytes(11, bytes(1, "x") + type) + bytes(12, bytes(1, "y") + type);
+        const auto small = [](int number, char value) {
+            return std::string{static_cast<char>(8 * number), value};
+        };
+        const auto weight = [&](const char *name, float value) {
+            return bytes(5, small(1, 1) + small(1, 1) + small(2, 1) + bytes(8, name) +
+                                bytes(9, to_bytes(std::vector{value})));
+        };
+        const std::string type =
+            bytes(2, bytes(1, small(1, 1) + bytes(2, bytes(1, small(1, 1)) + bytes(1, small(1, 1)))));
+        const std::string node =
+            bytes(1, "x") + bytes(1, "w") + bytes(1, "b") + bytes(2, "y") + bytes(4, "Gemm");
+        const std::string graph = bytes(1, node) + weight("w", 1) + weight("b", bias) +
+                                  bytes(11, bytes(1, "x") + type) + bytes(12, bytes(1, "y") + type);
         write_file(source / "second.onnx", small(1, 8) + bytes(7, graph) + bytes(8, small(2, 13)));
     }
 

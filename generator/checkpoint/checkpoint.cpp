@@ -96,8 +96,11 @@ public:
 
     void mlp(Int block)
     {
-        static const std::map<std::string, std::string> kinds = {
-            {"silu", "SiLU"}, {"swish", "SiLU"}, {"gelu", "GELU"}, {"gelu_pytorch_tanh", "GELUTanh"}, {"relu", "ReLU"}};
+        static const std::map<std::string, std::string> kinds = {{"silu", "SiLU"},
+                                                                 {"swish", "SiLU"},
+                                                                 {"gelu", "GELU"},
+                                                                 {"gelu_pytorch_tanh", "GELUTanh"},
+                                                                 {"relu", "ReLU"}};
         const GatedMlp mlp = checkpoint_.mlp(checkpoint_.tensors, block);
         if (!kinds.contains(mlp.activation))
             fail("the MLP's activation is {}, which ingot cannot reproduce; take the layers with --layer",

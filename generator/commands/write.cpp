@@ -83,7 +83,10 @@ Outcome quantize_command(const Request &request)
 Outcome explain_command(const Request &request)
 {
     const Plan plan = plan_model(load_model(request.load), request);
-    return {(request.json ? explain_as_json : request.graphviz ? explain_as_graphviz : request.html ? explain_as_html : explain_as_table)(plan)};
+    return {(request.json       ? explain_as_json
+             : request.graphviz ? explain_as_graphviz
+             : request.html     ? explain_as_html
+                                : explain_as_table)(plan)};
 }
 
 Outcome random_params_command(const Request &request)

@@ -22,10 +22,12 @@ TileSet chain(KernelContext &context, const std::vector<Fused> &layers, std::vec
         if (const auto *activation = std::get_if<op::Activation>(&node.operation)) {
             set.calls.push_back(activation_call("vf32_", *activation));
         } else if (const auto *arithmetic = std::get_if<op::Arithmetic>(&node.operation)) {
-            set.calls.push_back({arithmetic_function("vf32_", arithmetic->kind, fused.reversed), fmt::format("operand(b, at, {})", tensors.size())});
+            set.calls.push_back({arithmetic_function("vf32_", arithmetic->kind, fused.reversed),
+                                 fmt::format("operand(b, at, {})", tensors.size())});
             tensors.push_back({fused.operand});
         } else if (node.is<op::PRelu>()) {
-            set.calls.push_back({"vf32_prelu", fmt::format("b.constants[{} + at.channel]", context.copy_param(fused.node, "Slopes"))});
+            set.calls.push_back({"vf32_prelu", fmt::format("b.constants[{} + at.channel]",
+                                                           context.copy_param(fused.node, "Slopes"))});
         } else {
             set.calls.push_back({"fused_scale", copies("Scales", "Shifts")});
         }
@@ -37,7 +39,8 @@ TileSet chain(KernelContext &context, const std::vector<Fused> &layers, std::vec
 
 void check_supported(const Graph &graph, const Node &node, const std::string &platform)
 {
-    if (node.is<op::Input, op::QuantizedLinear, op::FullyConnected, op::Hadamard, op::BatchNorm, op::Scale, op::PRelu, op::Reshape>())
+    if (node.is<op::Input, op::QuantizedLinear, op::FullyConnected, op::Hadamard, op::BatchNorm, op::Scale,
+                op::PRelu, op::Reshape>())
         return;
     if (!node.is<op::Activation, op::Arithmetic>())
         fail_at(node.where,

@@ -11,8 +11,9 @@ namespace {
 
 constexpr Int panel_vectors = 2; // PANEL_VECTORS in templates/quant_product.h
 
-/// Up to here, decoding in registers costs less than unpacking to memory.
-constexpr Int most_packed_rows = 4;
+/// A function that decodes in registers unrolls a block for all its rows. Past this many products of
+/// the two, the processor fetches it more slowly than it could run it.
+constexpr Int most_unrolled = 1280;
 
 /// The step that writes these records, which comes shortly before their readers.
 const Step &rounding_of(const Step &reader, TensorId records)
@@ -24,11 +25,11 @@ const Step &rounding_of(const Step &reader, TensorId records)
 }
 
 /// Each height is a function to build, so those between are made of two tiles.
-std::vector<Int> multiply_heights(Int tallest, Int most_rows, Int multiple)
+std::vector<Int> multiply_heights(Int tallest, Int most_rows)
 {
     std::vector<Int> heights;
     for (const Int rows : {12, 8, 6, 4, 3, 2, 1})
-        if (rows <= std::min(tallest, most_rows) && (rows % multiple == 0 || tallest % multiple != 0))
+        if (rows <= std::min(tallest, most_rows))
             heights.push_back(rows);
     return heights;
 }
@@ -37,33 +38,42 @@ std::vector<Field> product_fields(const KernelContext &context, const Step &step
                                   const std::string &format)
 {
     const RecordKind &kind = records.kind;
+    const SumTable table = sum_table(context.graph, step.node);
+    const bool integers = kind.digits > 0;
+    const auto multiply = [&](Int rows, bool packed) {
+        if (!integers)
+            return Specialized{"multiply_floats", fmt::format("{}, {}, {:d}", rows, format, packed)};
+        return Specialized{packed ? "multiply_packed" : "multiply_codes",
+                           fmt::format("{}, {}, (record_map){{{}, {}, {}}}", rows, format, kind.span,
+                                       records.bytes, records.table_offsets.at(table))};
+    };
     const Int most_rows = context.graph.config.most_images() * kind.rows_per_image();
+    const Int tallest =
+        (integers ? context.target.dot_registers : context.target.registers - panel_vectors - 1) /
+        panel_vectors;
+
+    // Rows that fit one tile decode in registers. Where dot products are emulated, or codes must become
+    // floats, that gains too little to be worth more functions.
+    Int packed_rows = table.group == 1 ? std::min<Int>(tallest, 4) : 0;
+    if (integers && context.target.int8_rate >= 1)
+        packed_rows = std::max(std::min(tallest, most_unrolled / kind.block), kind.digits);
     std::vector<Field> fields;
-    std::string constants = std::to_string(kind.block);
-    Int tallest = (context.target.registers - panel_vectors - 1) / panel_vectors;
-    if (kind.digits > 0) {
-        const SumTable table = sum_table(context.graph, step.node);
-        constants = fmt::format("{}, (record_map){{{}, {}, {}}}", format, kind.span, records.bytes,
-                                records.table_offsets.at(table));
-        // Where dot products are emulated, decoding is the lesser cost, and not worth more functions.
-        const Int packed_rows = context.target.int8_rate < 1 ? 0 : most_packed_rows;
-        for (Int rows = kind.digits; rows <= std::min(most_rows, packed_rows); rows += kind.digits)
-            fields.push_back({fmt::format("packed[{}]", rows),
-                              Specialized{"multiply_packed", fmt::format("{}, {}", rows, constants)}});
-        if (most_rows <= packed_rows)
-            return fields;
-        // With several groups in a span, each sum has a float beside its integer.
-        tallest = std::min(context.target.dot_registers,
-                           context.target.registers * 3 / (table.group < kind.span ? 8 : 4)) /
-                  panel_vectors;
-    }
-    const std::vector<Int> heights = multiply_heights(tallest, most_rows, kind.rows_per_image());
+    for (Int rows = kind.rows_per_image(); rows <= std::min(most_rows, packed_rows);
+         rows += kind.rows_per_image())
+        fields.push_back({fmt::format("packed[{}]", rows), multiply(rows, true)});
+    // Short blocks with no codebook are so cheap to decode that two tiles may each do it.
+    const bool twice = integers && kind.block <= 128 &&
+                       std::get<op::QuantizedLinear>(context.graph[step.node].operation).format->tables == 1;
+    packed_rows = packed_rows / kind.rows_per_image() * kind.rows_per_image() * (twice ? 2 : 1);
+    fields.push_back({"packed_rows", packed_rows});
+    if (most_rows <= packed_rows)
+        return fields;
+
+    const std::vector<Int> heights = multiply_heights(tallest, most_rows);
     fields.push_back({"tile_rows", heights.front()});
-    fields.push_back({"unpack", Specialized{kind.digits > 0 ? "unpack_codes" : "unpack_floats", format}});
+    fields.push_back({"unpack", Specialized{integers ? "unpack_codes" : "unpack_floats", format}});
     for (const Int rows : heights)
-        fields.push_back({fmt::format("multiply[{}]", rows),
-                          Specialized{kind.digits > 0 ? "multiply_codes" : "multiply_floats",
-                                      fmt::format("{}, {}", rows, constants)}});
+        fields.push_back({fmt::format("multiply[{}]", rows), multiply(rows, false)});
     return fields;
 }
 
@@ -118,8 +128,12 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     const Int sums = images * kind.rows_per_image() * channels;
 
     Launch launch{"quant",
-                  fmt::format("{} linear, {} -> {}; {} in panels of {}", layer.format->name, inputs, layer.channels,
-                              kind.digits == 0 ? "float products" : layer.int8 ? "int8 products" : "float as three int8 digits", channels),
+                  fmt::format("{} linear, {} -> {}; {} in panels of {}", layer.format->name, inputs,
+                              layer.channels,
+                              kind.digits == 0 ? "float products"
+                              : layer.int8     ? "int8 products"
+                                               : "float as three int8 digits",
+                              channels),
                   product_fields(context, step, records, weights.format)};
     launch.fields.insert(launch.fields.begin(),
                          {{"weights", weights.initializer},

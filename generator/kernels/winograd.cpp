@@ -64,7 +64,7 @@ public:
             launch.fields.push_back({"narrow", p_.narrow->initializer("round_inputs")});
 
         const Int biases = context.reserve_constants(round_up(outputs, lanes_));
-        Chain chain = context.chain(step_.after);
+        Chain chain = context.chain(step_->after);
         chain.calls.insert(chain.calls.begin(), {"tile_bias", fmt::format("at, {}", chain.operands.size())});
         chain.operands.push_back({std::nullopt, biases});
         const Int weights = context.reserve_constants(weight_bytes() / float_bytes);
@@ -83,7 +83,7 @@ public:
         const Int last_width = (p_.out.width() - 1) % x_.outputs() + 1;
         launch.fields.insert(
             launch.fields.end(),
-            {{"result", View{step_.result}},
+            {{"result", View{step_->result}},
              {"operands", chain.operands},
              {"outputs", outputs},
              {"weights", weights},
@@ -159,7 +159,7 @@ private:
         add_axes(fields, true);
         const Int spare = (p_.conv.y.size + y_.points()) * p_.conv.x.size * lanes_;
         fields.push_back({"spare", spare});
-        context_->add_packing(step_.node, "winograd_pack", fields,
+        context_->add_packing(step_->node, "winograd_pack", fields,
                               ceil_div(p_.conv.channels, panel_channels()),
                               spare + (p_.narrow ? points() * p_.in.channels() * panel_channels() : 0));
     }

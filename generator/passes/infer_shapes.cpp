@@ -57,7 +57,8 @@ public:
         const Format &format = *layer.format;
         const Int inputs = in().shape.elements();
         if (const std::optional<std::string> reason = misfit(format, inputs, layer.channels))
-            fail_at(node_.at("Format"), "{} has {} inputs and {} outputs, but {}", node_.name, inputs, layer.channels, *reason);
+            fail_at(node_.at("Format"), "{} has {} inputs and {} outputs, but {}", node_.name, inputs,
+                    layer.channels, *reason);
         if (layer.group_size == 0 || layer.group_size > inputs)
             layer.group_size = inputs;
         return {{layer.channels, 1, 1}};

@@ -37,8 +37,7 @@ INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
 
     (void)most;
     memcpy(&four, inputs, sizeof four);
-    d = _mm512_dpbusd_epi32(d, codes, vi32_splat(four));
-    IN_ORDER(d);
+    ACCUMULATE(dpbusd, d, codes, vi32_splat(four));
     return d;
 }
 

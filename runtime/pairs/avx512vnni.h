@@ -7,7 +7,6 @@
 /* Adds both products of each lane to its sum. */
 INLINE vi32 vi32_dot2(vi32 sum, vi32 a, vi32 b)
 {
-    sum = _mm512_dpwssd_epi32(sum, a, b);
-    IN_ORDER(sum);
+    ACCUMULATE(dpwssd, sum, a, b);
     return sum;
 }

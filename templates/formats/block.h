@@ -73,13 +73,22 @@ INLINE vi32 block_plane(block_ref b, int first, int bits, int quad, int to)
     return move_bits(block_word(b, first + quad / (8 / bits)), bits, quad % (8 / bits) * bits, to);
 }
 
-/* Codes that fill the start of the block: one plane, or a second after it for their high bits. */
+/* Codes that fill the start of the block. Those of 5 bits are two planes. Those of 3 or 6 bits lie in
+ * the low six bits of the bytes of three words, but for every fourth, which has the top two. */
 INLINE vi32 plain_codes(format f, block_ref b, int quad)
 {
-    const int high = f.bits == 6 ? 2 : f.bits % 2, low = f.bits - high;
-    const vi32 codes = block_plane(b, 0, low, quad, 0);
+    const int count = f.bits == 3 ? 8 : 4, first = quad / count * 3, i = quad % count;
 
-    return high ? vi32_or(codes, block_plane(b, f.block * low / 32, high, quad, low)) : codes;
+    if (f.bits == 5)
+        return vi32_or(block_plane(b, 0, 4, quad, 0), block_plane(b, f.block / 8, 1, quad, 4));
+    if (f.bits % 3 != 0)
+        return block_plane(b, 0, f.bits, quad, 0);
+    if (i < count * 3 / 4)
+        return move_bits(block_word(b, first + i * f.bits / 6), f.bits, i * f.bits % 6, 0);
+    if (f.bits == 3)
+        return vi32_or(move_bits(block_word(b, first + i - 6), 2, 6, 0), move_bits(block_word(b, first + 2), 1, i, 2));
+    return vi32_or(vi32_or(move_bits(block_word(b, first), 2, 6, 0), move_bits(block_word(b, first + 1), 2, 6, 2)),
+                   move_bits(block_word(b, first + 2), 2, 6, 4));
 }
 
 INLINE scaling scale_only(vf32 scale)

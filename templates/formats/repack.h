@@ -70,18 +70,34 @@ HELPER uint32_t spread_bits(uint32_t x) { return (x & 15) * 0x00204081u & 0x0101
 /* These are the inverses of the block_ functions. */
 HELPER void put_word(repack_job *job, int word, uint32_t bits) { job->words[word * LANES + job->lane] |= bits; }
 
+HELPER void put_bits(repack_job *job, int word, int bits, int place, uint32_t codes)
+{
+    put_word(job, word, (codes & ((1u << bits) - 1) * 0x01010101u) << place);
+}
+
 HELPER void put_plane(repack_job *job, int first, int bits, int quad, uint32_t codes)
 {
-    put_word(job, first + quad * bits / 8, (codes & ((1u << bits) - 1) * 0x01010101u) << quad * bits % 8);
+    put_bits(job, first + quad * bits / 8, bits, quad * bits % 8, codes);
 }
 
 HELPER void put_codes(repack_job *job, int bits, int quad, uint32_t codes)
 {
-    const int high = bits == 6 ? 2 : bits % 2, low = bits - high;
+    const int count = bits == 3 ? 8 : 4, first = quad / count * 3, i = quad % count;
 
-    put_plane(job, 0, low, quad, codes);
-    if (high)
-        put_plane(job, job->f.block * low / 32, high, quad, codes >> low);
+    if (bits == 5) {
+        put_plane(job, 0, 4, quad, codes);
+        put_plane(job, job->f.block / 8, 1, quad, codes >> 4);
+    } else if (bits % 3 != 0) {
+        put_plane(job, 0, bits, quad, codes);
+    } else if (i < count * 3 / 4) {
+        put_bits(job, first + i * bits / 6, bits, i * bits % 6, codes);
+    } else if (bits == 3) {
+        put_bits(job, first + i - 6, 2, 6, codes);
+        put_bits(job, first + 2, 1, i, codes >> 2);
+    } else {
+        for (int word = 0; word < 3; word++)
+            put_bits(job, first + word, 2, 6, codes >> 2 * word);
+    }
 }
 
 HELPER void put_byte(repack_job *job, int first, int index, int value)

@@ -84,19 +84,20 @@ const char *ingot_limits(ptrdiff_t threads, double *rates)
 {
     const double instructions = (double)CHAINS * REPEATS;
     const char *cause = check_cpu();
+    supply heap = {0};
     threader team;
 
     if (cause)
         return cause;
     char *memory = allocate_aligned(MEMORY_BYTES);
-    cause = threader_start(&team, threads);
+    cause = threader_start(&team, threads, &heap);
     if (memory && !cause) {
         memset(memory, 1, MEMORY_BYTES);
         rates[0] = best_rate(&team, multiply_floats, NULL, threads, 2 * LANES * instructions);
         rates[1] = best_rate(&team, multiply_bytes, memory, threads, 8 * LANES * instructions);
         rates[2] = best_rate(&team, read_memory, memory, MEMORY_BYTES / TASK_BYTES, TASK_BYTES);
     }
-    threader_stop(&team);
+    threader_stop(&team, heap);
     free(memory);
     return memory ? cause : "out of memory";
 }
