@@ -15,10 +15,8 @@ typedef struct {
     view result;
     const view *operands;
     panel_layout panels;
-    ptrdiff_t group_inputs, panel_inputs; /* how far each group, or each panel, moves on in the input */
     ptrdiff_t line;                       /* no tile crosses a multiple of this many pixels */
     ptrdiff_t run_taps, run_length;       /* a run covers this many horizontal taps, and inputs */
-    ptrdiff_t rows_per_input;             /* of the panel */
     ptrdiff_t chunk_runs, chunk_length;   /* a chunk is some whole runs, or a part of one */
     ptrdiff_t chunk_gap;                  /* inputs at the end of each part that only pad it */
     ptrdiff_t sums, tables;               /* offsets in scratch memory */
@@ -67,12 +65,12 @@ INLINE void conv_chunk(const conv_layer *l, const task *t, const conv_strip *s, 
                        int first, int last)
 {
     tile_function *const *functions = tiles_for(last ? l->tiles : l->partial_tiles, p->channels);
-    const ptrdiff_t inputs = w->runs * w->length, floats_per_input = l->rows_per_input * p->row_floats;
+    const ptrdiff_t inputs = w->runs * w->length;
     site at = site_in(t, l->operands, &l->result);
 
     w->start_stride = first ? 0 : p->row_floats;
-    w->ahead = (uintptr_t)(w->weights + inputs * floats_per_input);
-    w->ahead_step = (uintptr_t)lesser(ceil_div(4 * floats_per_input, s->tiles), CACHE_LINE);
+    w->ahead = (uintptr_t)(w->weights + inputs * p->row_floats);
+    w->ahead_step = (uintptr_t)lesser(ceil_div(4 * p->row_floats, s->tiles), CACHE_LINE);
     if (!last)
         at.out_stride = p->row_floats;
     for (ptrdiff_t i = 0; i < s->tiles; i++) {
@@ -88,13 +86,13 @@ INLINE void conv_chunk(const conv_layer *l, const task *t, const conv_strip *s, 
         functions[s->starts[i + 1] - pixel](&at, w);
         w->ahead += (uintptr_t)inputs * w->ahead_step;
     }
-    w->weights += inputs * floats_per_input;
+    w->weights += inputs * p->row_floats;
 }
 
 INLINE void conv_panel(const conv_layer *l, const task *t, const conv_strip *s, const panel *p)
 {
     const ptrdiff_t runs_across = l->in.x.size / l->run_taps, runs = l->in.y.size * runs_across;
-    const ptrdiff_t channel = p->group * l->group_inputs + p->index * l->panel_inputs;
+    const ptrdiff_t channel = p->group * (l->in.channels / l->panels.groups);
     ptrdiff_t offsets[MOST_CHUNK_RUNS];
     product_work w;
 

@@ -154,7 +154,7 @@ INLINE void int16_fill(tile t, int rows, int channels, const site *at, const voi
 
     (void)at;
     EACH_CELL sums[r * VECTORS + v] = vi32_splat(0);
-    EACH_PRODUCT(w, words, fetches, sums[r * VECTORS + v] = vi32_dot2(sums[r * VECTORS + v], vi32_from_bits(weight), vi32_from_bits(input)))
+    EACH_PRODUCT(w, words, PREFETCH, fetches, sums[r * VECTORS + v] = vi32_dot2(sums[r * VECTORS + v], vi32_from_bits(weight), vi32_from_bits(input)))
     EACH_CELL CELL = vf32_mul(vf32_convert(sums[r * VECTORS + v]), vf32_load(scales + v * LANES));
     if (w->start)
         EACH_CELL CELL = vf32_fma(CELL, vf32_splat(w->windows[r][w->offsets[0] + words]), vf32_load(w->start + r * w->start_stride + v * LANES));

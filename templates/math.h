@@ -60,11 +60,17 @@ INLINE vf32 vf32_clip(vf32 x, float least, float most) { return vf32_min(vf32_sp
 INLINE vf32 vf32_hard_sigmoid(vf32 x, float slope, float offset) { return vf32_clip(vf32_linear(x, slope, offset), 0, 1); }
 INLINE vf32 vf32_hard_swish(vf32 x) { return vf32_mul(x, vf32_hard_sigmoid(x, 1 / 6.f, 0.5f)); }
 
-/* numerator / (1 + e^-x). Far below 0 the exponential stops at 1e38, and the result is made 0. */
+/* numerator / (1 + e^-x), in few steps because networks apply it to every element. The exponential is
+ * 2^n times a polynomial that is within 2e-7 of 2^f, for f from -1/2 to 1/2. */
 INLINE vf32 vf32_times_sigmoid(vf32 numerator, vf32 x)
 {
-    const vf32 limit = vf32_splat(-87), e = vf32_small_exp(vf32_negate(vf32_max(limit, x)));
-    return vf32_if_less(x, limit, vf32_splat(0), vf32_div(numerator, vf32_add(e, vf32_splat(1))));
+    static const float power[] = {0.00132764717f, 0.00967554133f, 0.0555071327f, 0.240221197f, 0.693146967f, 1.00000007f};
+    const vf32 t = vf32_max(vf32_splat(-125), vf32_mul(x, vf32_splat(-1.44269504f)));
+    const vi32 n = vi32_round(t);
+    const vf32 fraction = vf32_polynomial(vf32_sub(t, vf32_convert(n)), power, 6);
+    const vf32 e = vf32_from_bits(vi32_add(vi32_from_bits(fraction), vi32_shl(n, 23)));
+
+    return vf32_if_less(vf32_splat(126), t, vf32_splat(0), vf32_div(numerator, vf32_add(e, vf32_splat(1))));
 }
 
 INLINE vf32 vf32_sigmoid(vf32 x) { return vf32_times_sigmoid(vf32_splat(1), x); }

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     float *rows;
-    ptrdiff_t group, index, first_channel, channels, row_floats;
+    ptrdiff_t group, first_channel, channels, row_floats;
 } panel;
 
 HELPER ptrdiff_t panels_in_group(const panel_layout *all) { return ceil_div(all->group_channels, all->channels); }
@@ -22,14 +22,14 @@ HELPER panel panel_find(const panel_layout *all, const task *t, ptrdiff_t number
 {
     const ptrdiff_t count = panels_in_group(all), full_row = round_up(all->channels, LANES);
     const ptrdiff_t last_row = round_up(all->group_channels - (count - 1) * all->channels, LANES);
+    const ptrdiff_t index = number % count;
     panel p;
 
     p.group = number / count;
-    p.index = number % count;
-    p.first_channel = p.group * all->group_channels + p.index * all->channels;
-    p.channels = lesser(all->channels, all->group_channels - p.index * all->channels);
+    p.first_channel = p.group * all->group_channels + index * all->channels;
+    p.channels = lesser(all->channels, all->group_channels - index * all->channels);
     p.row_floats = round_up(p.channels, LANES);
     p.rows = constants_at(t, all->offset + (1 + all->depth) * (p.group * ((count - 1) * full_row + last_row) +
-                                                               p.index * full_row));
+                                                               index * full_row));
     return p;
 }

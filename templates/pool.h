@@ -54,17 +54,12 @@ typedef struct {
     ptrdiff_t first, taps, counted;
 } pool_span;
 
-HELPER ptrdiff_t taps_within(const axis *a, ptrdiff_t length)
-{
-    return lesser(a->size, a->dilation == 1 ? length : ceil_div(length, a->dilation));
-}
-
 HELPER pool_span pool_window(const axis *a, ptrdiff_t output, ptrdiff_t padded)
 {
-    const ptrdiff_t start = output * a->stride - a->padding, skipped = taps_within(a, greater(-start, 0));
-    pool_span span = {start + skipped * a->dilation, taps_within(a, a->in - start) - skipped, 0};
+    const ptrdiff_t start = output * a->stride - a->padding, skipped = axis_taps_within(a, greater(-start, 0));
+    pool_span span = {start + skipped * a->dilation, axis_taps_within(a, a->in - start) - skipped, 0};
 
-    span.counted = padded ? taps_within(a, padded - output * a->stride) : span.taps;
+    span.counted = padded ? axis_taps_within(a, padded - output * a->stride) : span.taps;
     return span;
 }
 

@@ -12,10 +12,13 @@ typedef struct {
     axis y, x;
     ptrdiff_t channels;
     const tile_set *tiles; /* null if there is no copying in float32 */
+    int plain_copy; /* no layer is fused, and pixels have no gaps between them */
     narrowing narrow;
     ptrdiff_t spare; /* in scratch memory, for floats on their way to be rounded */
     ptrdiff_t pixel_stride; /* of what the convolution reads */
 } conv_input;
+
+HELPER int is_staged(const conv_input *in) { return in->tiles || in->plain_copy || in->narrow.round; }
 
 /* Inputs that can be read with no test for padding. */
 typedef struct {
@@ -35,7 +38,9 @@ INLINE void stage_pixels(const conv_input *in, const task *t, site at, ptrdiff_t
     const ptrdiff_t step = in->x.size == 1 && in->x.padding == 0 ? in->x.stride : 1;
     narrow_work w = {source.first, at.out, step * source.stride, step * at.out_stride, ceil_div(count, step)};
 
-    if (!in->narrow.round) {
+    if (in->plain_copy) {
+        memcpy(at.out, source.first, sizeof(float) * (size_t)(count * source.stride));
+    } else if (!in->narrow.round) {
         elementwise_sweep(in->tiles, source, &at, count, in->channels);
     } else if (!in->tiles) {
         in->narrow.round(&in->narrow, w);
@@ -88,7 +93,7 @@ INLINE patch stage_outputs(const conv_input *in, const task *t, range lines, ran
     const range ys = axis_reach(&in->y, lines), xs = axis_reach(&in->x, columns);
     const ptrdiff_t stride = in->pixel_stride;
 
-    if (!in->tiles && !in->narrow.round) {
+    if (!is_staged(in)) {
         const patch source = {view_at(&in->source, t->spaces, t->image * in->y.in * in->x.in, 0), 0, 0,
                               in->x.in * stride, stride};
         return source;

@@ -23,3 +23,9 @@ HELPER range axis_clip(const axis *a, range inputs)
     const range real = {begin, greater(lesser(inputs.end, a->in), begin)};
     return real;
 }
+
+/* The taps of a window that fall on its first `length` inputs. */
+HELPER ptrdiff_t axis_taps_within(const axis *a, ptrdiff_t length)
+{
+    return lesser(a->size, a->dilation == 1 ? length : ceil_div(length, a->dilation));
+}

@@ -17,6 +17,7 @@ typedef struct {
     fast_axis y, x;
     narrowing narrow; /* of the points */
     ptrdiff_t outputs, weights;
+    ptrdiff_t chunk; /* input channels that all the tiles take before the next */
     ptrdiff_t line;                       /* no tile crosses a multiple of this many cells */
     ptrdiff_t cell_floats;                /* of transformed inputs at one point */
     ptrdiff_t input_pitch, product_pitch; /* floats from point to point */
@@ -28,6 +29,17 @@ typedef struct {
     range tiles, cells;
     ptrdiff_t tiles_in_line, cells_across;
 } winograd_strip;
+
+/* Whole vectors, so it may run past the end. */
+INLINE void zero_floats(float *to, ptrdiff_t count)
+{
+    ROLLED for (ptrdiff_t i = 0; i < count; i += LANES) {
+        vf32 zero = vf32_splat(0);
+
+        IN_ORDER(zero); /* which keeps this short loop from becoming a call */
+        vf32_store(to + i, zero);
+    }
+}
 
 /* Transforms the inputs from (y, x) on, with zeros in place of those outside the image. */
 INLINE void winograd_cell_in(const winograd_layer *l, const task *t, const patch *from, ptrdiff_t y, ptrdiff_t x,
@@ -47,11 +59,11 @@ INLINE void winograd_cell_in(const winograd_layer *l, const task *t, const patch
         transform_runs(&w, right - left, pixel, from->pixel_stride, pixel);
     w.out = spare + left * pixel;
     w.out_stride = line;
+    for (ptrdiff_t i = 0; left > 0 && i < l->y.points; i++)
+        zero_floats(spare + i * line, left * pixel);
     l->y.input(&w);
-    for (ptrdiff_t i = 0; right - left < l->x.inputs && i < l->y.points; i++) {
-        memset(spare + i * line, 0, sizeof(float) * (size_t)(left * pixel));
-        memset(spare + i * line + right * pixel, 0, sizeof(float) * (size_t)((l->x.inputs - right) * pixel));
-    }
+    for (ptrdiff_t i = 0; right < l->x.inputs && i < l->y.points; i++)
+        zero_floats(spare + i * line + right * pixel, (l->x.inputs - right) * pixel);
 
     const ptrdiff_t pitch = l->narrow.round ? round_up(l->in.channels, LANES) : l->input_pitch;
     transform_rows(&w, spare, pixel, l->x.inputs);
@@ -93,7 +105,7 @@ INLINE void winograd_multiply(const winograd_layer *l, const task *t, const wino
     tile_function *const *functions = tiles_for(l->product_tiles, round_up(l->outputs - channel, LANES));
     const ptrdiff_t points = l->y.points * l->x.points, channels = l->in.channels;
     const ptrdiff_t rows = l->narrow.round ? narrow_rows(&l->narrow) : channels;
-    const ptrdiff_t block = l->narrow.round ? l->narrow.block : channels;
+    const ptrdiff_t block = l->chunk;
     const ptrdiff_t tiles = s->tiles.end - s->tiles.begin;
     const float *const *windows = (const float *const *)(t->scratch + l->windows);
     ptrdiff_t *starts = (ptrdiff_t *)(windows + (s->cells.end - s->cells.begin)), offset = 0;
@@ -106,8 +118,8 @@ INLINE void winograd_multiply(const winograd_layer *l, const task *t, const wino
     w.ahead_step = (uintptr_t)ceil_div(4 * row_floats, tiles);
     for (ptrdiff_t point = 0; point < points; point++)
         for (ptrdiff_t c = 0, blocks = 0; c < channels; c += block, blocks++, w.weights += w.length * row_floats) {
-            offset = point * l->input_pitch + c / 2 + blocks * LANES;
-            w.length = l->narrow.round ? narrow_words(lesser(block, channels - c)) + 1 : channels;
+            offset = point * l->input_pitch + (l->narrow.round ? c / 2 + blocks * LANES : c);
+            w.length = l->narrow.round ? narrow_words(lesser(block, channels - c)) + 1 : lesser(block, channels - c);
             w.ahead = (uintptr_t)w.weights + (uintptr_t)greater(4 * w.length * row_floats, 8192);
             for (ptrdiff_t i = 0; i < tiles; i++, w.ahead += (uintptr_t)w.length * w.ahead_step) {
                 w.windows = windows + starts[i];

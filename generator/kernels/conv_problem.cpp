@@ -12,6 +12,9 @@ constexpr Int most_dense_rows = 10;
 /// The bound on sums in templates/int16.h counts on this. Longer blocks would also be less exact.
 constexpr Int most_narrow_block = 256;
 
+/// The input that a strip may keep in L2, beside the weights and results that pass through.
+Int strip_bytes(const Target &target) { return target.caches.l2 * 3 / 8; }
+
 double dense_step_cycles(Int rows, Int vectors, Int lanes)
 {
     if (rows == 0 || vectors == 0)
@@ -61,7 +64,11 @@ std::vector<Field> conv_input_fields(KernelContext &context, const Step &step, c
                                  {"in.x", axis_initializer(problem.conv.x, in.width(), problem.out.width())},
                                  {"in.channels", in.channels()},
                                  {"in.pixel_stride", input_pixel_stride(context, step, problem, staging)}};
-    if (staging == Staging::Floats || !step.before.empty()) {
+    const bool gapless = context.source(step).stride == in.channels() &&
+                         input_pixel_stride(context, step, problem, staging) == in.channels();
+    if (staging == Staging::Floats && step.before.empty() && gapless) {
+        fields.push_back({"in.plain_copy", 1});
+    } else if (staging == Staging::Floats || !step.before.empty()) {
         const Chain chain = context.chain(step.before);
         fields.push_back({"in.operands", chain.operands});
         fields.push_back({"in.tiles", elementwise_tiles(context, chain, in.width(), in.channels())});
@@ -89,6 +96,48 @@ std::vector<Field> filter_fields(const KernelContext &context, const Step &step,
     if (problem.narrow)
         fields.push_back({"narrow", problem.narrow->initializer("round_weights")});
     return fields;
+}
+
+void pack_filters(KernelContext &context, const Step &step, const ConvProblem &problem, const Field &layout,
+                  const Panels &panels, RowSteps steps)
+{
+    std::vector<Field> fields = filter_fields(context, step, problem);
+    fields.insert(fields.end(),
+                  {layout, {"channel_step", steps.channel}, {"y_step", steps.y}, {"x_step", steps.x}});
+    context.add_packing(
+        step.node, "conv_pack", fields, panels.count(),
+        problem.narrow ? (1 + problem.depth()) * round_up(panels.channels, context.target.lanes) : 0);
+}
+
+bool lines_are_wide(const Target &target, const ConvProblem &problem, Int pixel_floats)
+{
+    const Int two_lines = problem.conv.y.reach(2) * problem.conv.x.reach(problem.out.width());
+    return problem.out.height() == 1 || two_lines * pixel_floats * float_bytes > strip_bytes(target);
+}
+
+Int staged_pixels(const Target &target, const ConvProblem &problem, Int pixel_floats, Int outputs)
+{
+    const Int width = problem.out.width();
+    if (lines_are_wide(target, problem, pixel_floats))
+        return problem.conv.y.reach(1) * problem.conv.x.reach(std::min(outputs, width));
+    return problem.conv.y.reach(std::min(problem.out.height(), ceil_div(outputs - 1, width) + 1)) *
+           problem.conv.x.reach(width);
+}
+
+Workload strip_workload(const Target &target, const ConvProblem &problem, Int tile_rows, Staging staging,
+                        Int pixel_floats)
+{
+    const op::Conv &conv = problem.conv;
+    const bool staged = staging != Staging::None, wide = lines_are_wide(target, problem, pixel_floats);
+    const Int input_bytes = std::min(conv.y.stride, conv.y.size) * std::min(conv.x.stride, conv.x.size) *
+                            pixel_floats * float_bytes;
+    const Int output_bytes = std::min(conv.channels, 4 * target.lanes) * float_bytes;
+    const Int halo_rows =
+        std::max<Int>(0, conv.y.extent() - conv.y.stride) + (staged && conv.y.size > 1 ? 1 : 0);
+    return {.most_units = std::max<Int>(4, strip_bytes(target) / ((input_bytes + output_bytes) * tile_rows)),
+            .strip_multiple = staged && wide ? problem.out.height() : 1,
+            .input_bytes = real(problem.out.pixels() * input_bytes),
+            .halo_bytes = wide ? 0 : real(halo_rows * problem.in.width() * pixel_floats * float_bytes)};
 }
 
 Field Panels::reserve(KernelContext &context) const

@@ -91,6 +91,30 @@ struct Panels {
     Field reserve(KernelContext &context) const;
 };
 
+/// How far apart the rows of a panel lie, for weights that are neighbours in a filter.
+struct RowSteps {
+    Int channel, y, x;
+};
+
+/// Has NetCreate fill the panels. `layout` is what reserving them gave.
+void pack_filters(KernelContext &context, const Step &step, const ConvProblem &problem, const Field &layout,
+                  const Panels &panels, RowSteps steps);
+
+/// A strip that crosses lines stages them whole, so wide images have strips within a line.
+bool lines_are_wide(const Target &target, const ConvProblem &problem, Int pixel_floats);
+
+/// The most input pixels that a strip of this many outputs stages.
+Int staged_pixels(const Target &target, const ConvProblem &problem, Int pixel_floats, Int outputs);
+
+/// What strips of tiles cost in inputs, and how long they may be.
+Workload strip_workload(const Target &target, const ConvProblem &problem, Int tile_rows, Staging staging,
+                        Int pixel_floats);
+
+/// With more than one, a convolution takes templates/lanewise.h.
+Int groups_in_vector(const Target &target, const ConvProblem &problem);
+Launch plan_lanewise(KernelContext &context, const Step &step, const ConvProblem &problem,
+                     const std::string &description);
+
 /// A register tile for dense_fill() in templates/product.h.
 struct DenseTile {
     Int rows = 1, vectors = 1;

@@ -63,6 +63,14 @@ struct Launch {
     bool joined = false;
     NodeId node = 0;
     Int weight_bytes = 0;
+
+    /// Adds room, on a cache line, and a field with its offset.
+    void reserve_scratch(const char *field, Int floats)
+    {
+        const Int offset = round_up(scratch_floats, 16);
+        fields.push_back({field, offset});
+        scratch_floats = offset + floats;
+    }
 };
 
 struct Program {

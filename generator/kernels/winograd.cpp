@@ -87,6 +87,10 @@ public:
              {"operands", chain.operands},
              {"outputs", outputs},
              {"weights", weights},
+             {"chunk", p_.narrow ? p_.narrow->block
+                                 : even_piece(p_.in.channels(),
+                                              std::max<Int>(16, context.target.caches.l1 * 3 / 8 /
+                                                                    (panel_channels() * float_bytes)))},
              {"line", line_},
              {"cell_floats", cell_floats()},
              {"product_tiles",
@@ -172,25 +176,21 @@ private:
         const Int staged_pixels =
             p_.conv.y.reach(lines * y_.outputs()) *
             p_.conv.x.reach((within_line ? std::min(cells, cells_across_) : cells_across_) * x_.outputs());
-        Int &end = launch.scratch_floats;
-        const auto place = [&](const char *name, Int floats) {
-            end = round_up(end, 16);
-            launch.fields.push_back({name, std::exchange(end, end + floats)});
-        };
         // An odd number of cache lines spreads the points over all the sets.
         const auto pitch = [](Int floats) { return ceil_div(floats, 32) * 32 + 16; };
         const Int input_pitch = pitch(cells * cell_floats());
         const Int product_pitch = pitch(cells * panel_channels());
         launch.fields.insert(launch.fields.end(),
                              {{"input_pitch", input_pitch}, {"product_pitch", product_pitch}});
-        end = staged_ ? staged_pixels * pixel_stride + lanes_ : 0;
-        place("inputs", points() * input_pitch);
-        place("products", points() * product_pitch);
-        place("spare", std::max(y_.points() *
-                                    ((x_.inputs() + (p_.narrow ? x_.points() : 0)) * input_floats() + lanes_),
-                                y_.outputs() * (x_.points() + x_.outputs()) * panel_channels()));
-        place("zeros", x_.inputs() * pixel_stride + lanes_);
-        place("windows", floats_per_pointer * (2 * cells + 1));
+        launch.scratch_floats = staged_ ? staged_pixels * pixel_stride + lanes_ : 0;
+        launch.reserve_scratch("inputs", points() * input_pitch);
+        launch.reserve_scratch("products", points() * product_pitch);
+        launch.reserve_scratch(
+            "spare",
+            std::max(y_.points() * ((x_.inputs() + (p_.narrow ? x_.points() : 0)) * input_floats() + lanes_),
+                     y_.outputs() * (x_.points() + x_.outputs()) * panel_channels()));
+        launch.reserve_scratch("zeros", x_.inputs() * pixel_stride + lanes_);
+        launch.reserve_scratch("windows", floats_per_pointer * (2 * cells + 1));
     }
 
     KernelContext *context_;

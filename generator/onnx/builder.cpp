@@ -43,6 +43,11 @@ LayerId Builder::add(std::string word, std::string keys, std::vector<LayerId> in
     if (std::ranges::any_of(shape, [](Int size) { return size < 1 || size > limits::integer; }) ||
         product(shape) > limits::elements || std::ssize(shape) > limits::rank)
         fail("a tensor of [{}] is empty, or has too many axes or elements", fmt::join(shape, ", "));
+    // Exporters repeat work: each layer of a DenseNet joins all the earlier ones anew.
+    if (fields.empty() && !inputs.empty())
+        if (const auto [found, added] = known_.try_emplace({word + " " + keys, inputs}, layers.size());
+            !added)
+            return found->second;
     if (std::ssize(layers) == limits::statements)
         fail("the model has more than the limit of {} layers", limits::statements);
     Layer &layer = layers.emplace_back(
@@ -63,9 +68,7 @@ LayerId Builder::shaped(const Value &value, const Sizes &shape)
         layers[value.layer].word == "Reshape" ? layers[value.layer].inputs[0] : value.layer;
     if (layers[origin].shape == shape)
         return origin;
-    const auto found = reshapes_.find({origin, shape});
-    return found != reshapes_.end() ? found->second
-                                    : reshapes_[{origin, shape}] = add("Reshape", keys, {origin}, shape);
+    return add("Reshape", keys, {origin}, shape);
 }
 
 Value Builder::same_shape(std::string word, std::string keys, const Value &x, const Fields &fields)
@@ -86,7 +89,7 @@ std::pair<LayerId, Int> Builder::along(const Value &value, Int axis)
 void Builder::mark_output(const std::string &name, const Value &value)
 {
     LayerId layer = stored(value);
-    if (arguments.contains(layer)) // an argument has one name and one direction
+    while (arguments.contains(layer)) // an argument has one name and one direction
         layer = add("Reshape", "Shape=" + Shape{layers[layer].shape}.text(), {layer}, layers[layer].shape);
     arguments[layer] = {name, value.sizes};
 }

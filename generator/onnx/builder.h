@@ -70,7 +70,7 @@ public:
     std::map<LayerId, ModelTensor> arguments; ///< Inputs and Outputs
 
 private:
-    std::map<std::pair<LayerId, Sizes>, LayerId> reshapes_;
+    std::map<std::pair<std::string, std::vector<LayerId>>, LayerId> known_; ///< layers with no parameters
 };
 
 inline Value value_of(LayerId layer, Sizes sizes) { return {{std::move(sizes)}, layer}; }
