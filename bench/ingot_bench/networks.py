@@ -162,7 +162,8 @@ def run(options: argparse.Namespace, _limits: dict[int, Limits]) -> None:
     print()
     for (peer, threads), values in ratios.items():
         print(
-            f"Against {peer} on {threads} thread(s): mean {statistics.geometric_mean(values):.2f}x, worst {min(values):.2f}x"
+            f"Against {peer} on {threads} thread(s): "
+            f"mean {statistics.geometric_mean(values):.2f}x, worst {min(values):.2f}x"
         )
     if costs:
         print_head(

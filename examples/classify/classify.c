@@ -48,22 +48,6 @@ static void read_photograph(const char *path, float *image)
     stbi_image_free(rgb);
 }
 
-static ClassifierNet *load_net(const char *path)
-{
-    ClassifierParams *params = malloc(sizeof *params);
-    FILE *file = fopen(path, "rb");
-    ClassifierNet *net;
-
-    if (!params || !file || fread(params, sizeof *params, 1, file) != 1 || fgetc(file) != EOF)
-        stop(path, "not this network's parameter file");
-    fclose(file);
-    char *error = ClassifierNetCreate(&net, params, THREADS);
-    if (error)
-        stop(path, error);
-    free(params);
-    return net;
-}
-
 static void print_best(float *prob, const char *path)
 {
     static char labels[CLASSES][256];
@@ -85,12 +69,14 @@ static void print_best(float *prob, const char *path)
 int main(int argc, char **argv)
 {
     static float image[Classifier_image_SIZE], prob[CLASSES];
+    ClassifierNet *net;
     ClassifierEngine *engine;
 
     if (argc != 4 && argc != 5)
         stop("usage", "classify PARAMS LABELS IMAGE [TENSOR]");
-    ClassifierNet *net = load_net(argv[1]);
-    char *error = ClassifierEngineCreate(&engine, net, THREADS);
+    char *error = ClassifierNetLoad(&net, argv[1], THREADS);
+    if (!error)
+        error = ClassifierEngineCreate(&engine, net, THREADS);
     if (error)
         stop("classify", error);
 

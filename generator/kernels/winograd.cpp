@@ -34,7 +34,8 @@ public:
                 ? 1
                 : ceil_div(weight_bytes() > context.target.caches.l3 / 4 ? 32 : 16, tile_.rows);
         most_tiles_ = std::max(least_tiles, room / (cell_bytes * tile_.rows));
-        spills_ = std::min(most_tiles_, tiles()) * tile_.rows * cell_bytes > l2;
+        crowding_ = std::clamp(
+            real(std::min(most_tiles_, tiles()) * tile_.rows * cell_bytes) / real(l2) - 0.4, 0.0, 0.7);
     }
 
     double cost() const
@@ -43,8 +44,10 @@ public:
             weight_bytes() <= context_->target.caches.l2 / 2 ? 0 : real(ceil_div(tiles(), most_tiles_) - 1);
         const double weights = real(weight_bytes()) *
                                (1 / machine::memory_bytes_per_cycle + again / machine::l3_bytes_per_cycle);
+        // The more points a transform has, the more arithmetic each of them takes.
+        const double arithmetic = 0.7 + 0.04 * real(y_.points() + x_.points());
         return machine::overlap(product_cycles(), weights) +
-               (input_cycles() + output_cycles()) * (spills_ ? 1.5 : 1) +
+               (input_cycles() + output_cycles()) * (arithmetic + crowding_) +
                context_->byte_price * real(weight_bytes());
     }
 
@@ -119,7 +122,7 @@ private:
     {
         const double calls = real(tiles() * ceil_div(output_vectors(), tile_.vectors));
         return real(points()) * (tile_.cycles * p_.steps(context_->target) * real(cells() / line_) +
-                                 calls * machine::call_cycles + real(cells() * output_vectors()));
+                                 calls * machine::call_cycles + 1.5 * real(cells() * output_vectors()));
     }
 
     /// A vector of a transform costs about a cycle in L1, and two if it goes to or comes from L2.
@@ -203,7 +206,7 @@ private:
     Int line_ = 0;
     DenseTile tile_;
     Int most_tiles_ = 0;
-    bool spills_ = false;
+    double crowding_ = 0; ///< how much slower the transforms are, as their points fill L2
 };
 
 std::vector<FastAxis> axis_candidates(const op::Window &window, Int outputs, bool narrow)

@@ -1,15 +1,30 @@
 """Writes valid inputs for the fuzzers to start from: seeds.py FOLDER. A target may have none."""
 
+import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 sys.path.insert(0, str(Path(__file__).parent.parent / "python"))
 
 import checkpoint_files as files  # noqa: E402
+from test_onnx_random import draw_model  # noqa: E402
 
 
 def seeds(scratch):
+    for graph in Path(__file__).parent.parent.glob("vectors/**/*.graph"):
+        yield "graph", graph.read_bytes()
+    for seed in range(60):
+        x = draw_model(seed, scratch / "m.onnx")
+        if (scratch / "m.onnx").stat().st_size < 6000:
+            yield "onnx", (scratch / "m.onnx").read_bytes()
+            subprocess.run([os.environ["INGOT"], "import", scratch / "m.onnx", scratch], check=True)
+            yield "graph", (scratch / "m.graph").read_bytes()
+        np.save(scratch / "x.npy", np.asfortranarray(x[..., :2, :2].astype(["f2", ">f4", "i8"][seed % 3])))
+        yield "npy", (scratch / "x.npy").read_bytes()
     for name in ("F32", "Q4_0", "BF16"):
         tensors = {f"blk.0.ffn_{role}.weight": files.gguf_blocks(name, 32, 32) for role in files.ROLES}
         yield "gguf", files.write_gguf(scratch / "m.gguf", tensors).read_bytes()

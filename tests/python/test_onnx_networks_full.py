@@ -85,3 +85,54 @@ def test_trained_weights(name, tmp_path):
     check(model.eval(), cat, tmp_path / "model.onnx", dynamo=False)
     logits = run_ingot(tmp_path / "model.onnx", {"input.1": cat.numpy()}, [""])
     assert logits[0].argmax() in range(281, 286)  # the cats
+
+
+def test_int16_keeps_the_top_class_on_photographs(tmp_path):
+    import skimage.data
+    import timm
+    import torch
+    from ingot_bench import zoo
+
+    model = timm.create_model("resnet50.a1_in1k", pretrained=True).eval()
+    zoo.export(
+        model, photographs()[0], tmp_path / "model.onnx", input_names=["x"], dynamic_axes={"x": {0: "n"}}
+    )
+    random, crops = np.random.default_rng(1), []
+    for name in (
+        "chelsea",
+        "coffee",
+        "astronaut",
+        "rocket",
+        "camera",
+        "coins",
+        "moon",
+        "grass",
+        "brick",
+        "page",
+    ):
+        image = (
+            torch.tensor(np.atleast_3d(getattr(skimage.data, name)()))
+            .permute(2, 0, 1)
+            .expand(3, -1, -1)[None]
+            / 255
+        )
+        for i in range(100):
+            side = int(min(image.shape[2:]) * random.uniform(0.4, 1))
+            y, x = (random.integers(size - side + 1) for size in image.shape[2:])
+            crop = torch.nn.functional.interpolate(
+                image[..., y : y + side, x : x + side], (224, 224), mode="bilinear", antialias=True
+            )
+            crops.append(
+                ((crop.flip(3) if i % 2 else crop) * (0.05 if i % 10 == 0 else 1) - 0.45) / 0.225
+            )  # some are dark
+    exact, narrow = (
+        run_ingot(
+            tmp_path / "model.onnx", {"x": np.concatenate(crops)}, [""], "--threads", 2, "--precision", p
+        )[0]
+        for p in ("float32", "int16")
+    )
+    agreement = np.mean(exact.argmax(1) == narrow.argmax(1))
+    error = (np.abs(exact - narrow).max(1) / np.abs(exact).max(1)).max()
+    print(f"the top class agrees on {agreement:.1%} of {len(crops)}, and the largest error is {error:.1e}")
+    assert agreement >= 0.995
+    assert error <= 1e-2

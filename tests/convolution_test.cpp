@@ -1,0 +1,175 @@
+// Shapes that are large enough for the cost model to pick each of its algorithms.
+
+#include "support/arrays.h"
+#include "support/random.h"
+
+#include <cmath>
+#include <doctest/doctest.h>
+
+namespace ingot::test {
+namespace {
+
+struct Layer {
+    std::string input, keys;
+};
+
+/// Independent layers in one graph, which is built once. Each has a layer fused before or after it.
+std::string side_by_side(const std::vector<Layer> &layers, const std::string &config)
+{
+    std::string text = "Config Prefix=Case " + config + "\n";
+    for (size_t i = 0; i < layers.size(); i++)
+        text +=
+            fmt::format(
+                fmt::runtime(
+                    i % 2 == 0
+                        ? "Input ToTensor=x{0} Shape={1} Conv FromTensor=x{0} ToTensor=m{0} {2} PRelu FromTensor=m{0} ToTensor=y{0}"
+                        : "Input ToTensor=x{0} Shape={1} PRelu FromTensor=x{0} ToTensor=m{0} Conv FromTensor=m{0} ToTensor=y{0} {2}"),
+                i, layers[i].input, layers[i].keys) +
+            fmt::format(" Output FromTensor=y{}\n", i);
+    return text;
+}
+
+Int count_steps(const Plan &plan, std::string_view words)
+{
+    return std::ranges::count_if(plan.program.inference, [&](const Launch &launch) {
+        return launch.summary.find(words) != std::string::npos;
+    });
+}
+
+const std::string same3 = " FilterH=3 FilterW=3 PaddingH=1 PaddingW=1";
+const std::vector<Layer> fast_layers = {
+    {"48x31x37", "ToChannels=70" + same3},
+    {"77x14x14", "ToChannels=64" + same3},
+    {"300x7x9", "ToChannels=130" + same3},
+    {"40x5x600", "ToChannels=33 FilterH=3 FilterW=3 PaddingW=4"},
+    {"32x21x20", "ToChannels=48 FilterH=5 FilterW=5 PaddingH=2 PaddingW=2"},
+    {"64x17x17", "ToChannels=96 FilterH=1 FilterW=7 PaddingW=3"},
+    {"64x17x17", "ToChannels=96 FilterH=7 FilterW=1 PaddingH=3"},
+    {"96x41x39", "ToChannels=128 StrideH=2 StrideW=2" + same3},
+};
+
+void check_winograd(const std::string &platform)
+{
+    const std::string text = side_by_side(fast_layers, "MaxBatch=2");
+    CHECK(count_steps(plan_for(text, platform), "Winograd") == std::ssize(fast_layers));
+    check_against_reference(text, platform);
+}
+
+PLATFORM_TEST("Winograd of each filter shape", check_winograd)
+
+TEST_CASE("int16 in each kernel")
+{
+    std::vector<Layer> layers = fast_layers;
+    layers.insert(layers.end(),
+                  {{"600x9x9", "ToChannels=100 FilterH=1 FilterW=1"},
+                   {"70x15x15", "ToChannels=200 FilterH=1 FilterW=1 StrideH=2 StrideW=2"},
+                   {"70x15x15", "ToChannels=200 FilterH=1 FilterW=1 StrideH=2 StrideW=3 PaddingW=1"},
+                   {"100x12x13", "ToChannels=90 FilterH=3 FilterW=2 DilationH=2 PaddingH=2"},
+                   {"300x2x2", "ToChannels=500 FilterH=2 FilterW=2"},
+                   {"1000x1x1", "ToChannels=300 FilterH=1 FilterW=1"}});
+    const std::string text = side_by_side(layers, "Precision=Int16 MaxBatch=3");
+    for (const char *platform : {"avx512vnni", "avx2"}) {
+        CHECK(count_steps(plan_for(text, platform), "in int16 tiles") >= 2);
+        CHECK(count_steps(plan_for(text, platform), "; int16 tiles") >= 6);
+        check_against_reference(text, platform, {}, 3e-3);
+    }
+    check_against_reference(side_by_side({layers[9], layers[11]}, "Precision=Int16"), "avx512vnni",
+                            {.emulate = true}, 1e-3);
+    for (const char *platform : {"avx512", "portable"})
+        CHECK(count_steps(plan_for(text, platform), "int16") == 0);
+}
+
+TEST_CASE("int16 sums do not overflow at their bound, for inputs of any size")
+{
+    constexpr Int channels = 256, pixels = 20, outputs = 128;
+    for (const char *platform : {"avx512vnni", "avx2"}) {
+        const Network network(
+            "Config Prefix=Case Precision=Int16 Input ToTensor=x Shape=256x1x20\n"
+            "Conv FromTensor=x ToTensor=y ToChannels=128 FilterH=1 FilterW=1 Output FromTensor=y",
+            platform, {"gcc", {"-Ofast"}});
+        REQUIRE(count_steps(network.plan, "int16") == 1);
+        // Filters and pixels are parallel, where Cauchy-Schwarz is tight. They have from 1 to 256 equal
+        // elements.
+        const auto element = [](Int vector, Int c) {
+            return c < std::max<Int>(1, channels >> vector % 10) ? (c % 3 == 0 ? -1.0F : 1.0F) : 0;
+        };
+        for (const auto &[input_size, weight_size] : std::vector<std::pair<float, float>>{{1, 1},
+                                                                                          {0, 1},
+                                                                                          {1, 0},
+                                                                                          {3e38F, 1e-3F},
+                                                                                          {1e-25F, 1e20F},
+                                                                                          {1e19F, -1e-25F},
+                                                                                          {1e-11F, 1e-11F},
+                                                                                          {1e-3F, 3e38F}}) {
+            INFO(input_size, " ", weight_size);
+            std::vector<float> params(outputs), x;
+            for (Int i = 0; i < outputs * channels; i++)
+                params.push_back(weight_size * element(i / channels, i % channels));
+            for (Int i = 0; i < channels * pixels; i++)
+                x.push_back(input_size * element(i % pixels, i / pixels));
+            const std::string bytes = to_bytes(params);
+            check_close(network.run(bytes, {{"x", x}}),
+                        evaluate({network.plan.graph, network.plan.interface, bytes}, {{"x", x}}), 1e-3);
+        }
+    }
+}
+
+TEST_CASE("in int16, one huge value or a dark corner costs the other pixels nothing")
+{
+    const Network network(side_by_side({{"96x6x6", "ToChannels=128 FilterH=1 FilterW=1"}}, "Precision=Int16"),
+                          "avx512vnni");
+    const Plan &plan = network.plan;
+    REQUIRE(count_steps(plan, "int16") == 1);
+    Random random(1);
+    std::string params = random_params(plan.graph, plan.interface, random);
+    params.replace(0, 128 * float_bytes, 128 * float_bytes, '\0'); // the biases
+    Tensors inputs = random_inputs(plan.graph, random, 1);
+    inputs["x0"][0] = 1e12F;
+    for (size_t i = 1; i < inputs["x0"].size(); i += 36)
+        inputs["x0"][i] *= 1e-9F;
+    const Tensors got = network.run(params, inputs),
+                  expected = evaluate({plan.graph, plan.interface, params}, inputs);
+    for (Int pixel = 0; pixel < 36; pixel++) {
+        const auto column = [&](const Tensors &all) {
+            return Tensors{{"y", slice(all.at("y0"), {128, 36}, 1, pixel, 1, 1)}};
+        };
+        check_close(column(got), column(expected), 1e-3);
+    }
+}
+
+TEST_CASE("no pixel is computed that nothing reads")
+{
+    const std::string text =
+        R"(Config Prefix=Case Input ToTensor=x Shape=8x11x12  Input ToTensor=gain Shape=8x1x1
+        Conv FromTensor=x ToTensor=a ToChannels=8 FilterH=3 FilterW=3 PaddingH=1 PaddingW=1
+        Conv FromTensor=a ToTensor=b ToChannels=8 FilterH=1 FilterW=1
+        Add FromTensor1=b FromTensor2=x ToTensor=c  Mul FromTensor1=c FromTensor2=gain ToTensor=d Broadcast=Yes
+        Conv FromTensor=d ToTensor=e ToChannels=5 FilterH=1 FilterW=1 StrideH=2 StrideW=3
+        Conv FromTensor=d ToTensor=f ToChannels=4 FilterH=1 FilterW=1 StrideH=2 StrideW=3
+        Pooling FromTensor=f ToTensor=g Kind=Avg2x2Stride2  Softmax FromTensor=g ToTensor=h
+        Output FromTensor=e  Output FromTensor=h)";
+    const Plan plan = plan_for(text);
+    CHECK(count_steps(plan, "3x3 convolution of stride 2x3, 8x11x12 -> 8x6x4") == 1);
+    CHECK(count_steps(plan, "1x1 convolution, 8x6x4 -> ") == 3);
+    check_against_reference(text, "native");
+}
+
+TEST_CASE("an average goes before a 1x1 convolution")
+{
+    const std::string text = R"(Config Prefix=Case Input ToTensor=x Shape=20x9x9
+        Conv FromTensor=x ToTensor=a ToChannels=7 FilterH=1 FilterW=1
+        Pooling FromTensor=a ToTensor=b Kind=Avg3x3Stride2 PaddingH=1  BatchNorm FromTensor=b ToTensor=y  Output FromTensor=y)";
+    CHECK(count_steps(plan_for(text), "1x1 convolution, 20x5x4 -> 7x5x4") == 1);
+    check_against_reference(text, "native");
+}
+
+TEST_CASE("transformed weights keep a Net within three times its parameters")
+{
+    const Plan plan =
+        plan_for(side_by_side(std::vector<Layer>(6, {"512x56x56", "ToChannels=512" + same3}), ""));
+    CHECK(count_steps(plan, "Winograd") == 6);
+    CHECK(plan.program.constant_floats * float_bytes <= 3 * plan.interface.params_bytes);
+}
+
+} // namespace
+} // namespace ingot::test
