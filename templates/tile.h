@@ -94,21 +94,17 @@ INLINE vf32 operand_value(const site *at, int operand, ptrdiff_t pixels, int r, 
     return vf32_load_first(view_at(&at->operands[operand], at->spaces, at->pixel / pixels, at->channel) + v * LANES, CELL_LANES);
 }
 
-/* Defines tile_NAME, which applies vf32_NAME to each vector and the operand's. */
-#define BINARY(name)                                                                                         \
-    INLINE void tile_##name(tile t, int rows, int channels, const site *at, int operand, ptrdiff_t pixels)   \
-    {                                                                                                        \
-        EACH_CELL CELL = vf32_##name(CELL, operand_value(at, operand, pixels, r, v, channels));              \
-    }
+#define WITH_OPERAND int rows, int channels, const site *at, int operand, ptrdiff_t pixels
+#define OPERAND operand_value(at, operand, pixels, r, v, channels)
 
-BINARY(add)
-BINARY(mul)
-BINARY(sub)
-BINARY(sub_reversed)
-BINARY(div)
-BINARY(div_reversed)
-BINARY(min)
-BINARY(max)
+INLINE void tile_add(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_add(CELL, OPERAND); }
+INLINE void tile_mul(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_mul(CELL, OPERAND); }
+INLINE void tile_sub(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_sub(CELL, OPERAND); }
+INLINE void tile_sub_reversed(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_sub_reversed(CELL, OPERAND); }
+INLINE void tile_div(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_div(CELL, OPERAND); }
+INLINE void tile_div_reversed(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_div_reversed(CELL, OPERAND); }
+INLINE void tile_min(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_min(CELL, OPERAND); }
+INLINE void tile_max(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_max(CELL, OPERAND); }
 
 INLINE void tile_prelu(tile t, int rows, int channels, const site *at, int operand)
 {
@@ -127,28 +123,33 @@ INLINE void tile_affine(tile t, int rows, int channels, const site *at, int oper
                               operand_cell(at, operand + 1, 0, v, channels));
 }
 
-/* These define tile_NAME, which applies vf32_NAME with that many more arguments. */
-#define UNARY_0(name)                                                                                        \
-    INLINE void tile_##name(tile t, int rows, int channels) { EACH_CELL CELL = vf32_##name(CELL); }
-#define UNARY_1(name)                                                                                        \
-    INLINE void tile_##name(tile t, int rows, int channels, float a) { EACH_CELL CELL = vf32_##name(CELL, a); }
-#define UNARY_2(name)                                                                                        \
-    INLINE void tile_##name(tile t, int rows, int channels, float a, float b)                                \
-    {                                                                                                        \
-        EACH_CELL CELL = vf32_##name(CELL, a, b);                                                            \
-    }
+INLINE void tile_relu(tile t, int rows, int channels) { EACH_CELL CELL = vf32_relu(CELL); }
+INLINE void tile_silu(tile t, int rows, int channels) { EACH_CELL CELL = vf32_silu(CELL); }
+INLINE void tile_gelu(tile t, int rows, int channels) { EACH_CELL CELL = vf32_gelu(CELL); }
+INLINE void tile_gelu_tanh(tile t, int rows, int channels) { EACH_CELL CELL = vf32_gelu_tanh(CELL); }
+INLINE void tile_sigmoid(tile t, int rows, int channels) { EACH_CELL CELL = vf32_sigmoid(CELL); }
+INLINE void tile_tanh(tile t, int rows, int channels) { EACH_CELL CELL = vf32_tanh(CELL); }
+INLINE void tile_hard_swish(tile t, int rows, int channels) { EACH_CELL CELL = vf32_hard_swish(CELL); }
+INLINE void tile_exp(tile t, int rows, int channels) { EACH_CELL CELL = vf32_exp(CELL); }
+INLINE void tile_sqrt(tile t, int rows, int channels) { EACH_CELL CELL = vf32_sqrt(CELL); }
+INLINE void tile_erf(tile t, int rows, int channels) { EACH_CELL CELL = vf32_erf(CELL); }
 
-UNARY_0(relu)
-UNARY_0(silu)
-UNARY_0(gelu)
-UNARY_0(gelu_tanh)
-UNARY_0(sigmoid)
-UNARY_0(tanh)
-UNARY_0(hard_swish)
-UNARY_0(exp)
-UNARY_0(sqrt)
-UNARY_0(erf)
-UNARY_1(leaky_relu)
-UNARY_2(clip)
-UNARY_2(hard_sigmoid)
-UNARY_2(linear)
+INLINE void tile_leaky_relu(tile t, int rows, int channels, float slope)
+{
+    EACH_CELL CELL = vf32_leaky_relu(CELL, slope);
+}
+
+INLINE void tile_clip(tile t, int rows, int channels, float least, float most)
+{
+    EACH_CELL CELL = vf32_clip(CELL, least, most);
+}
+
+INLINE void tile_hard_sigmoid(tile t, int rows, int channels, float slope, float offset)
+{
+    EACH_CELL CELL = vf32_hard_sigmoid(CELL, slope, offset);
+}
+
+INLINE void tile_linear(tile t, int rows, int channels, float slope, float offset)
+{
+    EACH_CELL CELL = vf32_linear(CELL, slope, offset);
+}

@@ -106,7 +106,7 @@ public:
         Words command = {"env", "MODEL_FAULT=" + fault, driver_, folder.path};
         for (const Int batch : batches)
             command.push_back(std::to_string(batch));
-        return test::run(command);
+        return ingot::run(command);
     }
 
     Plan plan;

@@ -37,7 +37,7 @@ Plan plan_for(const std::string &text, const std::string &platform)
 bool have_tools(const std::vector<std::string> &programs)
 {
     return std::ranges::all_of(programs, [](const std::string &program) {
-        const bool found = test::run({"sh", "-c", "command -v \"$0\"", program}).status == 0;
+        const bool found = ingot::run({"sh", "-c", "command -v \"$0\"", program}).status == 0;
         if (!found)
             fmt::print("SKIPPED: {} is not installed\n", program);
         return found;
