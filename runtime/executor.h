@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/clock.h"
-#include "runtime/program.h"
+#include "runtime/pipeline.h"
 #include "runtime/threader.h"
 
 /* The head of a thread's scratch memory says which strip the rest holds. */
@@ -51,6 +51,10 @@ static void executor_task(void *context, ptrdiff_t thread, ptrdiff_t index)
     t.fresh = steps[0]->joined || label->pass != self->pass || label->strip != strip;
     label->pass = self->pass;
     label->strip = strip;
+    if (steps[0]->pipe) {
+        pipeline_task(steps, &t);
+        return;
+    }
     do
         (*steps)->run((*steps)->layer, &t);
     while ((*steps++)->joined);

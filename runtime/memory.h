@@ -35,7 +35,8 @@ static void *allocate_aligned(uint64_t bytes)
     return memory;
 }
 
-HELPER void release_aligned(void *memory) { free(memory); }
+/* Inlined, it makes GCC warn of freeing the caller's memory, on a path that cannot be taken. */
+static NO_INLINE void release_aligned(void *memory) { free(memory); }
 
 /* Returns "function: cause" for the caller to free. Null would mean success and no other pointer
  * may be freed, so a process that cannot find these few bytes even after our clean-up ends. */
@@ -52,20 +53,21 @@ static char *error_message(const char *function, const char *cause)
 
 #endif
 
-/* What is left of the caller's memory, or else the heap if `next` is null. */
+/* What is left of the caller's memory, or else the heap if that was not `given`. */
 typedef struct {
     char *next;
     size_t bytes;
+    int given;
 } supply;
 
 /* Returns null if there is not enough. */
 static void *supply_take(supply *from, uint64_t bytes)
 {
-    if (!from->next)
+    if (!from->given)
         return allocate_aligned(bytes);
     const size_t padding = (0 - (uintptr_t)from->next) % BLOCK_ALIGNMENT;
 
-    if (padding + bytes > from->bytes)
+    if (!from->next || padding + bytes > from->bytes)
         return NULL;
     from->next += padding + bytes;
     from->bytes -= padding + (size_t)bytes;
@@ -74,6 +76,6 @@ static void *supply_take(supply *from, uint64_t bytes)
 
 static void supply_return(supply to, void *block)
 {
-    if (!to.next)
+    if (!to.given)
         release_aligned(block);
 }

@@ -7,6 +7,9 @@
 /* The memory that steps address. The caller's tensors follow, in the order of the arguments. */
 enum { ARENA, CONSTANTS, PARAMS, ARGUMENTS };
 
+/* A pipeline has no parameters or arguments, and the spaces from here on are its pipes. */
+enum { PIPES = PARAMS };
+
 /* A tensor in memory, in floats. Channel c of pixel p is at offset + p * stride + c, and pixels
  * are numbered on through the batch. A stride of 0 gives every pixel the same channels. */
 typedef struct {
@@ -33,11 +36,19 @@ typedef struct {
     char *error; /* CAUSE_BYTES, where a packing step says what is wrong with the parameters */
 } task;
 
+/* A step's result in a pipeline, and the window that the next step slides down it. */
+typedef struct {
+    ptrdiff_t lines, line_floats, capacity; /* in all, in each, and that the buffer has room for */
+    ptrdiff_t buffer;                       /* its offset in scratch memory */
+    ptrdiff_t extent, stride, padding, next_lines;
+} pipe_shape;
+
 typedef struct {
     void (*run)(const void *layer, const task *t);
     const void *layer;
     grid tasks;
     int joined; /* the next step has the same grid, and each of its tasks follows ours at once */
+    const pipe_shape *pipe; /* unless null, the joined steps run as in runtime/pipeline.h */
 } step;
 
 /* The lists end with a null pointer. An export writes something of the Net to its one argument. */

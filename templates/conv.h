@@ -50,12 +50,16 @@ INLINE conv_strip conv_prepare(const conv_layer *l, const task *t)
     s.row_stride = inputs.row_stride;
     if (!t->fresh)
         return s;
-    for (ptrdiff_t i = 0; i <= s.tiles; i++)
-        s.starts[i] = tile_start(tiles.begin + i, line, tiles_in_line) - pixels.begin;
-    for (ptrdiff_t i = 0, y = pixels.begin / xa->out, x = pixels.begin % xa->out; i < s.starts[s.tiles]; i++) {
-        s.windows[i] = patch_at(&inputs, y * ya->stride - ya->padding, x * xa->stride - xa->padding);
-        if (++x == xa->out)
-            x = 0, y++;
+    list_tile_starts(s.starts, tiles, line, tiles_in_line);
+
+    const ptrdiff_t step = xa->stride * inputs.pixel_stride;
+    const float **window = s.windows;
+    for (ptrdiff_t y = lines.begin; y < lines.end; y++) {
+        const ptrdiff_t first = greater(pixels.begin - y * xa->out, 0), end = lesser(pixels.end - y * xa->out, xa->out);
+        const float *corner = patch_at(&inputs, y * ya->stride - ya->padding, first * xa->stride - xa->padding);
+
+        for (ptrdiff_t i = 0; i < end - first; i++)
+            *window++ = corner + i * step;
     }
     return s;
 }
@@ -73,18 +77,25 @@ INLINE void conv_chunk(const conv_layer *l, const task *t, const conv_strip *s, 
     w->ahead_step = (uintptr_t)lesser(ceil_div(4 * p->row_floats, s->tiles), CACHE_LINE);
     if (!last)
         at.out_stride = p->row_floats;
-    for (ptrdiff_t i = 0; i < s->tiles; i++) {
-        const ptrdiff_t pixel = s->starts[i];
-        float *sums = t->scratch + l->sums + (first && last ? 0 : pixel * p->row_floats);
 
-        w->windows = s->windows + pixel;
-        w->start = first ? p->rows : sums;
-        if (last)
-            site_move(&at, &l->result, s->first_pixel + pixel, p->first_channel);
-        else
-            at.out = sums;
-        functions[s->starts[i + 1] - pixel](&at, w);
-        w->ahead += (uintptr_t)inputs * w->ahead_step;
+    /* Copies, because the compiler must assume that a tile function changes whatever it can reach. */
+    float *const sums = t->scratch + l->sums;
+    float *const out = last ? view_at(&l->result, t->spaces, s->first_pixel, p->first_channel) : sums;
+    const float *const start = first ? p->rows : sums, *const *windows = s->windows;
+    const ptrdiff_t *starts = s->starts, *const end = starts + s->tiles, first_pixel = s->first_pixel;
+    const ptrdiff_t out_stride = at.out_stride, start_stride = w->start_stride;
+    const uintptr_t tile_step = (uintptr_t)inputs * w->ahead_step;
+
+    at.channel = p->first_channel;
+    for (; starts != end; starts++) {
+        const ptrdiff_t pixel = starts[0];
+
+        w->windows = windows + pixel;
+        w->start = start + pixel * start_stride;
+        at.pixel = first_pixel + pixel;
+        at.out = out + pixel * out_stride;
+        functions[starts[1] - pixel](&at, w);
+        w->ahead += tile_step;
     }
     w->weights += inputs * p->row_floats;
 }

@@ -44,9 +44,10 @@ INLINE vf32 row_squares(const narrow_work *w, ptrdiff_t channels, const float *p
 
     ROLLED for (int r = 0; r < LANES; r++) {
         const float *row = w->from + lesser(r, w->rows - 1) * w->from_stride;
+        const ptrdiff_t end = r < w->rows ? channels : 0;
         vf32 even = vf32_splat(0), odd = even;
 
-        ROLLED for (ptrdiff_t c = 0; r < w->rows && c < channels; c += 2 * LANES) {
+        ROLLED for (ptrdiff_t c = 0; c < end; c += 2 * LANES) {
             const int whole = c + 2 * LANES <= channels;
             vf32 a = whole ? vf32_load(row + c) : load_or_zeros(row, c, channels);
             vf32 b = whole ? vf32_load(row + c + LANES) : load_or_zeros(row, c + LANES, channels);

@@ -21,6 +21,22 @@ HELPER ptrdiff_t tile_start(ptrdiff_t number, ptrdiff_t line, ptrdiff_t tiles_in
     return number / tiles_in_line * line + part_of(line, number % tiles_in_line, tiles_in_line).begin;
 }
 
+/* The starts of some consecutive tiles and of the one after them, from the first. It is tile_start()
+ * with no division in the loop. */
+HELPER void list_tile_starts(ptrdiff_t *starts, range tiles, ptrdiff_t line, ptrdiff_t tiles_in_line)
+{
+    const ptrdiff_t height = line / tiles_in_line, spare = line % tiles_in_line;
+    ptrdiff_t owed = (ptrdiff_t)((int64_t)(tiles.begin % tiles_in_line) * spare % tiles_in_line);
+
+    starts[0] = 0;
+    for (ptrdiff_t i = 0; i < tiles.end - tiles.begin; i++) {
+        const int tall = (owed += spare) >= tiles_in_line;
+
+        owed -= tall ? tiles_in_line : 0;
+        starts[i + 1] = starts[i] + height + tall;
+    }
+}
+
 /* The loop of a dense tile, where every output channel reads every input. For each cell and each input
  * it runs `statement`, with `input` broadcast to all lanes and that cell's `weight`. The words may be
  * floats or pairs of integers. It is a macro because the type of the sums differs. */

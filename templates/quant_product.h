@@ -78,7 +78,10 @@ INLINE void fetch_share(format f, group_source *from, int quad)
     const int quads = f.group / 4, lines = (int)ceil_div(block_lines(f), f.block / f.group);
 
     UNROLL for (int line = quad * lines / quads; line < (quad + 1) * lines / quads; line++) {
-        from->is_unpacked ? PREFETCH_L2(from->ahead) : PREFETCH(from->ahead);
+        if (from->is_unpacked)
+            PREFETCH_L2(from->ahead);
+        else
+            PREFETCH(from->ahead);
         from->ahead += from->ahead_step;
     }
 }

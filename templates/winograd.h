@@ -112,8 +112,7 @@ INLINE void winograd_multiply(const winograd_layer *l, const task *t, const wino
     site at = {.out_stride = row_floats};
     product_work w = {.offsets = &offset, .runs = 1, .start_stride = row_floats};
 
-    for (ptrdiff_t i = 0; i <= tiles; i++)
-        starts[i] = tile_start(s->tiles.begin + i, l->line, s->tiles_in_line) - s->cells.begin;
+    list_tile_starts(starts, s->tiles, l->line, s->tiles_in_line);
     w.weights = constants_at(t, l->weights + channel * points * rows);
     w.ahead_step = (uintptr_t)ceil_div(4 * row_floats, tiles);
     for (ptrdiff_t point = 0; point < points; point++)

@@ -28,7 +28,7 @@ TEST_CASE("a bad command line exits with 1 and names the cause")
     const TemporaryFolder folder;
     check_refused({"compile", edges}, "DIR is required");
     check_refused({"compile", folder / "absent", folder.path}, "No such file");
-    check_refused({"compile", folder.path, folder.path}, "directory");
+    check_refused({"compile", folder.path, folder.path}, "has no .safetensors file");
     check_refused({"compile", edges, folder.write("file", "")}, "cannot create");
     check_refused({"compile", edges, folder.path, "--platform", "avx521"}, "did you mean avx512?");
     check_refused({"example", "resnet50"}, "did you mean ResNet50?");

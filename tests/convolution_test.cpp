@@ -137,6 +137,31 @@ TEST_CASE("in int16, one huge value or a dark corner costs the other pixels noth
     }
 }
 
+TEST_CASE("layers run line by line where the tensors between them are large")
+{
+    const std::string text =
+        R"(Config Prefix=Case MaxBatch=2 L1DataCachePerThread=16k L2CachePerThreadExL1=200k
+        Input ToTensor=x Shape=3x301x63
+        Conv FromTensor=x ToTensor=a ToChannels=24 FilterH=3 FilterW=3 PaddingH=1 PaddingW=1
+        Pooling FromTensor=a ToTensor=b Kind=Max FilterH=3 FilterW=3 StrideH=2 StrideW=2 RoundUp=Yes
+        Conv FromTensor=b ToTensor=c ToChannels=40 FilterH=1 FilterW=1
+        Activation FromTensor=c ToTensor=d Kind=SiLU
+        Conv FromTensor=d ToTensor=e ToChannels=40 FilterH=5 FilterW=3 PaddingH=4 PaddingW=1 DilationH=2 Groups=40
+        Conv FromTensor=e ToTensor=f ToChannels=24 FilterH=1 FilterW=1
+        Add FromTensor1=f FromTensor2=b ToTensor=g
+        Conv FromTensor=g ToTensor=y ToChannels=24 FilterH=2 FilterW=2 StrideH=3 PaddingH=1 Groups=2
+        Output FromTensor=y)";
+    for (const char *platform : {"avx512vnni", "avx2"}) {
+        std::vector<std::string> pipes;
+        const Plan plan = plan_for(text, platform);
+        for (const Tensor &tensor : plan.schedule.tensors)
+            if (tensor.pipe)
+                pipes.push_back(tensor.name);
+        CHECK(pipes == std::vector<std::string>{"a", "d", "e", "g"});
+        check_against_reference(text, platform);
+    }
+}
+
 TEST_CASE("no pixel is computed that nothing reads")
 {
     const std::string text =

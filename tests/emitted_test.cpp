@@ -33,7 +33,7 @@ void check_compilers(const std::string &platform)
 {
     for (const char *compiler : {"gcc", "clang"})
         for (const char *level : {"-O0", "-Og", "-O2", "-Ofast"}) {
-            INFO(compiler, " ", level);
+            INFO(fmt::format("{} {}", compiler, level));
             check_against_reference(network_text, platform, {compiler, {level}});
         }
 }

@@ -63,6 +63,8 @@ private:
         if (!view.tensor)
             return fmt::format("{{CONSTANTS, {}, 0}}", view.constant);
         const Tensor &tensor = plan_.schedule.tensors[*view.tensor];
+        if (tensor.pipe)
+            return fmt::format("{{PIPES + {}, 0, {}}}", tensor.pipe->index, tensor.stride);
         const TensorId owner = plan_.schedule.owner(*view.tensor);
         if (const std::optional<NodeId> argument = plan_.schedule.tensors[owner].argument)
             return fmt::format("{{ARGUMENTS + {}, {}, {}}}", argument_numbers_.at(*argument),
@@ -102,6 +104,8 @@ private:
         out_.close("},");
         out_.line(".tasks = {{.images = {}, .strips = {{{}}}, .bands = {{{}}}}},", launch.grid.images,
                   fmt::join(launch.grid.strips, ", "), fmt::join(launch.grid.bands, ", "));
+        if (!launch.pipe.empty())
+            out_.line(".pipe = &(const pipe_shape){},", launch.pipe);
         if (launch.joined)
             out_.line(".joined = 1,");
         out_.close("};");

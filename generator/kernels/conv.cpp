@@ -20,9 +20,10 @@ public:
                                                                                 : Staging::None;
         pixel_stride_ = input_pixel_stride(context, step, p_, staging_);
         pixel_floats_ = p_.narrow ? pixel_stride_ : p_.in.channels();
-        line_ = staging_ != Staging::None && lines_are_wide(context.target, p_, pixel_floats_)
-                    ? p_.out.width()
-                    : p_.out.pixels();
+        line_ =
+            step.by_lines || (staging_ != Staging::None && lines_are_wide(context.target, p_, pixel_floats_))
+                ? p_.out.width()
+                : p_.out.pixels();
         tile_ =
             choose_dense_tile(context.target, rows_are_images() ? context.graph.config.most_images() : line_,
                               p_.group_outputs());
@@ -134,7 +135,7 @@ private:
         work.panels = panels_.count();
         work.cycles = product_cycles();
         work.weight_bytes = weight_bytes();
-        Grid grid = divide(context_, work);
+        Grid grid = step_.by_lines ? line_grid(p_.out.height()) : divide(context_, work);
         if (rows_are_images())
             grid.images = context_.graph.config.most_images();
         return grid;
@@ -180,7 +181,8 @@ Launch plan_cheapest(KernelContext &context, const Step &step, const ConvProblem
     for (const ConvProblem &variant : in_each_precision(context, problem)) {
         const DirectConv direct(context, step, variant);
         candidates.push_back({direct.cost(), [=] { return direct.plan(description); }});
-        std::ranges::move(winograd_candidates(context, step, variant), std::back_inserter(candidates));
+        if (!step.by_lines)
+            std::ranges::move(winograd_candidates(context, step, variant), std::back_inserter(candidates));
     }
     return std::ranges::min_element(candidates, {}, &Candidate::cost)->plan();
 }
@@ -193,7 +195,7 @@ Launch plan_conv(KernelContext &context, const Step &step, const op::Conv &conv)
     const std::string description = problem.text();
     // Where outputs and inputs correspond one to one, the image is one long line.
     const auto pointwise = [](const op::Window &w) { return w.size == 1 && w.stride == 1 && !w.padded(); };
-    if (pointwise(conv.y) && pointwise(conv.x))
+    if (pointwise(conv.y) && pointwise(conv.x) && !step.by_lines)
         for (Shape *shape : {&problem.in, &problem.out})
             *shape = {{shape->channels(), 1, shape->pixels()}};
     return plan_cheapest(context, step, problem, description);

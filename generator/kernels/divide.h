@@ -20,4 +20,12 @@ struct Workload {
 /// The division that finishes soonest, for each size of team.
 Grid divide(const KernelContext &context, const Workload &work);
 
+/// What a kernel sees of a pipeline.
+inline Grid line_grid(Int lines)
+{
+    Grid grid;
+    grid.strips.fill(lines);
+    return grid;
+}
+
 } // namespace ingot

@@ -62,7 +62,7 @@ Launch plan_lanewise(KernelContext &context, const Step &step, const ConvProblem
     work.cycles =
         real(p.out.pixels() * panels.count()) * (real(p.depth()) / machine::multiplies_per_cycle + 3);
     work.weight_bytes = real(panels.floats(target.lanes) * float_bytes);
-    launch.grid = divide(context, work);
+    launch.grid = step.by_lines ? line_grid(p.out.height()) : divide(context, work);
     if (staging == Staging::Floats)
         launch.scratch_floats =
             stride * staged_pixels(target, p, p.in.channels(),

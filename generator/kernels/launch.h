@@ -61,6 +61,7 @@ struct Launch {
     double flops = 0;       ///< that it performs for one image
     double float_share = 1; ///< of the time that those would take in float32, at best
     bool joined = false;
+    std::string pipe; ///< a `pipe_shape`, if the result is a pipe
     NodeId node = 0;
     Int weight_bytes = 0;
 

@@ -3,6 +3,8 @@
 #include "kernels/kernels.h"
 #include "support/overloaded.h"
 
+#include <span>
+
 namespace ingot {
 namespace {
 
@@ -26,15 +28,53 @@ Launch choose_kernel(KernelContext &context, const Step &step)
         [&](const auto &) { return plan_remap(context, step); });
 }
 
-/// Joined steps take the finest of their divisions. A band that is past a step's end is empty for it.
-void share_grids(std::vector<Launch> &launches)
+/// Gives the pipes their buffers, after the scratch memory of every kernel in the pipeline. Each task
+/// computes the lines at its edges again, so there are no more tasks than the threads need.
+void lay_out_pipeline(const Schedule &schedule, std::span<const Step> steps, std::span<Launch> launches)
 {
-    for (size_t i = 1; i < launches.size(); i++)
-        if (launches[i - 1].joined)
-            launches[i].grid.bands = std::max(launches[i].grid.bands, launches[i - 1].grid.bands);
-    for (size_t i = launches.size(); i-- > 1;)
-        if (launches[i - 1].joined)
-            launches[i - 1].grid = launches[i].grid;
+    Int end = 0;
+    for (const Launch &launch : launches)
+        end = std::max(end, round_up(launch.scratch_floats, 16));
+    for (size_t i = 0; i + 1 < steps.size(); i++) {
+        const Tensor &tensor = schedule.tensors[steps[i].result];
+        const Pipe &pipe = *tensor.pipe;
+        const Int line_floats = tensor.shape.width() * tensor.stride;
+        launches[i].pipe =
+            fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}}}", tensor.shape.height(), line_floats,
+                        pipe.capacity, end, pipe.window.extent(), pipe.window.stride, pipe.window.before,
+                        schedule.tensors[steps[i + 1].result].shape.height());
+        end += round_up(pipe.capacity * line_floats, 16);
+    }
+    const Int lines = schedule.tensors[steps.back().result].shape.height();
+    Grid grid;
+    for (size_t tier = 1; tier < tiers; tier++)
+        grid.strips[tier] = std::min(lines, (Int{1} << tier) * (lines >= Int{32} << tier ? 2 : 1));
+    for (Launch &launch : launches) {
+        launch.grid = grid;
+        launch.scratch_floats = end;
+    }
+}
+
+/// Joined steps take the finest of their divisions. A band that is past a step's end is empty for it.
+void share_grid(std::span<Launch> launches)
+{
+    const Grid finest =
+        std::ranges::max(launches, {}, [](const Launch &launch) { return launch.grid.bands; }).grid;
+    for (Launch &launch : launches)
+        launch.grid = finest;
+}
+
+void finish_passes(const Schedule &schedule, std::vector<Launch> &launches)
+{
+    for (size_t first = 0, end = 1; first < launches.size(); first = end++) {
+        while (launches[end - 1].joined)
+            end++;
+        const std::span<Launch> pass = std::span(launches).subspan(first, end - first);
+        if (schedule.steps[first].by_lines)
+            lay_out_pipeline(schedule, std::span(schedule.steps).subspan(first, end - first), pass);
+        else if (pass.size() > 1)
+            share_grid(pass);
+    }
 }
 
 Program choose_all(KernelContext context)
@@ -47,7 +87,7 @@ Program choose_all(KernelContext context)
         launch.weight_bytes = (context.program.constant_floats - constants_before) * float_bytes;
         context.program.inference.push_back(launch);
     }
-    share_grids(context.program.inference);
+    finish_passes(context.schedule, context.program.inference);
     return context.program;
 }
 

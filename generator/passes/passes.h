@@ -27,6 +27,9 @@ Schedule share_inputs(const Graph &graph, Schedule schedule, const Target &targe
 /// Removes the steps that can be free, such as Concat, by placing tensors inside others. Sets every stride.
 Schedule place_tensors(const Graph &graph, Schedule schedule, const Target &target);
 
+/// Joins steps that can go line by line, where the tensor between them would not stay in the cache.
+Schedule form_pipelines(const Graph &graph, Schedule schedule, const Target &target);
+
 /// Picks a kernel, a tile and a division into tasks for each step.
 Program choose_kernels(const Graph &graph, const Interface &interface, const Schedule &schedule,
                        const Target &target);

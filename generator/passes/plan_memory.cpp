@@ -51,7 +51,7 @@ std::map<TensorId, Block> find_lifetimes(const Schedule &schedule, Int most_imag
         for (const TensorId id : used) {
             const Tensor &owner = schedule.tensors[schedule.owner(id)];
             const Int floats = round_up(most_images * owner.rows() * owner.stride, alignment_floats);
-            if (!owner.argument && !owner.constant)
+            if (!owner.argument && !owner.constant && !owner.pipe)
                 blocks.try_emplace(schedule.owner(id), Block{0, floats, pass}).first->second.last_pass = pass;
         }
         pass += schedule.steps[i].joined ? 0 : 1;

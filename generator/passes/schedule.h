@@ -11,6 +11,13 @@ using TensorId = size_t;
 /// last, so that a vector holds neighbouring channels of one pixel.
 enum class Layout { Planar, ChannelsLast };
 
+/// A tensor of which only a few lines exist at a time, between two steps of a pipeline.
+struct Pipe {
+    Int index = 0;
+    op::Window window; ///< of its reader
+    Int capacity = 0;  ///< lines
+};
+
 /// A value in memory. Kernels see it as rows of `channels()` consecutive floats; a planar image is one row.
 struct Tensor {
     std::string name;
@@ -21,6 +28,7 @@ struct Tensor {
     std::optional<TensorId> whole;  ///< the tensor of which it is a range of channels, and itself no part
     Int first_channel = 0;          ///< in `whole`
     Int stride = 0;                 ///< floats from row to row
+    std::optional<Pipe> pipe;
 
     Int rows() const { return layout == Layout::Planar ? 1 : shape.pixels(); }
     Int channels() const { return shape.elements() / rows(); }
@@ -46,6 +54,7 @@ struct Step {
     std::vector<Fused> after;
     std::vector<NodeId> served; ///< the quantized layers whose inputs a Round step prepares
     Int first_index = 0;        ///< where a Concat step puts its one source, on its axis
+    bool by_lines = false;      ///< it is in a pipeline, so a strip is one line
     bool joined = false;        ///< it runs in one parallel pass with the next step
 
     /// The sources, then the operands.

@@ -23,7 +23,9 @@ std::string place_text(const Plan &plan, TensorId id)
 {
     const auto block = plan.arena.blocks.find(plan.schedule.owner(id));
     if (block == plan.arena.blocks.end())
-        return "caller";
+        return plan.schedule.tensors[id].pipe       ? "pipe"
+               : plan.schedule.tensors[id].constant ? "Net"
+                                                    : "caller";
     return std::to_string((block->second.offset + plan.schedule.tensors[id].first_channel) * float_bytes);
 }
 

@@ -11,7 +11,7 @@ else()
 endif()
 
 ingot_add_network(first GRAPH first.graph PLATFORM portable NO_THREADS)
-ingot_add_network(Second MODEL ${MODEL_FILE} PLATFORM portable LINK_PARAMS OPTIONS ${MODEL_OPTIONS})
+ingot_add_network(Second MODEL ${MODEL_FILE} PLATFORM portable LINK_PARAMS OPTIONS --max-batch 2)
 
 add_executable(app app.cc)
 target_link_libraries(app PRIVATE first Second)
