@@ -156,9 +156,11 @@ INLINE void int16_fill(tile t, int rows, int channels, const site *at, const voi
     (void)at;
     EACH_CELL sums[r * VECTORS + v] = vi32_splat(0);
     EACH_PRODUCT(w, words, PREFETCH, fetches, sums[r * VECTORS + v] = vi32_dot2(sums[r * VECTORS + v], vi32_from_bits(weight), vi32_from_bits(input)))
-    EACH_CELL CELL = vf32_mul(vf32_convert(sums[r * VECTORS + v]), vf32_load(scales + v * LANES));
-    if (w->start)
-        EACH_CELL CELL = vf32_fma(CELL, vf32_splat(w->windows[r][w->offsets[0] + words]), vf32_load(w->start + r * w->start_stride + v * LANES));
-    else
-        EACH_CELL CELL = vf32_mul(CELL, vf32_splat(w->windows[r][w->offsets[0] + words]));
+    /* The two scales meet first: a sum times either one can overflow where the result does not. */
+    EACH_CELL {
+        const vf32 scale = vf32_mul(vf32_load(scales + v * LANES), vf32_splat(w->windows[r][w->offsets[0] + words]));
+        const vf32 sum = vf32_convert(sums[r * VECTORS + v]);
+
+        CELL = w->start ? vf32_fma(sum, scale, vf32_load(w->start + r * w->start_stride + v * LANES)) : vf32_mul(sum, scale);
+    }
 }

@@ -57,6 +57,19 @@ void check_winograd(const std::string &platform)
 
 PLATFORM_TEST("Winograd of each filter shape", check_winograd)
 
+void check_strassen(const std::string &platform)
+{
+    const std::string text = R"(Config Prefix=Case MaxBatch=2 Input ToTensor=x Shape=512x13x13
+        Activation FromTensor=x ToTensor=a Kind=ReLU
+        Conv FromTensor=a ToTensor=b ToChannels=512 FilterH=1 FilterW=1
+        BatchNorm FromTensor=b ToTensor=c  Add FromTensor1=a FromTensor2=c ToTensor=d
+        Conv FromTensor=d ToTensor=y ToChannels=672 FilterH=1 FilterW=1 StrideW=2  Output FromTensor=y)";
+    CHECK(count_steps(plan_for(text, platform), "Strassen") == 2);
+    check_against_reference(text, platform);
+}
+
+PLATFORM_TEST("Strassen on wide 1x1 layers", check_strassen)
+
 TEST_CASE("int16 in each kernel")
 {
     std::vector<Layer> layers = fast_layers;

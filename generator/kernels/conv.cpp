@@ -2,7 +2,7 @@
 
 #include "kernels/kernels.h"
 #include "kernels/machine.h"
-#include "kernels/winograd.h"
+#include "kernels/points.h"
 
 namespace ingot {
 namespace {
@@ -85,8 +85,8 @@ private:
 
     double product_cycles() const
     {
-        return tile_.cycles * p_.steps(context_.target) * real(taps() * p_.conv.groups) *
-                   real(p_.out.pixels() / line_) +
+        return tile_.cycles * (p_.narrow ? p_.narrow->steps(context_.target) : real(p_.group_inputs())) *
+                   real(taps() * p_.conv.groups) * real(p_.out.pixels() / line_) +
                real(tiles() * panels_.count()) * machine::call_cycles;
     }
 
@@ -171,7 +171,7 @@ private:
     Int run_taps_ = 0, run_length_ = 0;
 };
 
-/// Of direct and Winograd, each in float32 and in int16, whichever costs least.
+/// Of the algorithms, each in float32 and in int16, whichever costs least.
 Launch plan_cheapest(KernelContext &context, const Step &step, const ConvProblem &problem,
                      const std::string &description)
 {
@@ -181,8 +181,11 @@ Launch plan_cheapest(KernelContext &context, const Step &step, const ConvProblem
     for (const ConvProblem &variant : in_each_precision(context, problem)) {
         const DirectConv direct(context, step, variant);
         candidates.push_back({direct.cost(), [=] { return direct.plan(description); }});
-        if (!step.by_lines)
-            std::ranges::move(winograd_candidates(context, step, variant), std::back_inserter(candidates));
+        if (step.by_lines)
+            continue;
+        std::ranges::move(winograd_candidates(context, step, variant), std::back_inserter(candidates));
+        std::ranges::move(strassen_candidates(context, step, variant, description),
+                          std::back_inserter(candidates));
     }
     return std::ranges::min_element(candidates, {}, &Candidate::cost)->plan();
 }

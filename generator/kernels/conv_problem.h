@@ -23,6 +23,12 @@ struct Narrowing {
     Int pixel_floats() const { return words() + blocks() * lanes; }
     Int weight_rows() const { return words() + blocks(); }
 
+    /// The steps of a dense tile, counted in the time of a float step.
+    double steps(const Target &target) const
+    {
+        return real(words()) * 2 / target.int16_rate + 3 * real(blocks());
+    }
+
     /// To round one pixel.
     double cycles() const { return 2.0 * real(ceil_div(channels, lanes)) + 8.0 * real(blocks()); }
 
@@ -46,13 +52,6 @@ struct ConvProblem {
 
     /// The rows of packed weights for one tap or point.
     Int weight_rows() const { return narrow ? narrow->weight_rows() : group_inputs(); }
-
-    /// The steps of a dense tile for those, counted in the time of a float step.
-    double steps(const Target &target) const
-    {
-        return narrow ? real(narrow->words()) * 2 / target.int16_rate + 3 * real(narrow->blocks())
-                      : real(group_inputs());
-    }
 };
 
 /// The problem as it is, and in int16 if the graph allows that and the target gains by it.

@@ -46,7 +46,8 @@ class Built:
     """A model that is compiled, built and loaded."""
 
     def __init__(self, model, folder, *options, platform="portable"):
-        ingot("compile", model, folder, "--prefix", "M", "--platform", platform, *options)
+        prefix = [] if model.suffix == ".graph" else ["--prefix", "M"]
+        ingot("compile", model, folder, *prefix, "--platform", platform, *options)
         library = folder / "M.so"
         subprocess.run(
             ["cc", "-O0", "-shared", "-fPIC", folder / "M.c", "-o", library, "-pthread", "-lm"], check=True

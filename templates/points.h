@@ -1,0 +1,83 @@
+/* The middle of Winograd's and Strassen's algorithms. Cells of pixels have been transformed to points,
+ * and at each point the cells' channels meet a matrix of transformed weights. */
+#pragma once
+
+#include "templates/narrowing.h"
+#include "templates/product.h"
+
+typedef struct {
+    ptrdiff_t count, cells, channels, outputs, weights;
+    ptrdiff_t line;                       /* no tile crosses a multiple of this many cells */
+    ptrdiff_t chunk;                      /* channels that all the tiles take before the next */
+    ptrdiff_t cell_floats;                /* of inputs at one point */
+    ptrdiff_t input_pitch, product_pitch; /* floats from point to point */
+    ptrdiff_t inputs, products, windows;  /* offsets in scratch memory */
+    narrowing narrow;
+    const tile_set *tiles;
+} point_layer;
+
+typedef struct {
+    range tiles, cells;
+    range channels; /* the outputs of the task's band, up to a whole panel */
+    const float **windows;
+    ptrdiff_t *starts;
+} point_strip;
+
+HELPER float *point_inputs(const point_layer *l, const task *t, const point_strip *s, ptrdiff_t cell)
+{
+    return t->scratch + l->inputs + (cell - s->cells.begin) * l->cell_floats;
+}
+
+HELPER ptrdiff_t point_row_floats(const point_layer *l, ptrdiff_t channel)
+{
+    return round_up(lesser(l->tiles->channels, l->outputs - channel), LANES);
+}
+
+HELPER point_strip point_strip_of(const point_layer *l, const task *t)
+{
+    const ptrdiff_t tiles_in_line = ceil_div(l->line, l->tiles->rows);
+    point_strip s;
+
+    s.tiles = part_of(l->cells / l->line * tiles_in_line, t->strip, t->strips);
+    s.cells.begin = tile_start(s.tiles.begin, l->line, tiles_in_line);
+    s.cells.end = tile_start(s.tiles.end, l->line, tiles_in_line);
+    s.channels = band_of(t, ceil_div(l->outputs, l->tiles->channels));
+    s.channels.begin *= l->tiles->channels;
+    s.channels.end *= l->tiles->channels;
+    s.windows = (const float **)(t->scratch + l->windows);
+    s.starts = (ptrdiff_t *)(s.windows + (s.cells.end - s.cells.begin));
+    list_tile_starts(s.starts, s.tiles, l->line, tiles_in_line);
+    for (ptrdiff_t cell = s.cells.begin; cell < s.cells.end; cell++)
+        s.windows[cell - s.cells.begin] = point_inputs(l, t, &s, cell);
+    return s;
+}
+
+/* Gives the products for the panel that begins at `channel`: at each point, a row for each cell. */
+KERNEL void points_multiply(const point_layer *l, const task *t, const point_strip *s, ptrdiff_t channel)
+{
+    const ptrdiff_t row_floats = point_row_floats(l, channel), tiles = s->tiles.end - s->tiles.begin;
+    const ptrdiff_t rows = l->narrow.round ? narrow_rows(&l->narrow) : l->channels;
+    tile_function *const *functions = tiles_for(l->tiles, row_floats);
+    ptrdiff_t offset = 0;
+    site at = {.out_stride = row_floats};
+    product_work w = {.offsets = &offset, .runs = 1, .start_stride = row_floats};
+
+    w.weights = constants_at(t, l->weights + channel * l->count * rows);
+    w.ahead_step = (uintptr_t)ceil_div(4 * row_floats, tiles);
+    for (ptrdiff_t point = 0; point < l->count; point++)
+        for (ptrdiff_t c = 0, blocks = 0; c < l->channels; c += l->chunk, blocks++, w.weights += w.length * row_floats) {
+            float *products = t->scratch + l->products + point * l->product_pitch;
+            const ptrdiff_t channels = lesser(l->chunk, l->channels - c);
+
+            offset = point * l->input_pitch + (l->narrow.round ? c / 2 + blocks * LANES : c);
+            w.length = l->narrow.round ? narrow_words(channels) + 1 : channels;
+            w.ahead = (uintptr_t)w.weights + (uintptr_t)greater(4 * w.length * row_floats, 8192);
+            for (const ptrdiff_t *start = s->starts; start < s->starts + tiles; start++) {
+                w.windows = s->windows + start[0];
+                at.out = products + start[0] * row_floats;
+                w.start = c ? at.out : NULL;
+                functions[start[1] - start[0]](&at, &w);
+                w.ahead += (uintptr_t)w.length * w.ahead_step;
+            }
+        }
+}
