@@ -144,7 +144,7 @@ def test_refusals(tmp_path):
     weights[1, 2] = np.nan
     assert "its weight 34 is nan" in quantize(tmp_path, weights, "Q4_0", status=1)
     source = (tmp_path / "a.graph", "--params", tmp_path / "a.graph")
-    assert "calls for 264" in ingot("quantize", *source, tmp_path, "--format=Q4_0", status=1)
+    assert "this graph have 264" in ingot("quantize", *source, tmp_path, "--format=Q4_0", status=1)
 
 
 @pytest.mark.full
