@@ -114,7 +114,8 @@ TEST_CASE("int16 sums do not overflow at their bound, for inputs of any size")
                                                                                           {1e19F, -1e-25F},
                                                                                           {1e-11F, 1e-11F},
                                                                                           {1e-3F, 3e38F}}) {
-            INFO(input_size, " ", weight_size);
+            const std::string sizes = fmt::format("{} {}", input_size, weight_size);
+            INFO(sizes);
             std::vector<float> params(outputs), x;
             for (Int i = 0; i < outputs * channels; i++)
                 params.push_back(weight_size * element(i / channels, i % channels));

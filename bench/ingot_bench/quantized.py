@@ -50,10 +50,13 @@ def limit_seconds(compiled: Compiled, int8: bool, rows: int, limits: Limits) -> 
     return compiled.plan["params_bytes"] / limits.read_gbps / 1e9, flops / rate / 1e9
 
 
-def check_agreement(ours: Array, theirs: Array, name: str) -> None:
-    error = np.linalg.norm(ours.ravel() - theirs.ravel()) / np.linalg.norm(theirs)
-    if not error < 3e-2:
-        raise SystemExit(f"{name}: the results differ by {error:.1e}")
+def agreeing_peers(ours: Array, theirs: dict[str, Callable[[], Array]], name: str) -> list[str]:
+    """A peer with another result is not compared. If no peer has ingot's, the fault may be ingot's."""
+    results = {peer: run().ravel() for peer, run in theirs.items()}
+    agreeing = [p for p, y in results.items() if np.linalg.norm(ours.ravel() - y) < 3e-2 * np.linalg.norm(y)]
+    if theirs and not agreeing:
+        raise SystemExit(f"{name}: ingot's result differs from every peer's")
+    return agreeing
 
 
 def compare(
@@ -95,16 +98,12 @@ def compare(
                 theirs = {peer: chains.runner(x, threads) for peer, chains in rivals.items()}
                 contenders: dict[str, Callable[[], object]] = {"ingot": engine.runner(rows), **theirs}
                 seconds = alternate(contenders, options.rounds, burst=0.08)
-                cells = []
-                for peer in peers:
-                    if peer.name in theirs:
-                        check_agreement(
-                            engine.tensors["y0"][:rows], theirs[peer.name](), f"{name} in {peer.name}"
-                        )
-                        ratios[peer.name, threads, rows].append(seconds[peer.name] / seconds["ingot"])
-                    cells.append(
-                        f"{ratios[peer.name, threads, rows][-1]:.2f}x" if peer.name in theirs else ""
-                    )
+                speeds = dict.fromkeys(theirs, "differs")
+                for peer_name in agreeing_peers(engine.tensors["y0"][:rows], theirs, name):
+                    ratio = seconds[peer_name] / seconds["ingot"]
+                    ratios[peer_name, threads, rows].append(ratio)
+                    speeds[peer_name] = f"{ratio:.2f}x"
+                cells = [speeds.get(peer.name, "") for peer in peers]
                 memory, arithmetic = limit_seconds(
                     compiled, name in TYPES and "F16" not in name, rows, limits[threads]
                 )

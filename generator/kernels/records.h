@@ -13,7 +13,7 @@ struct RecordKind {
     Int group_size = 0; ///< if ordered
 
     Int rows_per_image() const { return std::max<Int>(digits, 1); }
-    bool operator==(const RecordKind &) const = default;
+    bool operator==(const RecordKind &) const = default; // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 RecordKind record_kind(const Graph &graph, NodeId layer, const Target &target);

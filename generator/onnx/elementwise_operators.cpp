@@ -16,7 +16,7 @@ Value activation(const Call &call, const Value &x, const std::string &keys)
 
 /// A layer with parameters for each index of `axis`. Axes before it become more channels.
 Value per_channel(const Call &call, const std::string &word, const std::string &keys, const Value &x,
-                  Int axis, Fields fields)
+                  Int axis, const Fields &fields)
 {
     Builder &builder = call.builder;
     const Int channels = x.span(0, axis + 1);
@@ -136,8 +136,8 @@ Value clip(const Call &call)
                           call.has(2) ? call[2] : scalar_constant(call.real("max", INFINITY)));
     }
     return activation(call, x,
-                      fmt::format("Clip Min={} Max={}", real_text(call.scalar("min", 1, -INFINITY)),
-                                  real_text(call.scalar("max", 2, INFINITY))));
+                      fmt::format("Clip Min={} Max={}", real_text(call.scalar("min", 1, -HUGE_VAL)),
+                                  real_text(call.scalar("max", 2, HUGE_VAL))));
 }
 
 Value swish(const Call &call)

@@ -100,11 +100,12 @@ private:
         for (const Port &port : file_.outputs)
             needed_.insert(port.name);
         std::vector<const FileNode *> nodes;
-        for (auto node = file_.nodes.rbegin(); node != file_.nodes.rend(); ++node)
-            if (std::ranges::any_of(node->outputs, [&](const std::string &name) {
+        for (std::size_t i = file_.nodes.size(); i-- > 0;)
+            if (const FileNode *node = &file_.nodes[i];
+                std::ranges::any_of(node->outputs, [&](const std::string &name) {
                     return !name.empty() && needed_.contains(name);
                 })) {
-                nodes.push_back(&*node);
+                nodes.push_back(node);
                 needed_.insert(node->inputs.begin(), node->inputs.end());
             }
         std::ranges::reverse(nodes);

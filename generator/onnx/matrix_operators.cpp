@@ -134,7 +134,7 @@ Value pool_middle(const Call &call, Value x, const std::string &kind)
     return value_of(builder.add("Pooling", "Kind=" + kind + "Global", {input}, shape), shape);
 }
 
-Value reduce(const Call &call, const std::string &kind, std::vector<Int> axes, bool keep)
+Value reduce(const Call &call, const std::string &kind, const std::vector<Int> &axes, bool keep)
 {
     Value x = call[0];
     std::set<Int> reduced;
