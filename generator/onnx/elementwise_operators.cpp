@@ -15,8 +15,10 @@ Value activation(const Call &call, const Value &x, const std::string &keys)
 }
 
 /// A layer with parameters for each index of `axis`. Axes before it become more channels.
+// NOLINTBEGIN(performance-unnecessary-value-param): the fields are repeated in place
 Value per_channel(const Call &call, const std::string &word, const std::string &keys, const Value &x,
-                  Int axis, const Fields &fields)
+                  Int axis, Fields fields)
+// NOLINTEND(performance-unnecessary-value-param)
 {
     Builder &builder = call.builder;
     const Int channels = x.span(0, axis + 1);
