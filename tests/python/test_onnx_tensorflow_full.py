@@ -1,5 +1,6 @@
 """Channels-last graphs from tf2onnx. TensorFlow's own requirements clash with others, so it is optional."""
 
+import numpy as np
 import pytest
 from onnx_tools import assert_like_onnx_runtime, floats
 
@@ -17,7 +18,12 @@ def test_keras_application(name, tmp_path):
         layer.momentum = 0.0
     model(x, training=True)  # gives each BatchNorm real moments
     signature = [tf.TensorSpec([None, 97, 120, 3], name="x")]
-    tf2onnx.convert.from_function(
+    converted, _ = tf2onnx.convert.from_function(
         tf.function(lambda x: model(x)), signature, output_path=str(tmp_path / "m.onnx")
     )
-    assert_like_onnx_runtime(tmp_path / "m.onnx", {"x": x[:2]}, tolerance=1e-3)
+    # tf2onnx makes inputs of the mean and variance that a Normalization layer captures.
+    captured = {
+        port.name: np.ones([d.dim_value for d in port.type.tensor_type.shape.dim], np.float32)
+        for port in converted.graph.input[1:]
+    }
+    assert_like_onnx_runtime(tmp_path / "m.onnx", {"x": x[:2], **captured}, tolerance=1e-3)
