@@ -13,7 +13,7 @@ struct RecordKind {
     Int group_size = 0; ///< if ordered
 
     Int rows_per_image() const { return std::max<Int>(digits, 1); }
-    bool operator==(const RecordKind &) const = default; // NOLINT(modernize-use-nullptr): a false alarm
+    bool operator==(const RecordKind &) const = default;
 };
 
 RecordKind record_kind(const Graph &graph, NodeId layer, const Target &target);
@@ -22,6 +22,7 @@ struct SumTable {
     Int group = 0, zero = 0;
     bool shifted = false;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm
     auto operator<=>(const SumTable &) const = default;
 };
 
