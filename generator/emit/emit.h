@@ -23,4 +23,7 @@ std::string argument_table(const Plan &plan);
 /// The tensors in the signature of an inference function: ", float *aData, float *bData".
 std::string tensor_parameters(const Plan &plan);
 
+/// The declarations that only some graphs have: batched inference and decompression.
+std::string optional_functions(const Plan &plan);
+
 } // namespace ingot

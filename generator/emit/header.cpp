@@ -76,32 +76,40 @@ std::string tensor_parameters(const Plan &plan)
     return text;
 }
 
-std::string emit_header(const Plan &plan)
+std::string optional_functions(const Plan &plan)
 {
     using fmt::arg;
     const Config &config = plan.graph.config;
-    const std::string tensors = tensor_parameters(plan);
     std::string optional;
     if (config.max_batch)
-        optional += fill_skeleton("batch.h.in", arg("P", config.prefix), arg("tensors", tensors),
-                                  arg("max_batch", *config.max_batch));
+        optional +=
+            fill_skeleton("batch.h.in", arg("P", config.prefix), arg("tensors", tensor_parameters(plan)),
+                          arg("max_batch", *config.max_batch));
     for (const Launch &launch : plan.program.exports) {
         const Node &node = plan.graph[launch.node];
         optional += fill_skeleton("decompress.h.in", arg("P", config.prefix), arg("layer", node.name),
                                   arg("outputs", node.shape.channels()),
                                   arg("inputs", plan.graph.input_of(node).shape.elements()));
     }
+    return optional;
+}
+
+std::string emit_header(const Plan &plan)
+{
+    using fmt::arg;
+    const Config &config = plan.graph.config;
     const Needs needs = greatest_needs(plan);
-    return fill_skeleton(
-        "header.h.in", arg("P", config.prefix), arg("version", INGOT_VERSION),
-        arg("platform", fmt::to_string(fmt::join(target_names(plan), ","))),
-        arg("size_macros", size_macros(plan)), arg("params_bytes", plan.interface.params_bytes),
-        arg("params_struct", params_struct(plan)), arg("net_bytes", needs.net),
-        arg("arena_bytes", needs.arena), arg("scratch_bytes", needs.scratch),
-        arg("net_memory", state_bytes + needs.net + needs.packing),
-        arg("engine_memory", state_bytes + needs.arena),
-        arg("thread_memory", thread_state_bytes + needs.scratch), arg("argument_table", argument_table(plan)),
-        arg("tensors", tensors), arg("optional", optional), arg("steps", needs.steps));
+    return fill_skeleton("header.h.in", arg("P", config.prefix), arg("version", INGOT_VERSION),
+                         arg("platform", fmt::to_string(fmt::join(target_names(plan), ","))),
+                         arg("size_macros", size_macros(plan)),
+                         arg("params_bytes", plan.interface.params_bytes),
+                         arg("params_struct", params_struct(plan)), arg("net_bytes", needs.net),
+                         arg("arena_bytes", needs.arena), arg("scratch_bytes", needs.scratch),
+                         arg("net_memory", state_bytes + needs.net + needs.packing),
+                         arg("engine_memory", state_bytes + needs.arena),
+                         arg("thread_memory", thread_state_bytes + needs.scratch),
+                         arg("argument_table", argument_table(plan)), arg("tensors", tensor_parameters(plan)),
+                         arg("optional", optional_functions(plan)), arg("steps", needs.steps));
 }
 
 } // namespace ingot

@@ -62,18 +62,9 @@ std::string header_text(const Plan &plan, const Backend &backend)
 {
     const Config &config = plan.graph.config;
     const std::string tensors = tensor_parameters(plan);
-    std::string optional;
-    if (config.max_batch)
-        optional += fill_skeleton("batch.h.in", arg("P", config.prefix), arg("tensors", tensors),
-                                  arg("max_batch", *config.max_batch));
+    std::string optional = optional_functions(plan);
     if (backend.one_source)
         optional += fill_skeleton("cuda_enqueue.h.in", arg("P", config.prefix), arg("tensors", tensors));
-    for (const Launch &launch : plan.program.exports) {
-        const Node &node = plan.graph[launch.node];
-        optional += fill_skeleton("decompress.h.in", arg("P", config.prefix), arg("layer", node.name),
-                                  arg("outputs", node.shape.channels()),
-                                  arg("inputs", plan.graph.input_of(node).shape.elements()));
-    }
     return fill_skeleton(
         "gpu_header.h.in", arg("P", config.prefix), arg("version", INGOT_VERSION),
         arg("platform", backend.name),
