@@ -1,94 +1,102 @@
 /* QuantizedLinear. A task takes a band of panels and the whole batch, so weights are read once. */
 #pragma once
 
-#include "templates/elementwise.h"
 #include "templates/quant_product.h"
 #include "templates/quant_weights.h"
+#include "templates/tile.h"
 
 typedef void quant_function(const void *work);
+
+typedef struct {
+    ptrdiff_t rows; /* of the tallest */
+    quant_function *multiply[MOST_QUANT_ROWS + 1]; /* by number of rows, or null */
+} multiplier_set;
 
 typedef struct {
     quant_weights weights;
     view records, sibling_records, result;
     const view *operands;
     ptrdiff_t digits, record_bytes, chunk_blocks;
-    ptrdiff_t unpacked; /* its offset in scratch memory, after the sums */
-    ptrdiff_t packed_rows; /* up to here the weights are not unpacked */
-    /* By number of rows. */
-    quant_function *packed[MOST_QUANT_ROWS + 1], *unpack, *multiply[MOST_QUANT_ROWS + 1];
-    ptrdiff_t tile_rows;
+    ptrdiff_t packed_rows;    /* up to here each tile decodes the weights for itself */
+    multiplier_set packed, unpacked;
+    quant_function *unpack;
+    ptrdiff_t unpacked_chunk; /* its offset in scratch memory, after the sums */
     const tile_set *tiles;
 } quant_layer;
 
-/* One or two tiles that each decode for themselves. Two take turns, so that the second finds its
- * weights in L1 and memory is never idle for long. */
-INLINE void quant_packed(const quant_layer *l, quant_work first, ptrdiff_t images)
+/* Short tiles are slow, so the last three share their rows evenly. */
+INLINE ptrdiff_t quant_tile_height(const multiplier_set *set, ptrdiff_t rows_left)
 {
-    const ptrdiff_t rows = images * l->digits, upper = ceil_div(images, 2) * l->digits;
-    const ptrdiff_t blocks = first.blocks, turn = ceil_div(256, l->weights.f.block);
+    ptrdiff_t height = rows_left >= 3 * set->rows ? set->rows : ceil_div(rows_left, ceil_div(rows_left, set->rows));
 
-    if (rows <= MOST_QUANT_ROWS && l->packed[rows]) {
-        l->packed[rows](&first);
-        return;
-    }
-    for (ptrdiff_t block = 0; block < blocks; block += turn) {
-        quant_work second = first;
-
-        first.blocks = second.blocks = lesser(turn, blocks - block);
-        second.records += upper * l->record_bytes;
-        second.sums += upper * PANEL_CHANNELS;
-        l->packed[upper](&first);
-        l->packed[rows - upper](&second);
-        first.words += first.blocks * l->weights.f.words * PANEL_CHANNELS;
-        first.records += first.blocks * first.record_step;
-    }
+    while (!set->multiply[height])
+        height--;
+    return height;
 }
 
-INLINE void quant_chunks(const quant_layer *l, quant_work w, ptrdiff_t rows)
+/* In bytes, from the end of a block, where its scales lie. Wide codes take few instructions a line, so
+ * the processor itself looks far ahead, and more requests than it can hold would be dropped. */
+HELPER uintptr_t fetch_distance(format f) { return f.bits >= 8 ? 3072 : 7168; }
+
+/* All the tiles take one chunk of the panel, and share the fetching of the next. */
+INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows)
 {
+    const int unpacking = rows > l->packed_rows;
+    const multiplier_set *set = unpacking ? &l->unpacked : &l->packed;
     const ptrdiff_t block_words = l->weights.f.words * PANEL_CHANNELS, blocks = w.blocks;
-    const ptrdiff_t tiles = ceil_div(rows, l->tile_rows);
+    const ptrdiff_t tiles = ceil_div(rows, set->rows), chunk_blocks = tiles > 1 || unpacking ? l->chunk_blocks : blocks;
     const char *records = w.records;
     float *sums = w.sums;
 
     w.ahead_step = (uintptr_t)ceil_div(CACHE_LINE, tiles);
-    for (ptrdiff_t block = 0; block < blocks; block += w.blocks) {
-        w.blocks = lesser(l->chunk_blocks, blocks - block);
-        l->unpack(&w);
-        w.words += w.blocks * block_words;
-        w.ahead = (uintptr_t)w.words + FETCH_DISTANCE;
+    for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
+        w.blocks = lesser(chunk_blocks, blocks - block);
+        w.ahead = (uintptr_t)(w.words + (tiles > 1 || unpacking ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
+        if (unpacking)
+            l->unpack(&w);
         for (ptrdiff_t row = 0, height; row < rows; row += height) {
-            /* The last two tiles share their rows evenly. */
-            height = rows - row >= 2 * l->tile_rows ? l->tile_rows : rows - row <= l->tile_rows ? rows - row : (rows - row + 1) / 2;
-            while (!l->multiply[height])
-                height--;
+            height = quant_tile_height(set, rows - row);
             w.records = records + block * w.record_step + row * l->record_bytes;
             w.sums = sums + row * PANEL_CHANNELS;
-            l->multiply[height](&w);
+            set->multiply[height](&w);
             w.ahead += (uintptr_t)(w.blocks * block_lines(l->weights.f)) * w.ahead_step;
         }
     }
 }
 
-/* Adds up each image's digits, applies the multiplier and the bias, and runs the fused layers. */
+typedef struct {
+    const float *sums, *biases;
+    float multiplier;
+} quant_totals;
+
+/* Adds up each image's digits, and applies the multiplier and the bias. */
+INLINE void quant_fill(tile t, int rows, int channels, const site *at, const void *work, int digits)
+{
+    const quant_totals *w = work;
+
+    (void)at;
+    EACH_CELL {
+        const float *sums = w->sums + r * digits * PANEL_CHANNELS + v * LANES;
+        vf32 sum = vf32_load(sums);
+
+        UNROLL for (int digit = 1; digit < digits; digit++)
+            sum = vf32_add(sum, vf32_load(sums + digit * PANEL_CHANNELS));
+        CELL = vf32_fma(sum, vf32_splat(w->multiplier), vf32_load(w->biases + v * LANES));
+    }
+}
+
 INLINE void quant_finish(const quant_layer *l, const task *t, ptrdiff_t channel)
 {
-    const vf32 multiplier = vf32_splat(quant_header_at(&l->weights, t)->multiplier);
-    const float *biases = constants_at(t, l->weights.biases + channel);
-    const matrix totals = {t->scratch, l->digits * PANEL_CHANNELS};
+    tile_function *const *functions = tiles_for(l->tiles, l->weights.outputs - channel);
+    quant_totals totals = {NULL, constants_at(t, l->weights.biases + channel), quant_header_at(&l->weights, t)->multiplier};
     site at = site_in(t, l->operands, &l->result);
 
-    for (ptrdiff_t image = 0; image < t->batch; image++)
-        UNROLL for (int c = 0; c < PANEL_CHANNELS; c += LANES) {
-            float *sums = t->scratch + image * totals.stride + c;
-            vf32 sum = vf32_load(sums);
-
-            for (ptrdiff_t digit = 1; digit < l->digits; digit++)
-                sum = vf32_add(sum, vf32_load(sums + digit * PANEL_CHANNELS));
-            vf32_store(sums, vf32_fma(sum, multiplier, vf32_load(biases + c)));
-        }
-    site_move(&at, &l->result, 0, channel);
-    elementwise_sweep(l->tiles, totals, &at, t->batch, lesser(PANEL_CHANNELS, l->weights.outputs - channel));
+    for (ptrdiff_t image = 0, rows; image < t->batch; image += rows) {
+        rows = t->batch - image >= l->tiles->rows ? l->tiles->rows : 1;
+        totals.sums = t->scratch + image * l->digits * PANEL_CHANNELS;
+        site_move(&at, &l->result, image, channel);
+        functions[rows](&at, &totals);
+    }
 }
 
 KERNEL void quant_task(const void *layer, const task *t)
@@ -97,7 +105,7 @@ KERNEL void quant_task(const void *layer, const task *t)
     const quant_header *header = quant_header_at(&l->weights, t);
     const range band = band_of(t, quant_panels(&l->weights));
     const ptrdiff_t rows = t->batch * l->digits;
-    quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + l->unpacked, .sums = t->scratch};
+    quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + l->unpacked_chunk, .sums = t->scratch};
 
     w.records = (const char *)view_at(header->as_sibling ? &l->sibling_records : &l->records, t->spaces, 0, 0);
     w.record_step = rows * l->record_bytes;
@@ -106,10 +114,7 @@ KERNEL void quant_task(const void *layer, const task *t)
         for (ptrdiff_t i = 0; i < rows * PANEL_VECTORS; i++)
             vf32_store(w.sums + i * LANES, vf32_splat(0));
         for (w.table = header->tables; w.table < header->tables + header->passes; w.table++)
-            if (rows <= l->packed_rows)
-                quant_packed(l, w, t->batch);
-            else
-                quant_chunks(l, w, rows);
+            quant_panel(l, w, rows);
         quant_finish(l, t, number * PANEL_CHANNELS);
     }
 }

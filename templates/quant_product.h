@@ -6,7 +6,7 @@
 
 #include "templates/formats/dispatch.h"
 
-enum { PANEL_VECTORS = 2, PANEL_CHANNELS = PANEL_VECTORS * LANES, MOST_QUANT_ROWS = 12, FETCH_DISTANCE = 4096 };
+enum { PANEL_VECTORS = 2, PANEL_CHANNELS = PANEL_VECTORS * LANES, MOST_QUANT_ROWS = 12 };
 
 /* Where a layer finds things in the records of templates/quant_round.h. */
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
     int is_unpacked, group;
     block_ref block;
     const float *unpacked;
-    uintptr_t ahead, ahead_step; /* as in quant_work, for this group */
+    uintptr_t *ahead, ahead_step; /* as in quant_work */
 } group_source;
 
 /* An unpacked group has a row for each quad, one for its scales, and perhaps one for its biases. */
@@ -73,16 +73,19 @@ INLINE vf32 record_word(const char *record, int offset, int index)
 
 /* Asks for one quad's share of later weights. Many requests at once would fill their queue, and
  * stall the arithmetic. */
-INLINE void fetch_share(format f, group_source *from, int quad)
+INLINE void fetch_share(format f, group_source from, int quad)
 {
-    const int quads = f.group / 4, lines = (int)ceil_div(block_lines(f), f.block / f.group);
+    /* The loop over unpacked groups does not know its place in the block. */
+    const int quads = (from.is_unpacked ? f.group : f.block) / 4, lines = (int)ceil_div(block_lines(f) * 4 * quads, f.block);
 
+    quad += from.is_unpacked ? 0 : from.group * f.group / 4;
     UNROLL for (int line = quad * lines / quads; line < (quad + 1) * lines / quads; line++) {
-        if (from->is_unpacked)
-            PREFETCH_L2(from->ahead);
+        if (from.is_unpacked)
+            PREFETCH_L2(*from.ahead);
         else
-            PREFETCH(from->ahead);
-        from->ahead += from->ahead_step;
+            PREFETCH(*from.ahead);
+        *from.ahead += from.ahead_step;
+        OPAQUE(*from.ahead);
     }
 }
 
@@ -100,7 +103,7 @@ INLINE void integer_products(vi32 *products, int rows, format f, record_map m, g
             const int8_t *inputs = (const int8_t *)records + from.group * f.group + 4 * (start + i);
             vi32 codes[PANEL_VECTORS];
 
-            fetch_share(f, &from, start + i);
+            fetch_share(f, from, start + i);
             UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
                 codes[v] = group_row(f, from, start + i, v);
             EACH_SUM dots[SUM] = dot_add(dots[SUM], codes[v], inputs + r * m.bytes, f.most);
@@ -143,15 +146,13 @@ INLINE void multiply_group(float *sums, vf32 *scaled, int rows, format f, record
 INLINE void multiply_packed(const void *work, int rows, format f, record_map m)
 {
     const quant_work w = *(const quant_work *)work;
+    uintptr_t ahead = w.ahead;
     vf32 scaled[MOST_SUMS];
 
     EACH_SUM scaled[SUM] = vf32_splat(0);
     for (ptrdiff_t block = 0; block < w.blocks; block++)
         UNROLL for (int g = 0; g < f.block / f.group; g++) {
-            const block_ref b = block_at(&w, f, block, 0);
-            /* Scales lie at the end of a block and are needed first, so the distance counts from there. */
-            const int lines = block_lines(f) + g * block_lines(f) / (f.block / f.group);
-            const group_source from = {0, g, b, NULL, (uintptr_t)b.words + (uintptr_t)lines * CACHE_LINE + FETCH_DISTANCE, CACHE_LINE};
+            const group_source from = {0, g, block_at(&w, f, block, 0), NULL, &ahead, w.ahead_step};
 
             multiply_group(w.sums, scaled, rows, f, m, from, w.records + block * w.record_step);
         }
@@ -165,7 +166,7 @@ INLINE void unpack_codes(const void *work, format f)
         float *to = w.unpacked + i / PANEL_VECTORS * (f.block / f.group) * unpacked_rows(f) * PANEL_CHANNELS + i % PANEL_VECTORS * LANES;
 
         UNROLL for (int g = 0; g < f.block / f.group; g++) {
-            const group_source from = {0, g, block_at(&w, f, 0, (int)i), NULL, 0, 0};
+            const group_source from = {0, g, block_at(&w, f, 0, (int)i), NULL, NULL, 0};
             vi32 rows[8];
 
             /* Eight rows are decoded before any is stored, so that they can share loads and lookups. */
@@ -187,13 +188,14 @@ INLINE void multiply_codes(const void *work, int rows, format f, record_map m)
 {
     const quant_work w = *(const quant_work *)work;
     const size_t groups = (size_t)(f.block / f.group);
-    group_source from = {1, 0, {NULL, NULL, 0}, w.unpacked, 0, w.ahead_step};
+    uintptr_t ahead;
+    group_source from = {1, 0, {NULL, NULL, 0}, w.unpacked, &ahead, w.ahead_step};
     vf32 scaled[MOST_SUMS];
 
     EACH_SUM scaled[SUM] = vf32_splat(0);
     for (size_t i = 0; i < (size_t)w.blocks * groups; i++, from.unpacked += unpacked_rows(f) * PANEL_CHANNELS) {
         from.group = (int)(i % groups);
-        from.ahead = w.ahead + i * (size_t)block_lines(f) / groups * w.ahead_step;
+        ahead = w.ahead + i * (size_t)block_lines(f) / groups * w.ahead_step;
         multiply_group(w.sums, scaled, rows, f, m, from, w.records + (ptrdiff_t)(i / groups) * w.record_step);
     }
 }
@@ -229,8 +231,8 @@ INLINE void multiply_floats(const void *work, int rows, format f, int packed)
 {
     const int copies = rows == 1 ? 4 : rows < 4 ? 2 : 1, size = rows * PANEL_VECTORS, run = packed ? 4 : copies;
     const quant_work w = *(const quant_work *)work;
-    const uintptr_t step = packed ? CACHE_LINE : w.ahead_step;
-    uintptr_t ahead = packed ? (uintptr_t)w.words + FETCH_DISTANCE : w.ahead;
+    const uintptr_t step = w.ahead_step;
+    uintptr_t ahead = w.ahead;
     vf32 sums[MOST_SUMS];
 
     UNROLL for (int i = 0; i < copies * size; i++)

@@ -80,6 +80,7 @@ INLINE void round_sums(char *record, const vf32 *rounded, int span, int index, s
 INLINE void round_block(const void *work, record_shape s)
 {
     const round_work *w = work;
+    const int balanced = s.digits == 1 && s.span > 32;
 
     if (s.digits == 0) {
         memcpy(w->record, w->inputs, sizeof(float) * (size_t)s.block);
@@ -98,10 +99,10 @@ INLINE void round_block(const void *work, record_shape s)
 
             UNROLL for (int v = 0; v < s.span / LANES; v++)
                 x[v] = vf32_mul(x[v], factor);
-            const vf32 nudge = s.digits == 1 && s.span > 32 ? balancing_nudge(x, s.span / LANES) : vf32_splat(0);
+            const vf32 nudge = balanced ? balancing_nudge(x, s.span / LANES) : vf32_splat(0);
 
             UNROLL for (int v = 0; v < s.span / LANES; v++) {
-                const vi32 codes = vi32_round(vf32_add(x[v], nudge));
+                const vi32 codes = vi32_round(balanced ? vf32_add(x[v], nudge) : x[v]);
 
                 vi32_store_bytes(record + index * s.span + v * LANES, codes);
                 rounded[v] = vf32_convert(codes);
@@ -116,17 +117,20 @@ INLINE void round_block(const void *work, record_shape s)
     }
 }
 
+/* The batch sets the number of tasks, but each takes some blocks of all its images. A thread then reads
+ * the channels that it wrote itself, if a quantized layer came before. */
 KERNEL void quant_round_task(const void *layer, const task *t)
 {
     const quant_round_layer *l = layer;
     const quant_header *header = (const quant_header *)constants_at(t, l->header);
     const int32_t *order = l->order && header->reordered ? (const int32_t *)constants_at(t, l->order) : NULL;
-    const range blocks = band_of(t, l->blocks);
+    const range blocks = {(t->image * t->bands + t->band * t->images) * l->blocks / (t->batch * t->bands),
+                          (t->image * t->bands + (t->band + 1) * t->images) * l->blocks / (t->batch * t->bands)};
     float gathered[MOST_BLOCK_INPUTS];
 
-    if (l->order && header->as_sibling)
+    if (blocks.begin == blocks.end || (l->order && header->as_sibling))
         return;
-    for (ptrdiff_t image = t->image; image < t->image + t->images; image++)
+    for (ptrdiff_t image = 0; image < t->batch; image++)
         for (ptrdiff_t block = blocks.begin; block < blocks.end; block++) {
             const float *row = view_at(&l->source, t->spaces, image, 0);
             const ptrdiff_t first = block * l->block;

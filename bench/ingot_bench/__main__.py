@@ -31,14 +31,14 @@ def main() -> None:
     options = parser.parse_args()
 
     print(f"{cpu_name()}, platform {options.platform}")
-    limits = {threads: measure_limits(options.platform, threads) for threads in options.threads}
-    for threads, limit in limits.items():
+    for threads in options.threads:
+        limit = measure_limits(options.platform, threads)
         print(
             f"Limits on {threads} thread(s): {limit.float_gflops:.0f} GFLOP/s, "
             f"{limit.int8_gops:.0f} int8 GOP/s, {limit.read_gbps:.1f} GB/s"
         )
     importlib.import_module(".quantized" if options.suite == "quantized" else ".networks", __package__).run(
-        options, limits
+        options
     )
 
 

@@ -27,6 +27,7 @@ FLOAT32 = 0
 MATRICES = 4096
 
 Word = ctypes.c_ssize_t
+IGNORE_LOG = ctypes.CFUNCTYPE(None, ctypes.c_int, Word, Word)(lambda _level, _text, _user: None)
 
 
 class InitParams(ctypes.Structure):
@@ -40,6 +41,8 @@ class Ggml:
         self.name = name
         self._library = ctypes.CDLL(str(library))
         self._is_ik = hasattr(self._library, "iqk_repack_tensor")
+        if not self._is_ik:
+            self("ggml_log_set", IGNORE_LOG, 0)
 
     def __call__(self, function: str, *arguments: Any) -> int:
         pointer = self._library[function]

@@ -13,7 +13,7 @@ import onnx
 from . import peers
 from .compiled import INGOT, Array, Compiled, Engine, output_of, seconds_for
 from .graph_to_onnx import to_onnx
-from .measure import Limits, alternate, print_head, print_row, relative_error
+from .measure import alternate, print_head, print_row, relative_error
 
 SUITES = {
     "networks": [
@@ -135,7 +135,7 @@ def measure_costs(
     ]
 
 
-def run(options: argparse.Namespace, _limits: dict[int, Limits]) -> None:
+def run(options: argparse.Namespace) -> None:
     int16 = options.suite == "int16"
     flags = ["--platform", options.platform, "--precision", "int16" if int16 else "float32"]
     print(peers.versions())

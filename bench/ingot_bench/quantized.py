@@ -9,7 +9,7 @@ import numpy as np
 
 from .compiled import Array, Compiled, Engine
 from .ggml import TYPES, Chains, Ggml, find_peers
-from .measure import Limits, alternate, print_head, print_row
+from .measure import Limits, alternate, measure_limits, print_head, print_row
 
 DEFAULT = [
     "Q4_0",
@@ -63,7 +63,6 @@ def compare(
     name: str,
     shape: str,
     options: argparse.Namespace,
-    limits: dict[int, Limits],
     peers: list[Ggml],
     ratios: Ratios,
 ) -> None:
@@ -90,6 +89,7 @@ def compare(
         if peer.has(name)
     }
     for threads in options.threads:
+        limits = measure_limits(options.platform, threads)  # bandwidth changes from minute to minute
         with Engine(compiled, params, threads) as engine:
             for rows in options.rows:
                 x = np.random.default_rng(rows).normal(size=(rows, width)).astype(np.float32)
@@ -105,7 +105,7 @@ def compare(
                     speeds[peer_name] = f"{ratio:.2f}x"
                 cells = [speeds.get(peer.name, "") for peer in peers]
                 memory, arithmetic = limit_seconds(
-                    compiled, name in TYPES and "F16" not in name, rows, limits[threads]
+                    compiled, name in TYPES and "F16" not in name, rows, limits
                 )
                 bound = "memory" if memory > arithmetic else "arithmetic"
                 share = f"{max(memory, arithmetic) / seconds['ingot']:.0%} of {bound}"
@@ -114,7 +114,7 @@ def compare(
         chains.close()
 
 
-def run(options: argparse.Namespace, limits: dict[int, Limits]) -> None:
+def run(options: argparse.Namespace) -> None:
     peers = [] if options.alone else find_peers()
     for peer in peers:
         print(f"{peer.name} was built with {peer.features()}")
@@ -130,7 +130,7 @@ def run(options: argparse.Namespace, limits: dict[int, Limits]) -> None:
     ratios: Ratios = defaultdict(list)
     for shape in options.shapes:
         for name in options.names or DEFAULT:
-            compare(name, shape, options, limits, peers, ratios)
+            compare(name, shape, options, peers, ratios)
     print_head("Peer", "Threads", *(f"{rows} rows" for rows in options.rows))
     for peer_name, threads in sorted({key[:2] for key in ratios}):
         print_row(

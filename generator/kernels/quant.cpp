@@ -6,14 +6,17 @@
 #include "kernels/quant_weights.h"
 #include "kernels/records.h"
 
+#include <functional>
+
 namespace ingot {
 namespace {
 
-constexpr Int panel_vectors = 2; // PANEL_VECTORS in templates/quant_product.h
+constexpr Int panel_vectors = 2;   // PANEL_VECTORS in templates/quant_product.h
+constexpr Int most_tile_rows = 12; // MOST_QUANT_ROWS there
 
-/// A function that decodes in registers unrolls a block for all its rows. Past this many products of
-/// the two, the processor fetches it more slowly than it could run it.
-constexpr Int most_unrolled = 1280;
+/// A function that decodes in registers unrolls a block for all its rows. Past this many inputs times
+/// rows times instructions a dot product, the processor fetches it more slowly than it could run it.
+constexpr Int most_unrolled = 1024;
 
 /// The step that writes these records, which comes shortly before their readers.
 const Step &rounding_of(const Step &reader, TensorId records)
@@ -24,14 +27,14 @@ const Step &rounding_of(const Step &reader, TensorId records)
     return *step;
 }
 
-/// Each height is a function to build, so those between are made of two tiles.
-std::vector<Int> multiply_heights(Int tallest, Int most_rows)
+/// A `multiplier_set` of templates/quant.h. Each height is a function to build, so tall ones are even.
+void add_tiles(std::vector<Field> &fields, const std::string &name, Int tallest,
+               const std::function<Specialized(Int)> &multiply)
 {
-    std::vector<Int> heights;
-    for (const Int rows : {12, 8, 6, 4, 3, 2, 1})
-        if (rows <= std::min(tallest, most_rows))
-            heights.push_back(rows);
-    return heights;
+    tallest -= tallest > 6 ? tallest % 2 : 0;
+    fields.push_back({name + ".rows", tallest});
+    for (Int rows = tallest; rows > 0; rows -= rows > 6 ? 2 : 1)
+        fields.push_back({fmt::format("{}.multiply[{}]", name, rows), multiply(rows)});
 }
 
 std::vector<Field> product_fields(const KernelContext &context, const Step &step, const RecordLayout &records,
@@ -48,32 +51,28 @@ std::vector<Field> product_fields(const KernelContext &context, const Step &step
                                        records.bytes, records.table_offsets.at(table))};
     };
     const Int most_rows = context.graph.config.most_images() * kind.rows_per_image();
-    const Int tallest =
-        (integers ? context.target.dot_registers : context.target.registers - panel_vectors - 1) /
-        panel_vectors;
+    const Int registers =
+        integers ? context.target.dot_registers : context.target.registers - panel_vectors - 1;
+    const Int tallest = std::min({registers / panel_vectors, most_tile_rows, most_rows});
 
     // Rows that fit one tile decode in registers. Where dot products are emulated, or codes must become
     // floats, that gains too little to be worth more functions.
-    Int packed_rows = table.group == 1 ? std::min<Int>(tallest, 4) : 0;
+    Int packed_tile = table.group == 1 ? std::min<Int>(tallest, 4) : 0;
+    const Int dot_instructions = context.target.int8_rate >= 4 ? 1 : 2;
     if (integers && context.target.int8_rate >= 1)
-        packed_rows = std::max(std::min(tallest, most_unrolled / kind.block), kind.digits);
-    std::vector<Field> fields;
-    for (Int rows = kind.rows_per_image(); rows <= std::min(most_rows, packed_rows);
-         rows += kind.rows_per_image())
-        fields.push_back({fmt::format("packed[{}]", rows), multiply(rows, true)});
-    // Short blocks with no codebook are so cheap to decode that two tiles may each do it.
-    const bool twice = integers && kind.block <= 128 &&
+        packed_tile =
+            std::max(std::min(tallest, most_unrolled / (kind.block * dot_instructions)), kind.digits);
+    // Short blocks with no codebook are so cheap to decode that every tile may do it.
+    const bool cheap = integers && packed_tile >= tallest && kind.block <= 128 &&
                        std::get<op::QuantizedLinear>(context.graph[step.node].operation).format->tables == 1;
-    packed_rows = packed_rows / kind.rows_per_image() * kind.rows_per_image() * (twice ? 2 : 1);
-    fields.push_back({"packed_rows", packed_rows});
-    if (most_rows <= packed_rows)
-        return fields;
+    const Int packed_rows = cheap ? most_rows : packed_tile;
 
-    const std::vector<Int> heights = multiply_heights(tallest, most_rows);
-    fields.push_back({"tile_rows", heights.front()});
-    fields.push_back({"unpack", Specialized{integers ? "unpack_codes" : "unpack_floats", format}});
-    for (const Int rows : heights)
-        fields.push_back({fmt::format("multiply[{}]", rows), multiply(rows, false)});
+    std::vector<Field> fields = {{"packed_rows", packed_rows}};
+    add_tiles(fields, "packed", packed_tile, [&](Int rows) { return multiply(rows, true); });
+    if (most_rows > packed_rows) {
+        add_tiles(fields, "unpacked", tallest, [&](Int rows) { return multiply(rows, false); });
+        fields.push_back({"unpack", Specialized{integers ? "unpack_codes" : "unpack_floats", format}});
+    }
     return fields;
 }
 
@@ -144,9 +143,9 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
                           {"digits", kind.rows_per_image()},
                           {"record_bytes", records.bytes},
                           {"chunk_blocks", chunk_blocks},
-                          {"unpacked", sums},
-                          {"tiles", chain.tiles({"elementwise_fill"}, {std::min<Int>(images, 4), 1}, channels,
-                                                layer.channels)}});
+                          {"unpacked_chunk", sums},
+                          {"tiles", chain.tiles({"quant_fill", std::to_string(kind.rows_per_image())},
+                                                {std::min<Int>(images, 4), 1}, channels, layer.channels)}});
     launch.scratch_floats = sums + chunk_blocks * unpacked_block_bytes / float_bytes;
     launch.flops = 2 * real(inputs) * real(layer.channels);
     launch.float_share = kind.digits > 0 ? real(kind.digits) / context.target.int8_rate : 1;

@@ -32,12 +32,15 @@ INLINE __m256i lookup_bytes_256(__m256i x, uint32_t t0, uint32_t t1, uint32_t t2
     return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_setr_epi32((int)t0, (int)t1, (int)t2, (int)t3)), x);
 }
 
+/* Single loads, because a gather is several times slower on AMD, and on Intel with current microcode. */
 INLINE __m256i lookup_pairs_256(__m256i x, const uint16_t *table)
 {
-    const __m256i byte = _mm256_set1_epi32(255);
-    const int *words = (const void *)table;
-    const __m256i low = _mm256_i32gather_epi32(words, _mm256_and_si256(x, byte), 2);
-    const __m256i high = _mm256_i32gather_epi32(words, _mm256_and_si256(_mm256_srli_epi32(x, 16), byte), 2);
+    uint8_t i[32];
 
-    return _mm256_blend_epi16(low, _mm256_slli_epi32(high, 16), 0xaa);
+    memcpy(i, &x, sizeof i);
+#define ENTRY(n) (short)table[i[2 * (n)]]
+#define FOUR_ENTRIES(n) ENTRY(n), ENTRY((n) + 1), ENTRY((n) + 2), ENTRY((n) + 3)
+    return _mm256_setr_epi16(FOUR_ENTRIES(0), FOUR_ENTRIES(4), FOUR_ENTRIES(8), FOUR_ENTRIES(12));
+#undef FOUR_ENTRIES
+#undef ENTRY
 }
