@@ -35,12 +35,11 @@ INLINE __m256i lookup_bytes_256(__m256i x, uint32_t t0, uint32_t t1, uint32_t t2
 /* Single loads, because a gather is several times slower on AMD, and on Intel with current microcode. */
 INLINE __m256i lookup_pairs_256(__m256i x, const uint16_t *table)
 {
-    uint8_t i[32];
+    uint8_t bytes[32];
+    short e[16];
 
-    memcpy(i, &x, sizeof i);
-#define ENTRY(n) (short)table[i[2 * (n)]]
-#define FOUR_ENTRIES(n) ENTRY(n), ENTRY((n) + 1), ENTRY((n) + 2), ENTRY((n) + 3)
-    return _mm256_setr_epi16(FOUR_ENTRIES(0), FOUR_ENTRIES(4), FOUR_ENTRIES(8), FOUR_ENTRIES(12));
-#undef FOUR_ENTRIES
-#undef ENTRY
+    memcpy(bytes, &x, sizeof bytes);
+    UNROLL for (int i = 0; i < 16; i++)
+        e[i] = (short)table[bytes[2 * i]];
+    return _mm256_setr_epi16(e[0], e[1], e[2], e[3], e[4], e[5], e[6], e[7], e[8], e[9], e[10], e[11], e[12], e[13], e[14], e[15]);
 }
