@@ -14,8 +14,10 @@
 
 #if defined(__x86_64__)
 #define X86_HAS(feature) (__builtin_cpu_supports(feature) != 0)
+#define X86_IS(maker) (__builtin_cpu_is(maker) != 0)
 #else
 #define X86_HAS(feature) false
+#define X86_IS(maker) false
 #endif
 
 namespace ingot {
@@ -29,6 +31,8 @@ constexpr bool on_arm = true;
 #else
 constexpr bool on_arm = false;
 #endif
+
+bool has_x86_dot_products() { return X86_HAS("avx512vnni") && X86_HAS("avx512bw") && X86_HAS("avx512vl"); }
 
 bool has_arm_dot_products()
 {
@@ -89,18 +93,20 @@ const std::vector<Target> &targets()
     // On neon, two are left for constants, without which the quantized tiles spill.
     // clang-format off
     static const std::vector<Target> table = {
-    //   name          lanes registers int16 int8 wide dots  caches
-        {"avx512vnni", 16,   32,       2,    4,   1,   12,   {32 * kib, 1024 * kib, 1408 * kib},
-         [] { return X86_HAS("avx512vnni") && X86_HAS("avx512bw") && X86_HAS("avx512vl"); }, false, x86},
-        {"avx512",     16,   32,       0,    1.5, 3,   4,    {32 * kib, 1024 * kib, 1408 * kib},
+    //   name          lanes registers crossed int16 int8 wide dots  caches
+        {"avx512zen",  16,   32,       1.25,   2,    4,   1,   12,   {32 * kib, 1024 * kib, 4096 * kib},
+         [] { return has_x86_dot_products() && X86_IS("amd"); }, false, x86},
+        {"avx512vnni", 16,   32,       0,      2,    4,   1,   12,   {32 * kib, 1024 * kib, 1408 * kib},
+         has_x86_dot_products, false, x86},
+        {"avx512",     16,   32,       0,      0,    1.5, 3,   4,    {32 * kib, 1024 * kib, 1408 * kib},
          [] { return X86_HAS("avx512f"); }, false, x86},
-        {"avx2",       8,    16,       1.5,  3,   3,   8,    {32 * kib, 512 * kib, 2048 * kib},
+        {"avx2",       8,    16,       0,      1.5,  3,   3,   8,    {32 * kib, 512 * kib, 2048 * kib},
          [] { return X86_HAS("avx2") && X86_HAS("fma"); }, false, x86},
-        {"neondot",    4,    30,       0,    4,   2,   12,   {64 * kib, 512 * kib, 1024 * kib},
+        {"neondot",    4,    30,       0,      0,    4,   2,   12,   {64 * kib, 512 * kib, 1024 * kib},
          has_arm_dot_products, false, arm},
-        {"neon",       4,    30,       0,    1,   2,   8,    {32 * kib, 256 * kib, 0},
+        {"neon",       4,    30,       0,      0,    1,   2,   8,    {32 * kib, 256 * kib, 0},
          [] { return on_arm; }, false, arm, "neondot"},
-        {"portable",   4,    15,       0,    0.5, 1,   4,    {32 * kib, 256 * kib, 1024 * kib},
+        {"portable",   4,    15,       0,      0,    0.5, 1,   4,    {32 * kib, 256 * kib, 1024 * kib},
          [] { return true; }},
     };
     // clang-format on

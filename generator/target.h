@@ -12,10 +12,11 @@ struct Caches {
 /// All that the passes know of a CPU. Its vector layer is runtime/vector/<name>.h.
 struct Target {
     std::string name;
-    Int lanes = 0;         ///< floats in a vector
-    Int registers = 0;     ///< that a tile and its operands may use
-    double int16_rate = 0; ///< int16 products in the time of one float product, or 0 if they are no faster
-    double int8_rate = 0;  ///< int8 products in the time of one float product
+    Int lanes = 0;           ///< floats in a vector
+    Int registers = 0;       ///< that a tile and its operands may use
+    double crossed_rate = 0; ///< float products in the time of one, if adders take a share, or else 0
+    double int16_rate = 0;   ///< int16 products in the time of one float product, or 0 if they are no faster
+    double int8_rate = 0;    ///< int8 products in the time of one float product
     double wide_code_cost = 1; ///< how many times longer they take if a weight can exceed 128
     Int dot_registers = 0;     ///< the `dot` sums that a tile may hold, each with a float sum beside it
     Caches caches;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "templates/affine.h"
-#include "templates/narrowing.h"
+#include "templates/scaled_blocks.h"
 #include "templates/panels.h"
 #include "templates/shuffle.h"
 
@@ -25,7 +25,7 @@ typedef struct {
     filter_bank filters;
     panel_layout panels;
     ptrdiff_t channel_step, y_step, x_step;
-    narrowing narrow;
+    scaled_blocks scaled;
 } conv_pack_layer;
 
 /* The folded scale and bias of `lanes` filters. */
@@ -103,16 +103,16 @@ KERNEL void conv_pack_task(const void *layer, const task *t)
         const panel p = panel_find(&l->panels, t, number);
         panel floats = p;
 
-        if (l->narrow.round)
+        if (l->scaled.convert)
             floats.rows = t->scratch;
         for (ptrdiff_t lane = 0; lane < p.channels; lane += LANES)
             conv_pack_vector(l, t, &floats, lane);
-        if (l->narrow.round) {
-            const narrow_work taps = {floats.rows + p.row_floats, p.rows + p.row_floats, p.row_floats, p.row_floats,
+        if (l->scaled.convert) {
+            const scale_work taps = {floats.rows + p.row_floats, p.rows + p.row_floats, p.row_floats, p.row_floats,
                                       l->filters.height * l->filters.width};
 
             memcpy(p.rows, floats.rows, sizeof(float) * (size_t)p.row_floats);
-            l->narrow.round(&l->narrow, taps);
+            l->scaled.convert(&l->scaled, t, taps);
         }
     }
 }

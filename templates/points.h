@@ -1,8 +1,8 @@
-/* The middle of Winograd's and Strassen's algorithms. Cells of pixels have been transformed to points,
+/* The middle of Winograd's algorithm. Cells of pixels have been transformed to points,
  * and at each point the cells' channels meet a matrix of transformed weights. */
 #pragma once
 
-#include "templates/narrowing.h"
+#include "templates/scaled_blocks.h"
 #include "templates/product.h"
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
     ptrdiff_t cell_floats;                /* of inputs at one point */
     ptrdiff_t input_pitch, product_pitch; /* floats from point to point */
     ptrdiff_t inputs, products, windows;  /* offsets in scratch memory */
-    narrowing narrow;
+    scaled_blocks scaled;
     const tile_set *tiles;
 } point_layer;
 
@@ -56,7 +56,7 @@ HELPER point_strip point_strip_of(const point_layer *l, const task *t)
 KERNEL void points_multiply(const point_layer *l, const task *t, const point_strip *s, ptrdiff_t channel)
 {
     const ptrdiff_t row_floats = point_row_floats(l, channel), tiles = s->tiles.end - s->tiles.begin;
-    const ptrdiff_t rows = l->narrow.round ? narrow_rows(&l->narrow) : l->channels;
+    const ptrdiff_t rows = l->scaled.convert ? scaled_rows(&l->scaled) : l->channels;
     tile_function *const *functions = tiles_for(l->tiles, row_floats);
     ptrdiff_t offset = 0;
     site at = {.out_stride = row_floats};
@@ -69,8 +69,8 @@ KERNEL void points_multiply(const point_layer *l, const task *t, const point_str
             float *products = t->scratch + l->products + point * l->product_pitch;
             const ptrdiff_t channels = lesser(l->chunk, l->channels - c);
 
-            offset = point * l->input_pitch + (l->narrow.round ? c / 2 + blocks * LANES : c);
-            w.length = l->narrow.round ? narrow_words(channels) + 1 : channels;
+            offset = point * l->input_pitch + (l->scaled.convert ? scaled_words(c, l->scaled.in_word) + blocks * LANES : c);
+            w.length = l->scaled.convert ? scaled_words(channels, l->scaled.in_word) + l->scaled.tail : channels;
             w.ahead = (uintptr_t)w.weights + (uintptr_t)greater(4 * w.length * row_floats, 8192);
             for (const ptrdiff_t *start = s->starts; start < s->starts + tiles; start++) {
                 w.windows = s->windows + start[0];

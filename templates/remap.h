@@ -31,6 +31,27 @@ INLINE void remap_transposing(float *to, const float *from, const remap_layer *l
     }
 }
 
+enum { MOST_INTERLEAVED = 4 };
+
+/* The same for whole blocks of rows that have few columns and no gaps, such as pixels of an image. */
+INLINE void remap_interleaving(float *to, const float *from, ptrdiff_t from_step, ptrdiff_t blocks, int columns)
+{
+    int32_t rows[MOST_INTERLEAVED * LANES];
+    float sources[MOST_INTERLEAVED * LANES];
+
+    for (int i = 0; i < columns * LANES; i++)
+        rows[i] = i / columns, sources[i] = (float)(i % columns);
+    for (ptrdiff_t block = 0; block < blocks; block++, from += LANES)
+        UNROLL for (int v = 0; v < columns; v++, to += LANES) {
+            const vi32 lanes = vi32_load(rows + v * LANES);
+            vf32 x = vf32_permute(vf32_load(from), lanes);
+
+            UNROLL for (int c = 1; c < columns; c++)
+                x = vf32_if_less(vf32_load(sources + v * LANES), vf32_splat((float)c), x, vf32_permute(vf32_load(from + c * from_step), lanes));
+            vf32_store(to, x);
+        }
+}
+
 INLINE void remap_row(float *to, const float *from, remap_axis a, range columns)
 {
     if (a.to_step == 1 && (a.from_step == 0 || a.from_step == 1))
@@ -51,6 +72,7 @@ KERNEL void remap_task(const void *layer, const task *t)
     const range units = strip_of(t, l->outer_size * blocks), band = band_of(t, ceil_div(l->columns.size, LANES));
     const range columns = {band.begin * LANES, lesser(band.end * LANES, l->columns.size)};
     const int transposing = l->rows.from_step == 1 && l->columns.to_step == 1 && l->columns.from_step != 0;
+    const int interleaving = transposing && l->rows.to_step == l->columns.size && l->columns.size <= MOST_INTERLEAVED;
 
     for (ptrdiff_t unit = units.begin; unit < units.end; unit++) {
         const ptrdiff_t row = unit % blocks * LANES, image = unit / blocks / l->outer_size;
@@ -62,7 +84,14 @@ KERNEL void remap_task(const void *layer, const task *t)
             from += rest % l->outer[i].size * l->outer[i].from_step;
             to += rest % l->outer[i].size * l->outer[i].to_step;
         }
-        if (transposing)
+        if (interleaving && rows == LANES) {
+            const ptrdiff_t run = lesser(units.end - unit, (l->rows.size - row) / LANES);
+
+            UNROLL for (int count = 1; count <= MOST_INTERLEAVED; count++)
+                if (l->columns.size == count)
+                    remap_interleaving(to, from, l->columns.from_step, run, count);
+            unit += run - 1;
+        } else if (transposing)
             remap_transposing(to, from, l, rows, columns);
         else
             for (int r = 0; r < rows; r++)

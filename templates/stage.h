@@ -1,9 +1,9 @@
 /* Staging copies the inputs of a strip into scratch memory, where they get their zero padding, the
- * elementwise layers that were fused before the convolution, and perhaps a rounding to int16. */
+ * elementwise layers that were fused before the convolution, and perhaps a conversion to scaled blocks. */
 #pragma once
 
 #include "templates/elementwise.h"
-#include "templates/narrowing.h"
+#include "templates/scaled_blocks.h"
 #include "templates/window.h"
 
 typedef struct {
@@ -13,12 +13,12 @@ typedef struct {
     ptrdiff_t channels;
     const tile_set *tiles; /* null if there is no copying in float32 */
     int plain_copy; /* no layer is fused, and pixels have no gaps between them */
-    narrowing narrow;
-    ptrdiff_t spare; /* in scratch memory, for floats on their way to be rounded */
+    scaled_blocks scaled;
+    ptrdiff_t spare; /* in scratch memory, for floats on their way to be scaled */
     ptrdiff_t pixel_stride; /* of what the convolution reads */
 } conv_input;
 
-HELPER int is_staged(const conv_input *in) { return in->tiles || in->plain_copy || in->narrow.round; }
+HELPER int is_staged(const conv_input *in) { return in->tiles || in->plain_copy || in->scaled.convert; }
 
 /* Inputs that can be read with no test for padding. */
 typedef struct {
@@ -36,14 +36,14 @@ INLINE void stage_pixels(const conv_input *in, const task *t, site at, ptrdiff_t
 {
     const matrix source = matrix_at(&in->source, t, at.pixel, 0);
     const ptrdiff_t step = in->x.size == 1 && in->x.padding == 0 ? in->x.stride : 1;
-    narrow_work w = {source.first, at.out, step * source.stride, step * at.out_stride, ceil_div(count, step)};
+    scale_work w = {source.first, at.out, step * source.stride, step * at.out_stride, ceil_div(count, step)};
 
     if (in->plain_copy) {
         memcpy(at.out, source.first, sizeof(float) * (size_t)(count * source.stride));
-    } else if (!in->narrow.round) {
+    } else if (!in->scaled.convert) {
         elementwise_sweep(in->tiles, source, &at, count, in->channels);
     } else if (!in->tiles) {
-        in->narrow.round(&in->narrow, w);
+        in->scaled.convert(&in->scaled, t, w);
     } else {
         w.from = at.out = t->scratch + in->spare;
         w.from_stride = at.out_stride = round_up(in->channels, LANES);
@@ -51,7 +51,7 @@ INLINE void stage_pixels(const conv_input *in, const task *t, site at, ptrdiff_t
         for (; count > 0; count -= w.rows, at.pixel += w.rows, w.to += w.rows * w.to_stride) {
             w.rows = lesser(count, LANES);
             elementwise_sweep(in->tiles, matrix_at(&in->source, t, at.pixel, 0), &at, w.rows, in->channels);
-            in->narrow.round(&in->narrow, w);
+            in->scaled.convert(&in->scaled, t, w);
         }
     }
 }

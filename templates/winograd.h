@@ -55,15 +55,15 @@ INLINE void winograd_cell_in(const winograd_layer *l, const task *t, const patch
     for (ptrdiff_t i = 0; right < l->x.inputs && i < l->y.points; i++)
         zero_floats(spare + i * line + right * pixel, (l->x.inputs - right) * pixel);
 
-    const ptrdiff_t pitch = l->points.narrow.round ? round_up(l->in.channels, LANES) : l->points.input_pitch;
+    const ptrdiff_t pitch = l->points.scaled.convert ? round_up(l->in.channels, LANES) : l->points.input_pitch;
     transform_rows(&w, spare, pixel, l->x.inputs);
     transform_runs(&w, l->y.points, l->in.channels, line, l->x.points * pitch);
-    w.out = l->points.narrow.round ? spare + l->y.points * line : to;
+    w.out = l->points.scaled.convert ? spare + l->y.points * line : to;
     w.out_stride = pitch;
     l->x.input(&w);
-    if (l->points.narrow.round) {
-        const narrow_work points = {w.out, to, pitch, l->points.input_pitch, l->y.points * l->x.points};
-        l->points.narrow.round(&l->points.narrow, points);
+    if (l->points.scaled.convert) {
+        const scale_work points = {w.out, to, pitch, l->points.input_pitch, l->y.points * l->x.points};
+        l->points.scaled.convert(&l->points.scaled, t, points);
     }
 }
 

@@ -10,8 +10,8 @@ typedef struct {
     fast_axis y, x;
     ptrdiff_t outputs, panel_channels;
     ptrdiff_t biases, weights; /* in the constants */
-    narrowing narrow;
-    ptrdiff_t spare; /* in scratch memory, for a panel on its way to be rounded */
+    scaled_blocks scaled;
+    ptrdiff_t spare; /* in scratch memory, for a panel on its way to be scaled */
 } winograd_pack_layer;
 
 INLINE void winograd_pack_vector(const winograd_pack_layer *l, const task *t, ptrdiff_t output, float *column,
@@ -50,17 +50,17 @@ KERNEL void winograd_pack_task(const void *layer, const task *t)
     const winograd_pack_layer *l = layer;
     const range panels = band_of(t, ceil_div(l->outputs, l->panel_channels));
     const ptrdiff_t points = l->y.points * l->x.points;
-    const ptrdiff_t rows = l->narrow.round ? narrow_rows(&l->narrow) : l->filters.channels;
+    const ptrdiff_t rows = l->scaled.convert ? scaled_rows(&l->scaled) : l->filters.channels;
 
     for (ptrdiff_t first = panels.begin * l->panel_channels; first < panels.end * l->panel_channels; first += l->panel_channels) {
         const ptrdiff_t row_floats = round_up(lesser(l->panel_channels, l->outputs - first), LANES);
         float *packed = constants_at(t, l->weights + first * points * rows);
-        float *floats = l->narrow.round ? t->scratch + l->spare : packed;
-        const narrow_work matrices = {floats, packed, row_floats, row_floats, points};
+        float *floats = l->scaled.convert ? t->scratch + l->spare : packed;
+        const scale_work matrices = {floats, packed, row_floats, row_floats, points};
 
         for (ptrdiff_t lane = 0; lane < row_floats; lane += LANES)
             winograd_pack_vector(l, t, first + lane, floats + lane, row_floats);
-        if (l->narrow.round)
-            l->narrow.round(&l->narrow, matrices);
+        if (l->scaled.convert)
+            l->scaled.convert(&l->scaled, t, matrices);
     }
 }

@@ -57,18 +57,61 @@ void check_winograd(const std::string &platform)
 
 PLATFORM_TEST("Winograd of each filter shape", check_winograd)
 
-void check_strassen(const std::string &platform)
+const std::vector<Layer> wide_layers = {
+    {"1100x9x9", "ToChannels=200 FilterH=1 FilterW=1"},
+    {"140x15x15", "ToChannels=200 FilterH=1 FilterW=1 StrideH=2 StrideW=2"},
+    {"125x15x15", "ToChannels=300 FilterH=1 FilterW=1 StrideH=2 StrideW=3 PaddingW=1"},
+    {"190x12x13", "ToChannels=190 FilterH=3 FilterW=2 DilationH=2 DilationW=2 PaddingH=2"},
+    {"300x2x2", "ToChannels=500 FilterH=2 FilterW=2"},
+    {"1000x1x1", "ToChannels=300 FilterH=1 FilterW=1"}};
+
+TEST_CASE("crossed products")
 {
-    const std::string text = R"(Config Prefix=Case MaxBatch=2 Input ToTensor=x Shape=512x13x13
-        Activation FromTensor=x ToTensor=a Kind=ReLU
-        Conv FromTensor=a ToTensor=b ToChannels=512 FilterH=1 FilterW=1
-        BatchNorm FromTensor=b ToTensor=c  Add FromTensor1=a FromTensor2=c ToTensor=d
-        Conv FromTensor=d ToTensor=y ToChannels=672 FilterH=1 FilterW=1 StrideW=2  Output FromTensor=y)";
-    CHECK(count_steps(plan_for(text, platform), "Strassen") == 2);
+    const std::string text = side_by_side(wide_layers, "MaxBatch=7");
+    CHECK(count_steps(plan_for(text, "avx512zen"), "crossed") >= 4);
+    CHECK(count_steps(plan_for(text, "avx512vnni"), "crossed") == 0);
+    check_against_reference(text, "avx512zen", {}, 1e-5);
+}
+
+TEST_CASE("crossed products do not depend on the units of channels, filters or pixels")
+{
+    constexpr Int channels = 256, pixels = 21, outputs = 192;
+    const Network network(
+        "Config Prefix=Case Input ToTensor=x Shape=256x1x21\n"
+        "Conv FromTensor=x ToTensor=y ToChannels=192 FilterH=1 FilterW=1 Output FromTensor=y",
+        "avx512zen", {"gcc", {"-Ofast"}});
+    REQUIRE(count_steps(network.plan, "crossed") == 1);
+    const auto unit = [](Int index, Int most) {
+        return std::pow(10.0F, static_cast<float>(index % (2 * most + 1) - most));
+    };
+    Random random(1);
+    std::vector<float> params = to_floats(random_params(network.plan.graph, network.plan.interface, random));
+    Tensors inputs = random_inputs(network.plan.graph, random, 1);
+    std::fill_n(params.begin(), outputs, 0); // the biases
+    for (Int i = 0; i < outputs * channels; i++)
+        params[outputs + i] *= i % channels == 5 ? 0 : unit(i / channels, 4) / unit(i % channels, 8);
+    for (Int i = 0; i < channels * pixels; i++)
+        inputs["x"][i] *= unit(i / pixels, 8) * unit(i % pixels, 10) * unit(i % pixels, 10);
+    const std::string bytes = to_bytes(params);
+    Tensors got = network.run(bytes, inputs),
+            expected = evaluate({network.plan.graph, network.plan.interface, bytes}, inputs);
+    for (Tensors *tensors : {&got, &expected})
+        for (Int i = 0; i < outputs * pixels; i++)
+            tensors->at("y")[i] /= unit(i / pixels, 4) * unit(i % pixels, 10) * unit(i % pixels, 10);
+    check_close(got, expected, 1e-5);
+}
+
+void check_sparse_rows(const std::string &platform)
+{
+    const std::string text = R"(Config Prefix=Case Input ToTensor=x Shape=21x6x10
+        Activation FromTensor=x ToTensor=a Kind=ReLU  Pooling FromTensor=a ToTensor=b Kind=Max2x2Stride2
+        FullyConnected FromTensor=b ToTensor=c ToChannels=2100  Activation FromTensor=c ToTensor=d Kind=ReLU
+        FullyConnected FromTensor=d ToTensor=y ToChannels=7  Output FromTensor=y)";
+    CHECK(count_steps(plan_for(text, platform), "sparse") == 2);
     check_against_reference(text, platform);
 }
 
-PLATFORM_TEST("Strassen on wide 1x1 layers", check_strassen)
+PLATFORM_TEST("fully connected layers skip zeros", check_sparse_rows)
 
 TEST_CASE("int16 in each kernel")
 {

@@ -24,6 +24,8 @@ public:
             out_.verbatim(library_.paste("templates/formats/repack.h"));
             out_.verbatim(paste_formats(program.formats, library_));
         }
+        if (program.crossed)
+            out_.verbatim(library_.paste("templates/crossed.h"));
         if (program.int16) {
             out_.verbatim(library_.paste(fmt::format("runtime/pairs/{}.h", plan_.target.name)));
             out_.verbatim(library_.paste("templates/int16.h"));

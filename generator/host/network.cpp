@@ -89,7 +89,8 @@ MachineLimits measure_limits(const Target &target, Int threads)
 {
     Library library;
     std::string text =
-        "#define _DEFAULT_SOURCE 1\n" + library.paste(fmt::format("runtime/bytes/{}.h", target.name));
+        "#define _DEFAULT_SOURCE 1\n" + library.paste(fmt::format("runtime/vector/{}.h", target.name));
+    text += library.paste(fmt::format("runtime/bytes/{}.h", target.name));
     text += library.paste("templates/probes/limits.h");
     const BuiltCode code({{"limits.c", text}});
     std::array<double, 3> rates{};

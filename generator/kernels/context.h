@@ -34,6 +34,7 @@ struct KernelContext {
     double byte_price = 0; ///< cycles that a kernel must save for each byte of weights
     Program program;
     std::map<NodeId, QuantWeights> quant_weights;
+    std::map<NodeId, Int> gains; ///< offsets in the constants; see templates/gains_pack.h
 
     const Tensor &source(const Step &step) const { return schedule.tensors[step.sources.front()]; }
     const Tensor &result(const Step &step) const { return schedule.tensors[step.result]; }

@@ -1,8 +1,8 @@
 // Plans templates/conv.h, and chooses between that and the other kernels for convolution.
 
+#include "kernels/conv_problem.h"
 #include "kernels/kernels.h"
 #include "kernels/machine.h"
-#include "kernels/points.h"
 
 namespace ingot {
 namespace {
@@ -15,29 +15,29 @@ public:
         : context_(context), step_(step), p_(std::move(problem)), lanes_(context.target.lanes)
     {
         const op::Conv &conv = p_.conv;
-        staging_ = p_.narrow                                                    ? Staging::Rounded
+        staging_ = p_.scaled                                                    ? Staging::Scaled
                    : conv.y.padded() || conv.x.padded() || !step.before.empty() ? Staging::Floats
                                                                                 : Staging::None;
         pixel_stride_ = input_pixel_stride(context, step, p_, staging_);
-        pixel_floats_ = p_.narrow ? pixel_stride_ : p_.in.channels();
+        pixel_floats_ = p_.scaled ? pixel_stride_ : p_.in.channels();
         line_ =
             step.by_lines || (staging_ != Staging::None && lines_are_wide(context.target, p_, pixel_floats_))
                 ? p_.out.width()
                 : p_.out.pixels();
         tile_ =
             choose_dense_tile(context.target, rows_are_images() ? context.graph.config.most_images() : line_,
-                              p_.group_outputs());
+                              p_.group_outputs(), p_.scaled);
         panels_ = {conv.groups, p_.group_outputs(), std::min(tile_.vectors * lanes_, p_.group_outputs()),
                    taps() * p_.weight_rows()};
         run_taps_ =
-            !p_.narrow && conv.x.dilation == 1 && pixel_stride_ == p_.group_inputs() ? conv.x.size : 1;
-        run_length_ = p_.narrow ? pixel_stride_ : run_taps_ * p_.group_inputs();
+            !p_.scaled && conv.x.dilation == 1 && pixel_stride_ == p_.group_inputs() ? conv.x.size : 1;
+        run_length_ = p_.scaled ? pixel_stride_ : run_taps_ * p_.group_inputs();
     }
 
     double cost() const
     {
         const double staged = real(std::min(p_.in.pixels(), p_.out.pixels() * taps()));
-        const double staging = p_.narrow                     ? p_.narrow->cycles()
+        const double staging = p_.scaled                     ? p_.scaled->cycles()
                                : staging_ == Staging::Floats ? 2 * real(p_.in.channels()) / real(lanes_)
                                                              : 0;
         return machine::overlap(product_cycles(), weight_bytes() / machine::memory_bytes_per_cycle) +
@@ -48,11 +48,11 @@ public:
     Launch plan(const std::string &description) const
     {
         Launch launch{"conv",
-                      fmt::format("{}; {} tiles of {} x {}", description, p_.narrow ? "int16" : "dense",
-                                  tile_.rows, panels_.channels),
+                      fmt::format("{}; {} tiles of {} x {}", description,
+                                  p_.scaled ? p_.scaled->name() : "dense", tile_.rows, panels_.channels),
                       conv_input_fields(context_, step_, p_, staging_)};
         launch.flops = 2 * real(p_.out.elements()) * real(p_.depth());
-        launch.float_share = p_.narrow ? 1 / context_.target.int16_rate : 1;
+        launch.float_share = p_.scaled ? 1 / p_.scaled->rate : 1;
         const Chain chain = context_.chain(step_.after);
         const Field layout = panels_.reserve(context_);
         pack_filters(context_, step_, p_, layout, panels_,
@@ -85,7 +85,7 @@ private:
 
     double product_cycles() const
     {
-        return tile_.cycles * (p_.narrow ? p_.narrow->steps(context_.target) : real(p_.group_inputs())) *
+        return tile_.cycles * (p_.scaled ? p_.scaled->steps() : real(p_.group_inputs())) *
                    real(taps() * p_.conv.groups) * real(p_.out.pixels() / line_) +
                real(tiles() * panels_.count()) * machine::call_cycles;
     }
@@ -111,15 +111,17 @@ private:
             for (Int rows = tile_.rows; rows > 0; rows--)
                 heights.push_back(rows);
         }
-        return chain.tiles(p_.narrow ? TileCall{"int16_fill", "1"} : TileCall{"dense_fill"}, heights,
+        const Int strip_tiles = ceil_div(tiles(), std::max(grid.strips[0], grid.strips[1]));
+        const Int ahead_bytes = std::min<Int>(ceil_div(row_floats() * float_bytes, strip_tiles), 64);
+        return chain.tiles(p_.scaled ? p_.scaled->fill(ahead_bytes) : TileCall{"dense_fill"}, heights,
                            panels_.channels, panels_.group_channels);
     }
 
     /// The runs in a chunk, and the inputs of each. One chunk is fetched while another is in use.
     std::pair<Int, Int> choose_chunk() const
     {
-        if (p_.narrow)
-            return {1, p_.narrow->block / 2 + lanes_};
+        if (p_.scaled)
+            return {1, p_.scaled->block_floats()};
         const Int most_inputs =
             std::max<Int>(16, context_.target.caches.l2 / 8 / (row_floats() * float_bytes));
         if (run_length_ > most_inputs)
@@ -153,9 +155,9 @@ private:
                 pixel_stride_ * (staged_pixels(context_.target, p_, pixel_floats_, pixels) + later_images);
         launch.reserve_scratch("sums", chunked ? pixels * row_floats() : 0);
         launch.reserve_scratch("tables", floats_per_pointer * (2 * pixels + 1));
-        if (p_.narrow) {
+        if (p_.scaled) {
             launch.reserve_scratch("in.spare", lanes_ * round_up(p_.in.channels(), lanes_));
-            launch.fields.push_back({"chunk_gap", lanes_ - 1});
+            launch.fields.push_back({"chunk_gap", lanes_ - p_.scaled->tail});
         }
     }
 
@@ -171,21 +173,22 @@ private:
     Int run_taps_ = 0, run_length_ = 0;
 };
 
-/// Of the algorithms, each in float32 and in int16, whichever costs least.
+/// Of the algorithms, each with each kind of product, whichever costs least.
 Launch plan_cheapest(KernelContext &context, const Step &step, const ConvProblem &problem,
                      const std::string &description)
 {
     if (groups_in_vector(context.target, problem) > 1)
         return plan_lanewise(context, step, problem, description);
     std::vector<Candidate> candidates;
-    for (const ConvProblem &variant : in_each_precision(context, problem)) {
+    for (const ConvProblem &variant : with_each_product(context, problem)) {
         const DirectConv direct(context, step, variant);
-        candidates.push_back({direct.cost(), [=] { return direct.plan(description); }});
-        if (step.by_lines)
-            continue;
-        std::ranges::move(winograd_candidates(context, step, variant), std::back_inserter(candidates));
-        std::ranges::move(strassen_candidates(context, step, variant, description),
-                          std::back_inserter(candidates));
+        candidates.push_back({direct.cost(), [=, &context, &step] {
+                                  return is_sparse_row(context, step, variant)
+                                             ? plan_sparse_row(context, step, variant, description)
+                                             : direct.plan(description);
+                              }});
+        if (!step.by_lines)
+            std::ranges::move(winograd_candidates(context, step, variant), std::back_inserter(candidates));
     }
     return std::ranges::min_element(candidates, {}, &Candidate::cost)->plan();
 }

@@ -9,17 +9,19 @@ namespace {
 /// Each row of a dense tile keeps a pointer in a general register, and x86 has this many to spare.
 constexpr Int most_dense_rows = 10;
 
-/// The bound on sums in templates/int16.h counts on this. Longer blocks would also be less exact.
-constexpr Int most_narrow_block = 256;
+/// Larger tiles of crossed products measure slower: compilers then move sums between registers.
+constexpr Int most_crossed_rows = 7, most_crossed_vectors = 3;
+
+constexpr Int gain_channels = 128; // GAIN_CHANNELS in templates/gains_pack.h
 
 /// The input that a strip may keep in L2, beside the weights and results that pass through.
 Int strip_bytes(const Target &target) { return target.caches.l2 * 3 / 8; }
 
-double dense_step_cycles(Int rows, Int vectors, Int lanes)
+double dense_step_cycles(Int rows, Int vectors, Int lanes, double words_in_multiply)
 {
     if (rows == 0 || vectors == 0)
         return 0;
-    const double multiplies = real(rows * vectors) / machine::multiplies_per_cycle;
+    const double multiplies = real(rows * vectors) / words_in_multiply / machine::multiplies_per_cycle;
     const double loads = real(rows + vectors + 1) / machine::loads_per_cycle;
     const double weights = real(vectors * lanes * float_bytes) / machine::l2_bytes_per_cycle;
     return std::max({multiplies, loads, weights, machine::multiply_latency}) + 0.1 * loads;
@@ -37,21 +39,37 @@ std::string ConvProblem::text() const
     return result + fmt::format(", {} -> {}", in.text(), out.text());
 }
 
-std::vector<ConvProblem> in_each_precision(const KernelContext &context, const ConvProblem &problem)
+std::vector<ConvProblem> with_each_product(const KernelContext &context, const ConvProblem &problem)
 {
     std::vector<ConvProblem> problems = {problem};
-    const Int lanes = context.target.lanes, channels = problem.in.channels();
-    if (context.graph.config.int16 && context.target.int16_rate > 1 && problem.conv.groups == 1)
-        problems.emplace_back(problem).narrow = {
-            channels, round_up(even_piece(channels, most_narrow_block), 2 * lanes), lanes};
+    for (const auto kind : {ScaledBlocks::Kind::Crossed, ScaledBlocks::Kind::Int16})
+        if (const ScaledBlocks scaled(kind, problem.in.channels(), context.target);
+            scaled.rate > 1 && problem.conv.groups == 1 && (!scaled.int16() || context.graph.config.int16))
+            problems.emplace_back(problem).scaled = scaled;
     return problems;
+}
+
+std::string scaled_initializer(KernelContext &context, const Step &step, const ConvProblem &problem,
+                               std::string_view operand)
+{
+    const ScaledBlocks &scaled = *problem.scaled;
+    (scaled.int16() ? context.program.int16 : context.program.crossed) = true;
+    const auto [gains, is_new] = context.gains.try_emplace(step.node);
+    if (is_new && !scaled.int16()) {
+        gains->second = context.reserve_constants(scaled.words());
+        std::vector<Field> fields = filter_fields(context, step, problem);
+        fields.insert(fields.end(), {{"outputs", problem.conv.channels}, {"gains", gains->second}});
+        context.add_packing(step.node, "gains_pack", fields, ceil_div(scaled.channels, gain_channels));
+    }
+    return fmt::format("{{{}, {}, {}, {}, {}, {}_{}}}", scaled.channels, scaled.block, scaled.in_word,
+                       scaled.tail, gains->second, scaled.name(), operand);
 }
 
 Int input_pixel_stride(const KernelContext &context, const Step &step, const ConvProblem &problem,
                        Staging staging)
 {
-    if (staging == Staging::Rounded)
-        return problem.narrow->pixel_floats();
+    if (staging == Staging::Scaled)
+        return problem.scaled->pixel_floats();
     return staging == Staging::Floats ? row_stride(problem.in.channels(), context.target)
                                       : context.source(step).stride;
 }
@@ -73,9 +91,8 @@ std::vector<Field> conv_input_fields(KernelContext &context, const Step &step, c
         fields.push_back({"in.operands", chain.operands});
         fields.push_back({"in.tiles", elementwise_tiles(context, chain, in.width(), in.channels())});
     }
-    if (staging == Staging::Rounded)
-        fields.push_back({"in.narrow", problem.narrow->initializer("round_inputs")});
-    context.program.int16 |= problem.narrow.has_value();
+    if (staging == Staging::Scaled)
+        fields.push_back({"in.scaled", scaled_initializer(context, step, problem, "inputs")});
     return fields;
 }
 
@@ -93,8 +110,6 @@ std::vector<Field> filter_fields(const KernelContext &context, const Step &step,
                           fmt::format("{{{}, {}, {}, {}, {}, {}}}", outputs, outputs / problem.conv.groups,
                                       from->height, from->width, from->phases_y, from->phases_x)});
     }
-    if (problem.narrow)
-        fields.push_back({"narrow", problem.narrow->initializer("round_weights")});
     return fields;
 }
 
@@ -104,9 +119,11 @@ void pack_filters(KernelContext &context, const Step &step, const ConvProblem &p
     std::vector<Field> fields = filter_fields(context, step, problem);
     fields.insert(fields.end(),
                   {layout, {"channel_step", steps.channel}, {"y_step", steps.y}, {"x_step", steps.x}});
+    if (problem.scaled)
+        fields.push_back({"scaled", scaled_initializer(context, step, problem, "weights")});
     context.add_packing(
         step.node, "conv_pack", fields, panels.count(),
-        problem.narrow ? (1 + problem.depth()) * round_up(panels.channels, context.target.lanes) : 0);
+        problem.scaled ? (1 + problem.depth()) * round_up(panels.channels, context.target.lanes) : 0);
 }
 
 bool lines_are_wide(const Target &target, const ConvProblem &problem, Int pixel_floats)
@@ -148,18 +165,28 @@ Field Panels::reserve(KernelContext &context) const
                         channels, depth)};
 }
 
-DenseTile choose_dense_tile(const Target &target, Int pixels, Int channels)
+DenseTile choose_dense_tile(const Target &target, Int pixels, Int channels,
+                            const std::optional<ScaledBlocks> &scaled)
 {
+    const double words_in_multiply = scaled ? scaled->rate / real(scaled->in_word) : 1;
+    const auto step = [&](Int rows, Int width) {
+        return dense_step_cycles(rows, width, target.lanes, words_in_multiply);
+    };
     const Int all_vectors = ceil_div(channels, target.lanes);
     DenseTile best{.cycles = std::numeric_limits<double>::max()};
-    for (Int vectors = 1; vectors <= std::min(all_vectors, target.registers / 6 + 1); vectors++) {
-        // Beside the sums, registers hold one row of weights and one broadcast input.
-        const Int most_rows = std::min(most_dense_rows, (target.registers - vectors - 1) / vectors);
+    const bool crossed = scaled && !scaled->int16();
+    const Int most_vectors = crossed ? most_crossed_vectors : target.registers / 6 + 1;
+    for (Int vectors = 1; vectors <= std::min(all_vectors, most_vectors); vectors++) {
+        // Beside the sums, registers hold a row of weights and an input. Crossed products take two of
+        // each, and their two sums.
+        const Int operands = crossed ? 2 * vectors + 4 : vectors + 1;
+        const Int most_rows =
+            std::min(crossed ? most_crossed_rows : most_dense_rows, (target.registers - operands) / vectors);
         const Int tiles = ceil_div(pixels, most_rows);
         const auto column = [&](Int width) {
             const Int tall = pixels % tiles;
-            return real(tall) * dense_step_cycles(pixels / tiles + 1, width, target.lanes) +
-                   real(tiles - tall) * dense_step_cycles(pixels / tiles, width, target.lanes);
+            return real(tall) * step(pixels / tiles + 1, width) +
+                   real(tiles - tall) * step(pixels / tiles, width);
         };
         // Panels of one width need fewer functions, and divide better among threads.
         const double cycles =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/divide.h"
+#include "kernels/scaled_blocks.h"
 
 #include <functional>
 
@@ -14,36 +15,11 @@ struct Candidate {
     std::function<Launch()> plan;
 };
 
-/// The blocks of a convolution that multiplies in int16. See templates/narrowing.h.
-struct Narrowing {
-    Int channels = 0, block = 0, lanes = 0;
-
-    Int blocks() const { return ceil_div(channels, block); }
-    Int words() const { return round_up(channels, 2 * lanes) / 2; }
-    Int pixel_floats() const { return words() + blocks() * lanes; }
-    Int weight_rows() const { return words() + blocks(); }
-
-    /// The steps of a dense tile, counted in the time of a float step.
-    double steps(const Target &target) const
-    {
-        return real(words()) * 2 / target.int16_rate + 3 * real(blocks());
-    }
-
-    /// To round one pixel.
-    double cycles() const { return 2.0 * real(ceil_div(channels, lanes)) + 8.0 * real(blocks()); }
-
-    /// `function` is round_inputs or round_weights.
-    std::string initializer(std::string_view function) const
-    {
-        return fmt::format("{{{}, {}, {}}}", channels, block, function);
-    }
-};
-
 /// A convolution as its kernels see it, whichever layer it came from.
 struct ConvProblem {
     op::Conv conv;
     Shape in, out;
-    std::optional<Narrowing> narrow;
+    std::optional<ScaledBlocks> scaled;
 
     Int group_inputs() const { return in.channels() / conv.groups; }
     Int group_outputs() const { return conv.channels / conv.groups; }
@@ -51,14 +27,18 @@ struct ConvProblem {
     std::string text() const;
 
     /// The rows of packed weights for one tap or point.
-    Int weight_rows() const { return narrow ? narrow->weight_rows() : group_inputs(); }
+    Int weight_rows() const { return scaled ? scaled->weight_rows() : group_inputs(); }
 };
 
-/// The problem as it is, and in int16 if the graph allows that and the target gains by it.
-std::vector<ConvProblem> in_each_precision(const KernelContext &context, const ConvProblem &problem);
+/// The problem as it is, and with each other kind of product that the graph allows and the target gains by.
+std::vector<ConvProblem> with_each_product(const KernelContext &context, const ConvProblem &problem);
+
+/// A `scaled_blocks` that converts `operand`, which is "inputs" or "weights".
+std::string scaled_initializer(KernelContext &context, const Step &step, const ConvProblem &problem,
+                               std::string_view operand);
 
 /// How a convolution reads its source: where it lies, or from a copy of each strip.
-enum class Staging { None, Floats, Rounded };
+enum class Staging { None, Floats, Scaled };
 
 /// Floats from pixel to pixel of what the convolution will read.
 Int input_pixel_stride(const KernelContext &context, const Step &step, const ConvProblem &problem,
@@ -114,14 +94,24 @@ Int groups_in_vector(const Target &target, const ConvProblem &problem);
 Launch plan_lanewise(KernelContext &context, const Step &step, const ConvProblem &problem,
                      const std::string &description);
 
+/// Whether the layer makes one pixel of one image from all its inputs, and gains by templates/sparse_row.h.
+bool is_sparse_row(const KernelContext &context, const Step &step, const ConvProblem &problem);
+Launch plan_sparse_row(KernelContext &context, const Step &step, const ConvProblem &problem,
+                       const std::string &description);
+
+/// The ways to run a convolution through templates/winograd.h. There may be none.
+std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &step,
+                                           const ConvProblem &problem);
+
 /// A register tile for dense_fill() in templates/product.h.
 struct DenseTile {
     Int rows = 1, vectors = 1;
-    double cycles = 0; ///< for one input of all the pixels and channels
+    double cycles = 0; ///< for one word of all the pixels and channels
 };
 
 /// The best tile for a product of `pixels` rows and `channels` columns.
-DenseTile choose_dense_tile(const Target &target, Int pixels, Int channels);
+DenseTile choose_dense_tile(const Target &target, Int pixels, Int channels,
+                            const std::optional<ScaledBlocks> &scaled);
 
 /// The heights of the tiles that share `pixels` evenly, with at most `rows` each.
 std::vector<Int> tile_heights(Int pixels, Int rows);

@@ -79,6 +79,7 @@ struct Program {
     std::vector<Launch> inference; ///< one for each step of the schedule
     std::vector<Launch> exports;   ///< one for each quantized layer, which it decompresses
     bool int16 = false;            ///< whether any step needs templates/int16.h
+    bool crossed = false;          ///< or templates/crossed.h
     std::set<std::string> formats; ///< files of templates/formats/
     Int constant_floats = 0;
 };

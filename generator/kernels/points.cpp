@@ -6,7 +6,7 @@ namespace ingot {
 
 PointProducts::PointProducts(const KernelContext &context, const Size &size)
     : target_(&context.target), byte_price_(context.byte_price), size_(size),
-      tile_(choose_dense_tile(context.target, size.line, size.outputs))
+      tile_(choose_dense_tile(context.target, size.line, size.outputs, size.scaled))
 {
     // Points stay in L2. Weights that are too large to stay with them come again for each strip, which
     // must then be long enough to hide that.
@@ -18,13 +18,13 @@ PointProducts::PointProducts(const KernelContext &context, const Size &size)
 
 Int PointProducts::weight_bytes() const
 {
-    return size_.points * (size_.narrow ? size_.narrow->weight_rows() : size_.channels) * output_vectors() *
+    return size_.points * (size_.scaled ? size_.scaled->weight_rows() : size_.channels) * output_vectors() *
            target_->lanes * float_bytes;
 }
 
 double PointProducts::cycles() const
 {
-    const double steps = size_.narrow ? size_.narrow->steps(*target_) : real(size_.channels);
+    const double steps = size_.scaled ? size_.scaled->steps() : real(size_.channels);
     return real(size_.points) *
            (tile_.cycles * steps * real(size_.cells / size_.line) +
             real(tiles() * panels()) * machine::call_cycles + 1.5 * real(size_.cells * output_vectors()));
@@ -61,8 +61,11 @@ void PointProducts::add_fields(Launch &launch, Int weights) const
     // A chunk and the next, which is on its way, share L1.
     const Int chunk = even_piece(
         size_.channels, std::max<Int>(16, target_->caches.l1 * 3 / 8 / (panel_channels() * float_bytes)));
-    const Int fetches = ceil_div(
-        panel_channels(), 16 * ceil_div(tiles(), std::max(launch.grid.strips[0], launch.grid.strips[1])));
+    const Int ahead_bytes =
+        ceil_div(panel_channels() * float_bytes,
+                 ceil_div(tiles(), std::max(launch.grid.strips[0], launch.grid.strips[1])));
+    const TileCall fill = size_.scaled ? size_.scaled->fill(ahead_bytes)
+                                       : TileCall{"product_fill", std::to_string(ceil_div(ahead_bytes, 64))};
     launch.fields.insert(
         launch.fields.end(),
         {{"points.count", size_.points},
@@ -71,29 +74,17 @@ void PointProducts::add_fields(Launch &launch, Int weights) const
          {"points.outputs", size_.outputs},
          {"points.weights", weights},
          {"points.line", size_.line},
-         {"points.chunk", size_.narrow ? size_.narrow->block : chunk},
+         {"points.chunk", size_.scaled ? size_.scaled->block : chunk},
          {"points.cell_floats", cell_floats()},
          {"points.input_pitch", pitch(cell_floats())},
          {"points.product_pitch", pitch(panel_channels())},
-         {"points.tiles",
-          Chain().tiles({size_.narrow ? "int16_fill" : "product_fill", std::to_string(fetches)},
-                        tile_heights(size_.line, tile_.rows), panel_channels(),
-                        output_vectors() * target_->lanes)}});
-    if (size_.narrow)
-        launch.fields.push_back({"points.narrow", size_.narrow->initializer("round_inputs")});
+         {"points.tiles", Chain().tiles(fill, tile_heights(size_.line, tile_.rows), panel_channels(),
+                                        output_vectors() * target_->lanes)}});
     launch.reserve_scratch("points.inputs", size_.points * pitch(cell_floats()));
     launch.reserve_scratch("points.products", size_.points * pitch(panel_channels()));
     launch.reserve_scratch("points.windows", floats_per_pointer * (2 * strip_cells(launch.grid) + 1));
     launch.flops = 2 * real(size_.points * size_.cells) * real(size_.channels * size_.outputs);
-    launch.float_share = size_.narrow ? 1 / target_->int16_rate : 1;
-}
-
-Chain chain_with_bias(KernelContext &context, const Step &step, Int biases)
-{
-    Chain chain = context.chain(step.after);
-    chain.calls.insert(chain.calls.begin(), {"tile_bias", fmt::format("at, {}", chain.operands.size())});
-    chain.operands.push_back({std::nullopt, biases});
-    return chain;
+    launch.float_share = size_.scaled ? 1 / size_.scaled->rate : 1;
 }
 
 } // namespace ingot

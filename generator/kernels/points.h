@@ -4,14 +4,14 @@
 
 namespace ingot {
 
-/// Plans templates/points.h: the products of Winograd's and Strassen's algorithms.
+/// Plans templates/points.h: the products of Winograd's algorithm.
 class PointProducts {
 public:
     struct Size {
         Int points = 0, cells = 0;
         Int line = 0; ///< no tile crosses a multiple of this many cells
         Int channels = 0, outputs = 0;
-        std::optional<Narrowing> narrow;
+        std::optional<ScaledBlocks> scaled;
     };
 
     PointProducts(const KernelContext &context, const Size &size);
@@ -42,7 +42,7 @@ private:
     Int tiles() const { return size_.cells / size_.line * ceil_div(size_.line, tile_.rows); }
     Int cell_floats() const
     {
-        return size_.narrow ? size_.narrow->pixel_floats() : round_up(size_.channels, target_->lanes);
+        return size_.scaled ? size_.scaled->pixel_floats() : round_up(size_.channels, target_->lanes);
     }
     Int cell_bytes() const { return size_.points * (cell_floats() + panel_channels()) * float_bytes; }
     bool weights_stay() const { return weight_bytes() <= target_->caches.l2 / 2; }
@@ -58,14 +58,5 @@ private:
     DenseTile tile_;
     Int most_tiles_ = 0; ///< in a strip
 };
-
-/// The fused layers, after a bias that NetCreate is to put at `biases`.
-Chain chain_with_bias(KernelContext &context, const Step &step, Int biases);
-
-// The ways to run a convolution through each kernel. There may be none.
-std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &step,
-                                           const ConvProblem &problem);
-std::vector<Candidate> strassen_candidates(KernelContext &context, const Step &step,
-                                           const ConvProblem &problem, const std::string &description);
 
 } // namespace ingot

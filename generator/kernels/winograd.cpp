@@ -10,7 +10,7 @@ constexpr Int most_cell_side = 7;
 constexpr Int most_tile_vectors = 32; // MOST_TILE_VECTORS in templates/tile.h
 
 /// Transforms magnify the rounding of int16, and the more so the more points they have.
-constexpr Int most_narrow_points = 5;
+constexpr Int most_int16_points = 5;
 
 /// One choice of cell.
 class Winograd {
@@ -20,7 +20,7 @@ public:
           lanes_(context.target.lanes),
           staging_(!step.before.empty() || problem.in.channels() % lanes_ != 0 ? Staging::Floats
                                                                                : Staging::None),
-          products_(context, {points(), cells(), line(), p_.in.channels(), p_.conv.channels, p_.narrow})
+          products_(context, {points(), cells(), line(), p_.in.channels(), p_.conv.channels, p_.scaled})
     {
     }
 
@@ -39,11 +39,11 @@ public:
         const Int outputs = p_.conv.channels, width = products_.panel_channels();
         Launch launch{"winograd",
                       fmt::format("{}; Winograd cells of {}x{} in {}tiles of {} x {}", p_.text(),
-                                  y_.outputs(), x_.outputs(), p_.narrow ? "int16 " : "",
+                                  y_.outputs(), x_.outputs(), p_.scaled ? p_.scaled->name() + " " : "",
                                   products_.tile().rows, width),
                       conv_input_fields(context_, step_, p_, staging_)};
         const Int biases = context_.reserve_constants(round_up(outputs, lanes_));
-        const Chain chain = chain_with_bias(context_, step_, biases);
+        const Chain chain = chain_with_bias(biases);
         const Int weights = products_.reserve_weights(context_);
         pack(biases, weights);
 
@@ -54,6 +54,8 @@ public:
              {"result", View{step_.result}},
              {"operands", chain.operands},
              {"tiles", chain.tiles({"elementwise_fill"}, {x_.outputs(), last_width}, width, outputs)}});
+        if (p_.scaled)
+            launch.fields.push_back({"points.scaled", scaled_initializer(context_, step_, p_, "inputs")});
         add_axes(launch.fields, false);
         lay_out_scratch(launch, products_.divide_work(context_, launch, input_cycles(), output_cycles()));
         products_.add_fields(launch, weights);
@@ -79,7 +81,7 @@ private:
     double input_cycles() const
     {
         const Int down = y_.points() * ceil_div(x_.inputs() * p_.in.channels(), lanes_);
-        const double across = 2.5 * real(input_floats() / lanes_) + (p_.narrow ? p_.narrow->cycles() : 0);
+        const double across = 2.5 * real(input_floats() / lanes_) + (p_.scaled ? p_.scaled->cycles() : 0);
         return real(cells()) * (1.3 * real(down) + real(points()) * across + 4 * machine::call_cycles);
     }
 
@@ -88,6 +90,15 @@ private:
         const double vector = 1.7 * real(points()) + real(y_.outputs() * (x_.points() + 2 * x_.outputs()));
         return real(cells()) * (vector * real(products_.output_vectors()) +
                                 real(products_.panels() * (2 + y_.outputs())) * machine::call_cycles);
+    }
+
+    /// The fused layers, after a bias that NetCreate is to put at `biases`.
+    Chain chain_with_bias(Int biases) const
+    {
+        Chain chain = context_.chain(step_.after);
+        chain.calls.insert(chain.calls.begin(), {"tile_bias", fmt::format("at, {}", chain.operands.size())});
+        chain.operands.push_back({std::nullopt, biases});
+        return chain;
     }
 
     void add_axes(std::vector<Field> &fields, bool for_packing) const
@@ -113,9 +124,11 @@ private:
                                      {"biases", biases},
                                      {"weights", weights},
                                      {"spare", spare}});
+        if (p_.scaled)
+            fields.push_back({"scaled", scaled_initializer(context_, step_, p_, "weights")});
         add_axes(fields, true);
         context_.add_packing(step_.node, "winograd_pack", fields, products_.panels(),
-                             spare + (p_.narrow ? points() * p_.in.channels() * width : 0));
+                             spare + (p_.scaled ? points() * p_.in.channels() * width : 0));
     }
 
     /// Staged inputs come first.
@@ -132,7 +145,7 @@ private:
                                     lanes_;
         launch.reserve_scratch(
             "spare",
-            std::max(y_.points() * ((x_.inputs() + (p_.narrow ? x_.points() : 0)) * input_floats() + lanes_),
+            std::max(y_.points() * ((x_.inputs() + (p_.scaled ? x_.points() : 0)) * input_floats() + lanes_),
                      y_.outputs() * (x_.points() + x_.outputs()) * products_.panel_channels()));
         launch.reserve_scratch("zeros", x_.inputs() * pixel_stride + lanes_);
     }
@@ -146,12 +159,12 @@ private:
     PointProducts products_;
 };
 
-std::vector<FastAxis> axis_candidates(const op::Window &window, Int outputs, bool narrow)
+std::vector<FastAxis> axis_candidates(const op::Window &window, Int outputs, bool int16)
 {
     std::vector<FastAxis> axes;
     for (Int side = 1; side <= std::min(window.size > window.stride ? most_cell_side : 1, outputs); side++) {
         const std::optional<FastAxis> axis = toom_cook(window, side);
-        if (axis && (!narrow || side + ceil_div(window.size, window.stride) - 1 <= most_narrow_points))
+        if (axis && (!int16 || side + ceil_div(window.size, window.stride) - 1 <= most_int16_points))
             axes.push_back(*axis);
     }
     return axes;
@@ -163,11 +176,12 @@ std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &s
                                            const ConvProblem &problem)
 {
     std::vector<Candidate> candidates;
-    if (problem.conv.groups > 1)
+    const bool int16 = problem.scaled && problem.scaled->int16();
+    // Crossed products gain nothing here, as their weights cannot be cut into chunks that fit L1.
+    if (problem.conv.groups > 1 || (problem.scaled && !int16))
         return candidates;
-    const bool narrow = problem.narrow.has_value();
-    const std::vector<FastAxis> xs = axis_candidates(problem.conv.x, problem.out.width(), narrow);
-    for (const FastAxis &y : axis_candidates(problem.conv.y, problem.out.height(), narrow))
+    const std::vector<FastAxis> xs = axis_candidates(problem.conv.x, problem.out.width(), int16);
+    for (const FastAxis &y : axis_candidates(problem.conv.y, problem.out.height(), int16))
         for (const FastAxis &x : xs)
             if (const Winograd way(context, step, problem, y, x);
                 y.outputs() * x.outputs() > 1 && way.fits_registers())

@@ -3,6 +3,7 @@
 #include "kernels/kernels.h"
 #include "support/overloaded.h"
 
+#include <cmath>
 #include <span>
 
 namespace ingot {
@@ -99,10 +100,20 @@ Program choose_kernels(const Graph &graph, const Interface &interface, const Sch
     // Transformed weights are larger than the parameters. Raise their price until the Net is within its
     // budget, so that the layers which gain least for their bytes are the first to give them up.
     const Int budget = std::max(3 * interface.params_bytes, interface.params_bytes + 16'000'000) - 2 * mib;
-    Program program = choose_all({graph, interface, schedule, target});
-    for (int doubling = 0; doubling < 16 && program.constant_floats * float_bytes > budget; doubling++)
-        program = choose_all({graph, interface, schedule, target, real(Int{1} << doubling) / 128});
-    return program;
+    const auto fits = [&](const Program &program) { return program.constant_floats * float_bytes <= budget; };
+    Program best = choose_all({graph, interface, schedule, target});
+    if (fits(best))
+        return best;
+    double low = 1.0 / 1024, high = 256;
+    best = choose_all({graph, interface, schedule, target, high});
+    while (high > 1.06 * low) {
+        const double price = std::sqrt(low * high);
+        Program program = choose_all({graph, interface, schedule, target, price});
+        (fits(program) ? high : low) = price;
+        if (fits(program))
+            best = std::move(program);
+    }
+    return best;
 }
 
 } // namespace ingot

@@ -1,7 +1,7 @@
 /* Bytes in AVX-512 with BW and VNNI. portable.h says what each function means. */
 #pragma once
 
-#include "runtime/vector/avx512vnni.h"
+#include "runtime/vector/avx512_dots.h"
 
 INLINE vi32 vi32_lookup_bytes(vi32 x, uint32_t t0, uint32_t t1, uint32_t t2, uint32_t t3)
 {

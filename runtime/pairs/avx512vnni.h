@@ -2,7 +2,7 @@
  * where that is faster than float arithmetic have it. */
 #pragma once
 
-#include "runtime/vector/avx512vnni.h"
+#include "runtime/vector/avx512_dots.h"
 
 /* Adds both products of each lane to its sum. */
 INLINE vi32 vi32_dot2(vi32 sum, vi32 a, vi32 b)

@@ -15,6 +15,7 @@
 #define target(features)
 #define __builtin_cpu_init() (void)0
 #define __builtin_cpu_supports(feature) 1
+#define __builtin_cpu_is(maker) 1
 
 typedef uint16_t __mmask16;
 typedef uint32_t __mmask32;

@@ -42,9 +42,10 @@ private:
 /// Fails the test unless max |got - expected| <= tolerance * max |expected| in each tensor.
 void check_close(const Tensors &got, const Tensors &expected, double tolerance = 1e-4);
 
-/// A test case for each platform, so that they can run side by side.
+/// A test case for each platform, so that they can run side by side. avx512zen has all the kernels of
+/// avx512vnni.
 #define PLATFORM_TEST(name, function)                                                                        \
-    TEST_CASE(name " on avx512vnni") { function("avx512vnni"); }                                             \
+    TEST_CASE(name " on avx512zen") { function("avx512zen"); }                                               \
     TEST_CASE(name " on avx512") { function("avx512"); }                                                     \
     TEST_CASE(name " on avx2") { function("avx2"); }                                                         \
     TEST_CASE(name " on portable") { function("portable"); }

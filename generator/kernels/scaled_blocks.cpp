@@ -1,0 +1,27 @@
+#include "kernels/scaled_blocks.h"
+
+namespace ingot {
+namespace {
+
+/// The bound on sums in templates/int16.h counts on this. Longer blocks would also be less exact.
+constexpr Int most_int16_block = 256;
+
+/// A block of weights stays in L2 while the next is fetched.
+constexpr Int most_crossed_block = 1024;
+
+} // namespace
+
+ScaledBlocks::ScaledBlocks(Kind kind, Int channels, const Target &target)
+    : kind(kind), channels(channels), lanes(target.lanes), in_word(int16() ? 2 : 1), tail(int16() ? 1 : 2),
+      block(round_up(even_piece(channels, int16() ? most_int16_block : most_crossed_block), in_word * lanes)),
+      rate(int16() ? target.int16_rate : target.crossed_rate)
+{
+}
+
+TileCall ScaledBlocks::fill(Int ahead_bytes) const
+{
+    const Int words_in_loop = int16() ? 1 : 4;
+    return {name() + "_fill", std::to_string(ceil_div(words_in_loop * ahead_bytes, 64))};
+}
+
+} // namespace ingot
