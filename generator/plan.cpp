@@ -21,7 +21,7 @@ Plan plan_for_target(Graph graph, Target target)
     plan.schedule = place_tensors(plan.graph, std::move(plan.schedule), plan.target);
     plan.schedule = form_pipelines(plan.graph, std::move(plan.schedule), plan.target);
     plan.program = choose_kernels(plan.graph, plan.interface, plan.schedule, plan.target);
-    plan.arena = plan_memory(plan.schedule, plan.graph.config.most_images());
+    plan.arena = plan_memory(plan.schedule, plan.program, plan.graph.config.most_images());
     return plan;
 }
 

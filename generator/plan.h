@@ -15,6 +15,7 @@ struct Block {
 
 struct Arena {
     std::map<TensorId, Block> blocks; ///< of each tensor that is neither an argument nor part of another
+    std::map<size_t, Int> shared;     ///< the offset of what the phases of a step share, by its index
     Int floats = 0;
 };
 

@@ -18,10 +18,10 @@ typedef struct {
     threader team;
     char *scratch;
     size_t scratch_bytes;
-    int tier;
+    int tier, phase;
     float *const *spaces;
     const step *const *steps;
-    ptrdiff_t batch;
+    ptrdiff_t threads, batch;
     uint64_t pass;
     char error[CAUSE_BYTES];
     double *seconds; /* null, or where to add each pass's time, by the index of its first step */
@@ -40,15 +40,17 @@ static void executor_task(void *context, ptrdiff_t thread, ptrdiff_t index)
     t.scratch = (float *)(scratch + SCRATCH_LABEL_BYTES);
     t.error = self->error;
     t.batch = self->batch;
-    t.strips = tasks->strips[self->tier];
-    t.bands = tasks->bands[self->tier];
+    t.phase = self->phase;
+    t.shared = t.phase ? t.spaces[ARENA] + tasks->shared : NULL;
+    t.strips = t.phase ? 1 : tasks->strips[self->tier];
+    t.bands = t.phase ? self->threads : tasks->bands[self->tier];
 
     const ptrdiff_t strip = index / t.bands;
     t.band = index % t.bands;
     t.strip = strip % t.strips;
     t.image = strip / t.strips * tasks->images;
     t.images = lesser(tasks->images, self->batch - t.image);
-    t.fresh = steps[0]->joined || label->pass != self->pass || label->strip != strip;
+    t.fresh = steps[0]->joined || t.phase || label->pass != self->pass || label->strip != strip;
     label->pass = self->pass;
     label->strip = strip;
     if (steps[0]->pipe) {
@@ -60,6 +62,18 @@ static void executor_task(void *context, ptrdiff_t thread, ptrdiff_t index)
     while ((*steps++)->joined);
 }
 
+static void executor_pass(executor *self, const grid *tasks)
+{
+    self->pass++;
+    self->phase = 0;
+    if (self->batch == 1 && tasks->phased_tier && self->tier >= tasks->phased_tier)
+        for (self->phase = 1; self->phase <= PHASES; self->phase++)
+            threader_run(&self->team, executor_task, self, self->threads);
+    else
+        threader_run(&self->team, executor_task, self,
+                     ceil_div(self->batch, tasks->images) * tasks->strips[self->tier] * tasks->bands[self->tier]);
+}
+
 /* Runs self->steps on self->batch images, or until a step sets self->error. */
 static void executor_run(void *context)
 {
@@ -68,13 +82,9 @@ static void executor_run(void *context)
     const float_mode callers_mode = float_mode_swap(COMPUTE_MODE);
 
     while (*self->steps && !self->error[0]) {
-        const grid *tasks = &(*self->steps)->tasks;
         const int64_t start = self->seconds ? nanoseconds_now() : 0;
 
-        self->pass++;
-        threader_run(&self->team, executor_task, self,
-                     ceil_div(self->batch, tasks->images) * tasks->strips[self->tier] *
-                         tasks->bands[self->tier]);
+        executor_pass(self, &(*self->steps)->tasks);
         if (self->seconds)
             self->seconds[self->steps - first] += 1e-9 * (double)(nanoseconds_now() - start);
         while ((*self->steps++)->joined) {
@@ -95,6 +105,7 @@ static const char *executor_start(executor *self, ptrdiff_t threads, uint64_t sc
     if (threads < 1 || threads > MOST_THREADS)
         return "the number of threads must be from 1 to 65536";
     memset(self, 0, sizeof *self);
+    self->threads = threads;
     while (self->tier < TIERS - 1 && (1 << self->tier) < threads)
         self->tier++;
     scratch_bytes += SCRATCH_LABEL_BYTES;

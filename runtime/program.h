@@ -20,10 +20,17 @@ typedef struct {
 /* Tier i serves teams of up to 2^i threads, and the last tier all larger ones. */
 enum { TIERS = 7 };
 
-/* How a step divides into tasks: groups of images, then strips of pixels, then bands of channels. */
+/* How a step divides into tasks: groups of images, then strips of pixels, then bands of channels.
+ *
+ * Where one image gives too few tasks, a step may instead run in phases, with a band of each for every
+ * thread. It does so from `phased_tier` on, unless that is 0. */
+enum { PHASES = 3 };
+
 typedef struct {
     ptrdiff_t images;
     int strips[TIERS], bands[TIERS];
+    int phased_tier;
+    ptrdiff_t shared; /* in the arena, for what one phase hands to the next */
 } grid;
 
 enum { CAUSE_BYTES = 200 };
@@ -31,6 +38,8 @@ enum { CAUSE_BYTES = 200 };
 typedef struct {
     float *const *spaces;
     float *scratch; /* the thread's own */
+    float *shared;
+    int phase;      /* from 1 to PHASES, or 0 */
     int fresh;      /* 0 if the thread's last task had the same strip, so scratch still holds it */
     ptrdiff_t batch, image, images, strip, strips, band, bands;
     char *error; /* CAUSE_BYTES, where a packing step says what is wrong with the parameters */

@@ -3,7 +3,8 @@
  *
  * The outputs are cut into cells. A cell's inputs are transformed to points; at each point the
  * channels meet the transformed filters in a matrix product; and the inverse transform gives the
- * cell. A task does all three for a strip of cells, so the points never leave L2. */
+ * cell. A task does all three for a strip of cells, so the points never leave L2. A large team
+ * on a small image does them in three phases instead, which divide more finely. */
 #pragma once
 
 #include "templates/points.h"
@@ -33,7 +34,7 @@ INLINE void zero_floats(float *to, ptrdiff_t count)
 
 /* Transforms the inputs from (y, x) on, with zeros in place of those outside the image. */
 INLINE void winograd_cell_in(const winograd_layer *l, const task *t, const patch *from, ptrdiff_t y, ptrdiff_t x,
-                             range ys, range xs, float *to)
+                             range ys, range xs, float *to, ptrdiff_t to_pitch)
 {
     const ptrdiff_t pixel = lesser(from->pixel_stride, round_up(l->in.channels, LANES)), line = l->x.inputs * pixel + LANES;
     const ptrdiff_t left = lesser(greater(xs.begin - x, 0), l->x.inputs);
@@ -55,58 +56,59 @@ INLINE void winograd_cell_in(const winograd_layer *l, const task *t, const patch
     for (ptrdiff_t i = 0; right < l->x.inputs && i < l->y.points; i++)
         zero_floats(spare + i * line + right * pixel, (l->x.inputs - right) * pixel);
 
-    const ptrdiff_t pitch = l->points.scaled.convert ? round_up(l->in.channels, LANES) : l->points.input_pitch;
+    const ptrdiff_t pitch = l->points.scaled.convert ? round_up(l->in.channels, LANES) : to_pitch;
     transform_rows(&w, spare, pixel, l->x.inputs);
     transform_runs(&w, l->y.points, l->in.channels, line, l->x.points * pitch);
     w.out = l->points.scaled.convert ? spare + l->y.points * line : to;
     w.out_stride = pitch;
     l->x.input(&w);
     if (l->points.scaled.convert) {
-        const scale_work points = {w.out, to, pitch, l->points.input_pitch, l->y.points * l->x.points};
+        const scale_work points = {w.out, to, pitch, to_pitch, l->y.points * l->x.points};
         l->points.scaled.convert(&l->points.scaled, t, points);
     }
 }
 
-INLINE void winograd_inputs(const winograd_layer *l, const task *t, const point_strip *s)
+KERNEL void winograd_inputs(const winograd_layer *l, const task *t, const point_strip *s, range cells)
 {
     const axis *ya = &l->in.y, *xa = &l->in.x;
     const ptrdiff_t cells_across = ceil_div(xa->out, l->x.outputs);
     range lines, columns;
 
-    bounding_box(s->cells, cells_across, &lines, &columns);
+    bounding_box(cells, cells_across, &lines, &columns);
     lines.begin *= l->y.outputs, lines.end = lesser(lines.end * l->y.outputs, ya->out);
     columns.begin *= l->x.outputs, columns.end = lesser(columns.end * l->x.outputs, xa->out);
     const patch from = stage_outputs(&l->in, t, lines, columns);
     const range ys = axis_clip(ya, axis_reach(ya, lines)), xs = axis_clip(xa, axis_reach(xa, columns));
 
     memset(t->scratch + l->zeros, 0, sizeof(float) * (size_t)(l->x.inputs * from.pixel_stride + LANES));
-    for (ptrdiff_t cell = s->cells.begin; cell < s->cells.end; cell++)
+    for (ptrdiff_t cell = cells.begin; cell < cells.end; cell++)
         winograd_cell_in(l, t, &from, cell / cells_across * l->y.outputs * ya->stride - ya->padding,
                          cell % cells_across * l->x.outputs * xa->stride - xa->padding, ys, xs,
-                         point_inputs(&l->points, t, s, cell));
+                         point_inputs(&l->points, s, cell), s->input_pitch);
 }
 
-INLINE void winograd_outputs(const winograd_layer *l, const task *t, const point_strip *s, ptrdiff_t channel)
+KERNEL void winograd_outputs(const winograd_layer *l, const task *t, const point_strip *s, ptrdiff_t channel, range cells)
 {
     const ptrdiff_t row_floats = point_row_floats(&l->points, channel), cells_across = ceil_div(l->in.x.out, l->x.outputs);
     tile_function *const *functions = tiles_for(l->tiles, l->points.outputs - channel);
     const ptrdiff_t height = l->in.y.out, width = l->in.x.out, line = l->x.points * row_floats;
     float *half_done = t->scratch + l->spare, *done = half_done + l->y.outputs * line;
+    const float *products = point_products(&l->points, s, channel);
     site at = site_in(t, l->operands, &l->result);
     transform_work down, across;
 
-    transform_runs(&down, l->x.points, row_floats, l->points.product_pitch, row_floats);
+    transform_runs(&down, l->x.points, row_floats, s->product_pitch, row_floats);
     down.out = half_done;
     down.out_stride = line;
     transform_rows(&across, half_done, row_floats, l->x.points);
     transform_runs(&across, l->y.outputs, row_floats, line, l->x.outputs * row_floats);
     across.out = done;
     across.out_stride = row_floats;
-    for (ptrdiff_t cell = s->cells.begin; cell < s->cells.end; cell++) {
+    for (ptrdiff_t cell = cells.begin; cell < cells.end; cell++) {
         const ptrdiff_t y = cell / cells_across * l->y.outputs, x = cell % cells_across * l->x.outputs;
 
-        transform_rows(&down, t->scratch + l->points.products + (cell - s->cells.begin) * row_floats,
-                       l->x.points * l->points.product_pitch, l->y.points);
+        transform_rows(&down, products + (cell - s->cells.begin) * row_floats,
+                       l->x.points * s->product_pitch, l->y.points);
         l->y.output(&down);
         l->x.output(&across);
         for (ptrdiff_t i = 0; i < lesser(l->y.outputs, height - y); i++) {
@@ -118,15 +120,39 @@ INLINE void winograd_outputs(const winograd_layer *l, const task *t, const point
     }
 }
 
+/* The second phase divides the points of each panel, and the third its cells. */
+INLINE void winograd_phase(const winograd_layer *l, const task *t, const point_strip *s, ptrdiff_t panels)
+{
+    const ptrdiff_t units = t->phase == 2 ? l->points.count : l->points.cells;
+    const range band = band_of(t, t->phase == 1 ? units : panels * units);
+
+    for (ptrdiff_t panel = band.begin / units; band.begin < band.end && panel * units < band.end; panel++) {
+        const range own = {greater(band.begin - panel * units, 0), lesser(band.end - panel * units, units)};
+
+        if (t->phase == 1)
+            winograd_inputs(l, t, s, own);
+        else if (t->phase == 2)
+            points_multiply(&l->points, t, s, panel * l->points.tiles->channels, own);
+        else
+            winograd_outputs(l, t, s, panel * l->points.tiles->channels, own);
+    }
+}
+
 KERNEL void winograd_task(const void *layer, const task *t)
 {
     const winograd_layer *l = layer;
     const point_strip s = point_strip_of(&l->points, t);
+    const ptrdiff_t width = l->points.tiles->channels, panels = ceil_div(l->points.outputs, width);
+    const range band = band_of(t, panels), points = {0, l->points.count};
 
+    if (t->phase) {
+        winograd_phase(l, t, &s, panels);
+        return;
+    }
     if (t->fresh)
-        winograd_inputs(l, t, &s);
-    for (ptrdiff_t channel = s.channels.begin; channel < s.channels.end; channel += l->points.tiles->channels) {
-        points_multiply(&l->points, t, &s, channel);
-        winograd_outputs(l, t, &s, channel);
+        winograd_inputs(l, t, &s, s.cells);
+    for (ptrdiff_t panel = band.begin; panel < band.end; panel++) {
+        points_multiply(&l->points, t, &s, panel * width, points);
+        winograd_outputs(l, t, &s, panel * width, s.cells);
     }
 }

@@ -51,7 +51,10 @@ const std::vector<Layer> fast_layers = {
 void check_winograd(const std::string &platform)
 {
     const std::string text = side_by_side(fast_layers, "MaxBatch=2");
-    CHECK(count_steps(plan_for(text, platform), "Winograd") == std::ssize(fast_layers));
+    const Plan plan = plan_for(text, platform);
+    CHECK(count_steps(plan, "Winograd") == std::ssize(fast_layers));
+    CHECK(std::ranges::any_of(plan.program.inference,
+                              [](const Launch &step) { return step.grid.phased_tier > 0; }));
     check_against_reference(text, platform);
 }
 

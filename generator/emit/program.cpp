@@ -91,7 +91,8 @@ private:
     }
 
     /// Returns the step's address. Its name begins with `stem`, which no name in the library does.
-    std::string write_launch(const Launch &launch, const std::string &stem, const std::string &comment)
+    std::string write_launch(const Launch &launch, const std::string &stem, const std::string &comment,
+                             Int shared)
     {
         std::vector<std::string> members;
         for (const Field &field : launch.fields)
@@ -104,8 +105,12 @@ private:
         out_.open(fmt::format(".layer = &(const {}_layer){{", launch.kernel));
         out_.list(members);
         out_.close("},");
-        out_.line(".tasks = {{.images = {}, .strips = {{{}}}, .bands = {{{}}}}},", launch.grid.images,
-                  fmt::join(launch.grid.strips, ", "), fmt::join(launch.grid.bands, ", "));
+        const Grid &grid = launch.grid;
+        out_.line(".tasks = {{.images = {}, .strips = {{{}}}, .bands = {{{}}}{}}},", grid.images,
+                  fmt::join(grid.strips, ", "), fmt::join(grid.bands, ", "),
+                  grid.phased_tier == 0
+                      ? ""
+                      : fmt::format(", .phased_tier = {}, .shared = {}", grid.phased_tier, shared));
         if (!launch.pipe.empty())
             out_.line(".pipe = &(const pipe_shape){},", launch.pipe);
         if (launch.joined)
@@ -120,7 +125,8 @@ private:
         std::vector<std::string> steps;
         for (size_t i = 0; i < launches.size(); i++)
             steps.push_back(write_launch(launches[i], name + std::to_string(i),
-                                         launches[i].summary.empty() ? "" : describe(i)));
+                                         launches[i].summary.empty() ? "" : describe(i),
+                                         launches[i].grid.phased_tier == 0 ? 0 : plan_.arena.shared.at(i)));
         steps.emplace_back("NULL");
         out_.open(fmt::format("static const step *const {}_steps[] = {{", name));
         out_.list(steps);

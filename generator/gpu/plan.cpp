@@ -92,7 +92,7 @@ Plan plan_for_gpu(Plan plan)
         gpu::check_supported(plan.graph, node, plan.target.name);
     plan.schedule = gpu::lay_out(plan.graph, fuse(plan.graph));
     plan.program = gpu::choose_dispatches({plan.graph, plan.interface, plan.schedule, plan.target});
-    plan.arena = plan_memory(plan.schedule, plan.graph.config.most_images());
+    plan.arena = plan_memory(plan.schedule, plan.program, plan.graph.config.most_images());
     return plan;
 }
 

@@ -16,6 +16,9 @@ struct Grid {
     Int images = 1;
     std::array<Int, tiers> strips = {1, 1, 1, 1, 1, 1, 1};
     std::array<Int, tiers> bands = {1, 1, 1, 1, 1, 1, 1};
+    Int phased_tier = 0;
+    Int phase_units = 0; ///< the pieces that threads share in the longest phase
+    Int shared_floats = 0;
 };
 
 /// A tensor, whose address plan_memory() has yet to give, or else one value a channel in the constants.

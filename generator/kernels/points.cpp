@@ -51,13 +51,52 @@ Int PointProducts::divide_work(const KernelContext &context, Launch &launch, dou
                                    .strip_multiple = size_.cells / size_.line,
                                    .input_bytes = input_cycles * machine::l3_bytes_per_cycle,
                                    .weight_bytes = real(weight_bytes())});
+    launch.grid.phased_tier = phased_tier(launch.grid, input_cycles, output_cycles);
+    launch.grid.phase_units = size_.points * panels();
     return strip_cells(launch.grid);
+}
+
+Int PointProducts::phased_tier(const Grid &grid, double input_cycles, double output_cycles) const
+{
+    const double weights = real(weight_bytes()) / machine::l3_bytes_per_cycle;
+    const double handed_over =
+        real(size_.points * size_.cells * (cell_floats() + size_.outputs) * float_bytes);
+    const auto gains = [&](Int tier) {
+        const Int threads = Int{1} << tier, strips = grid.strips[tier], bands = grid.bands[tier];
+        const double share = real(ceil_div(panels(), bands)) / real(panels());
+        const double fused = real(ceil_div(strips * bands, threads)) *
+                             ((input_cycles + output_cycles * share) / real(strips) +
+                              share * machine::overlap(cycles() / real(strips), weights));
+        const auto divided = [&](double all, Int units) {
+            return all * real(ceil_div(units, threads)) / real(units);
+        };
+        const double phased = divided(input_cycles, size_.cells) +
+                              divided(machine::overlap(cycles(), weights), size_.points * panels()) +
+                              divided(output_cycles, size_.cells * panels()) +
+                              2 * handed_over / machine::memory_bytes_per_cycle / real(threads) +
+                              2 * machine::barrier_cycles;
+        // The first phase stages no more than a strip does, on the smallest team of the tier.
+        const bool fits =
+            size_.line == size_.cells && ceil_div(size_.cells, threads / 2 + 1) <= strip_cells(grid);
+        return fits && handed_over < real(4 * target_->caches.l2) && phased < 0.9 * fused;
+    };
+    Int tier = tiers;
+    while (tier > 1 && gains(tier - 1))
+        tier--;
+    return tier % static_cast<Int>(tiers);
 }
 
 void PointProducts::add_fields(Launch &launch, Int weights) const
 {
     // An odd number of cache lines spreads the points over all the sets.
-    const auto pitch = [&](Int floats) { return ceil_div(strip_cells(launch.grid) * floats, 32) * 32 + 16; };
+    const auto pitch = [&](Int cells, Int floats) { return ceil_div(cells * floats, 32) * 32 + 16; };
+    // Adds a `point_buffers`, and returns its end.
+    const auto add_buffers = [&](const char *field, Int start, Int cells, Int panel_count) {
+        const Int inputs = pitch(cells, cell_floats()), products = pitch(cells, panel_channels());
+        const Int middle = start + size_.points * inputs;
+        launch.fields.push_back({field, fmt::format("{{{}, {}, {}, {}}}", start, middle, inputs, products)});
+        return middle + panel_count * size_.points * products;
+    };
     // A chunk and the next, which is on its way, share L1.
     const Int chunk = even_piece(
         size_.channels, std::max<Int>(16, target_->caches.l1 * 3 / 8 / (panel_channels() * float_bytes)));
@@ -76,13 +115,15 @@ void PointProducts::add_fields(Launch &launch, Int weights) const
          {"points.line", size_.line},
          {"points.chunk", size_.scaled ? size_.scaled->block : chunk},
          {"points.cell_floats", cell_floats()},
-         {"points.input_pitch", pitch(cell_floats())},
-         {"points.product_pitch", pitch(panel_channels())},
          {"points.tiles", Chain().tiles(fill, tile_heights(size_.line, tile_.rows), panel_channels(),
                                         output_vectors() * target_->lanes)}});
-    launch.reserve_scratch("points.inputs", size_.points * pitch(cell_floats()));
-    launch.reserve_scratch("points.products", size_.points * pitch(panel_channels()));
-    launch.reserve_scratch("points.windows", floats_per_pointer * (2 * strip_cells(launch.grid) + 1));
+    const bool phased = launch.grid.phased_tier > 0;
+    launch.scratch_floats =
+        add_buffers("points.of_strip", round_up(launch.scratch_floats, 16), strip_cells(launch.grid), 1);
+    if (phased)
+        launch.grid.shared_floats = add_buffers("points.of_image", 0, size_.cells, panels());
+    launch.reserve_scratch("points.windows",
+                           floats_per_pointer * (2 * (phased ? size_.cells : strip_cells(launch.grid)) + 1));
     launch.flops = 2 * real(size_.points * size_.cells) * real(size_.channels * size_.outputs);
     launch.float_share = size_.scaled ? 1 / size_.scaled->rate : 1;
 }

@@ -52,6 +52,9 @@ private:
     }
     double cycles() const;
 
+    /// The tier from which on phases are faster than the grid's tasks, or 0.
+    Int phased_tier(const Grid &grid, double input_cycles, double output_cycles) const;
+
     const Target *target_;
     double byte_price_;
     Size size_;

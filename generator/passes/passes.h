@@ -35,6 +35,6 @@ Program choose_kernels(const Graph &graph, const Interface &interface, const Sch
                        const Target &target);
 
 /// Gives each tensor a place in one arena, which those that are never live together share.
-Arena plan_memory(const Schedule &schedule, Int most_images);
+Arena plan_memory(const Schedule &schedule, const Program &program, Int most_images);
 
 } // namespace ingot

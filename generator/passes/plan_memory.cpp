@@ -80,7 +80,7 @@ std::vector<TensorId> read_in_place(const Step &step, const Schedule &schedule)
 
 } // namespace
 
-Arena plan_memory(const Schedule &schedule, Int most_images)
+Arena plan_memory(const Schedule &schedule, const Program &program, Int most_images)
 {
     Arena arena{find_lifetimes(schedule, most_images)};
     Allocator allocator;
@@ -103,6 +103,10 @@ Arena plan_memory(const Schedule &schedule, Int most_images)
                 live.erase(dying);
             }
             live.emplace(block->second.last_pass, owner);
+        }
+        if (const Int floats = program.inference[i].grid.shared_floats; floats > 0) {
+            arena.shared[i] = allocator.allocate(floats);
+            allocator.release(arena.shared[i], floats);
         }
         pass += schedule.steps[i].joined ? 0 : 1;
         for (; !live.empty() && live.begin()->first < pass; live.erase(live.begin())) {

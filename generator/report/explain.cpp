@@ -26,7 +26,9 @@ Json step_json(const Plan &plan, size_t index)
             {"weight_bytes", launch.weight_bytes},
             {"tensor_bytes", tensor_floats * float_bytes},
             {"strips", launch.grid.strips},
-            {"bands", launch.grid.bands}};
+            {"bands", launch.grid.bands},
+            {"phased_tier", launch.grid.phased_tier},
+            {"phase_units", launch.grid.phase_units}};
 }
 
 Json plan_json(const Plan &plan)

@@ -44,11 +44,11 @@ static void *guarded(size_t bytes, int at_end, const char *path)
 
 int main(int argc, char **argv)
 {
-    const ptrdiff_t batch = atol(argv[2]), threads[] = {1, 2, 7};
+    const ptrdiff_t batch = atol(argv[2]), threads[] = {1, 2, 7, 37};
     const int count = (argc - 3) / 3;
     float *tensors[MOST_TENSORS], *poisoned[MOST_TENSORS], *first[MOST_TENSORS];
 
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < 4; round++) {
         API(Params) *params = guarded(API(_PARAMS_BYTES), round != 1, argv[1]);
         API(Net) *net;
         API(Engine) *engine;
