@@ -16,7 +16,7 @@ Plan plan_for_target(Graph graph, Target target)
     if (plan.target.gpu)
         return plan_for_gpu(std::move(plan));
     plan.schedule = fuse(plan.graph);
-    plan.schedule = choose_layouts(plan.graph, std::move(plan.schedule));
+    plan.schedule = choose_layouts(plan.graph, std::move(plan.schedule), plan.target);
     plan.schedule = share_inputs(plan.graph, std::move(plan.schedule), plan.target);
     plan.schedule = place_tensors(plan.graph, std::move(plan.schedule), plan.target);
     plan.schedule = form_pipelines(plan.graph, std::move(plan.schedule), plan.target);

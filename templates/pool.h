@@ -49,20 +49,6 @@ INLINE void pool_average_fill(tile t, int rows, int channels, const site *at, co
     EACH_CELL CELL = vf32_mul(CELL, vf32_splat(1 / (float)w->count));
 }
 
-/* The taps of a window that are not padding, and how many an average counts. */
-typedef struct {
-    ptrdiff_t first, taps, counted;
-} pool_span;
-
-HELPER pool_span pool_window(const axis *a, ptrdiff_t output, ptrdiff_t padded)
-{
-    const ptrdiff_t start = output * a->stride - a->padding, skipped = axis_taps_within(a, greater(-start, 0));
-    pool_span span = {start + skipped * a->dilation, axis_taps_within(a, a->in - start) - skipped, 0};
-
-    span.counted = padded ? axis_taps_within(a, padded - output * a->stride) : span.taps;
-    return span;
-}
-
 KERNEL void pool_task(const void *layer, const task *t)
 {
     const pool_layer *l = layer;

@@ -2,19 +2,8 @@
  * the two halves of ConvTranspose that are not a convolution. A tile is one pixel. */
 #pragma once
 
+#include "templates/taps.h"
 #include "templates/tile.h"
-
-typedef struct {
-    ptrdiff_t offset; /* in floats */
-    float weight;
-} tap;
-
-/* Output i has the taps from starts[i] up to starts[i + 1]. */
-typedef struct {
-    ptrdiff_t outputs;
-    const int32_t *starts;
-    const tap *taps;
-} tap_table;
 
 typedef struct {
     view source, result;

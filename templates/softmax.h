@@ -11,40 +11,60 @@ typedef struct {
     int logarithm;
 } softmax_layer;
 
-INLINE void softmax_pixel(float *out, const float *in, ptrdiff_t channels, int logarithm)
+/* Each pass over a pixel waits for the last to end, so several pixels take it in turn. */
+enum { SOFTMAX_PIXELS = 8 };
+
+/* The channels after the last whole vector, or that one. */
+INLINE vf32 softmax_tail(const float *in, ptrdiff_t last, int lanes)
 {
-    const ptrdiff_t last = (channels - 1) / LANES * LANES;
+    return vf32_keep_first(vf32_load_first(in + last, lanes), lanes, vf32_splat(in[0]));
+}
+
+INLINE void softmax_pixels(const softmax_layer *l, const task *t, ptrdiff_t first, ptrdiff_t count)
+{
+    const ptrdiff_t channels = l->channels, last = (channels - 1) / LANES * LANES;
+    const ptrdiff_t in_stride = l->source.stride, out_stride = l->result.stride;
     const int last_lanes = (int)(channels - last);
-    vf32 tail = vf32_keep_first(vf32_load_first(in + last, last_lanes), last_lanes, vf32_splat(in[0]));
-    vf32 largest = tail;
+    const float *const in = view_at(&l->source, t->spaces, first, 0);
+    float *const out = view_at(&l->result, t->spaces, first, 0);
+    vf32 largest[SOFTMAX_PIXELS], tails[SOFTMAX_PIXELS], sums[SOFTMAX_PIXELS];
 
-    for (ptrdiff_t c = 0; c < last; c += LANES)
-        largest = vf32_max(largest, vf32_load(in + c));
-    largest = vf32_max_across(largest);
+    for (ptrdiff_t p = 0; p < count; p++) {
+        vf32 most = tails[p] = softmax_tail(in + p * in_stride, last, last_lanes);
 
-    tail = vf32_keep_first(vf32_small_exp(vf32_sub(tail, largest)), last_lanes, vf32_splat(0));
-    vf32 sum = tail;
-    for (ptrdiff_t c = 0; c < last; c += LANES) {
-        const vf32 e = vf32_small_exp(vf32_sub(vf32_load(in + c), largest));
-        vf32_store(out + c, e);
-        sum = vf32_add(sum, e);
+        for (ptrdiff_t c = 0; c < last; c += LANES)
+            most = vf32_max(most, vf32_load(in + p * in_stride + c));
+        largest[p] = vf32_max_across(most);
     }
+    for (ptrdiff_t p = 0; p < count; p++) {
+        vf32 sum = tails[p] = vf32_keep_first(vf32_small_exp(vf32_sub(tails[p], largest[p])), last_lanes, vf32_splat(0));
 
-    sum = vf32_sum_across(sum);
-    if (logarithm) {
+        for (ptrdiff_t c = 0; c < last; c += LANES) {
+            const vf32 e = vf32_small_exp(vf32_sub(vf32_load(in + p * in_stride + c), largest[p]));
+
+            vf32_store(out + p * out_stride + c, e);
+            sum = vf32_add(sum, e);
+        }
+        sums[p] = sum;
+    }
+    for (ptrdiff_t p = 0; p < count && l->logarithm; p++) {
         /* The product carries a NaN, which the logarithm would drop. */
-        const vf32 log_sum = vf32_fma(sum, vf32_splat(0), vf32_log(sum));
+        const vf32 sum = vf32_sum_across(sums[p]), log_sum = vf32_fma(sum, vf32_splat(0), vf32_log(sum));
 
         for (ptrdiff_t c = 0; c < channels; c += LANES) {
             const int lanes = (int)lesser(channels - c, LANES);
-            vf32_store_first(out + c, vf32_sub(vf32_sub(vf32_load_first(in + c, lanes), largest), log_sum), lanes);
+            const vf32 x = vf32_load_first(in + p * in_stride + c, lanes);
+
+            vf32_store_first(out + p * out_stride + c, vf32_sub(vf32_sub(x, largest[p]), log_sum), lanes);
         }
-        return;
     }
-    const vf32 scale = vf32_div(vf32_splat(1), sum);
-    for (ptrdiff_t c = 0; c < last; c += LANES)
-        vf32_store(out + c, vf32_mul(vf32_load(out + c), scale));
-    vf32_store_first(out + last, vf32_mul(tail, scale), last_lanes);
+    for (ptrdiff_t p = 0; p < count && !l->logarithm; p++) {
+        const vf32 scale = vf32_div(vf32_splat(1), vf32_sum_across(sums[p]));
+
+        for (ptrdiff_t c = 0; c < last; c += LANES)
+            vf32_store(out + p * out_stride + c, vf32_mul(vf32_load(out + p * out_stride + c), scale));
+        vf32_store_first(out + p * out_stride + last, vf32_mul(tails[p], scale), last_lanes);
+    }
 }
 
 KERNEL void softmax_task(const void *layer, const task *t)
@@ -52,7 +72,6 @@ KERNEL void softmax_task(const void *layer, const task *t)
     const softmax_layer *l = layer;
     const range pixels = strip_of(t, l->pixels);
 
-    for (ptrdiff_t p = pixels.begin; p < pixels.end; p++)
-        softmax_pixel(view_at(&l->result, t->spaces, p, 0), view_at(&l->source, t->spaces, p, 0), l->channels,
-                      l->logarithm);
+    for (ptrdiff_t p = pixels.begin; p < pixels.end; p += SOFTMAX_PIXELS)
+        softmax_pixels(l, t, p, lesser(pixels.end - p, SOFTMAX_PIXELS));
 }

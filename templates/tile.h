@@ -76,26 +76,26 @@ INLINE void tile_store(tile t, int rows, int channels, const site *at)
     tile_write(t, rows, channels, at->out, at->out_stride);
 }
 
-INLINE const float *operand_at(const site *at, int operand)
+/* An operand with a value for each channel. Its rows are images. If `plane` is not 0, the tile lies in a
+ * planar image, whose channels have that many pixels. */
+INLINE vf32 channel_value(const site *at, int operand, ptrdiff_t image, ptrdiff_t plane, int v, int channels)
 {
-    return view_at(&at->operands[operand], at->spaces, at->pixel, at->channel);
+    const float *values = view_at(&at->operands[operand], at->spaces, image, 0);
+
+    return plane ? vf32_splat(values[at->channel / plane]) : vf32_load_first(values + at->channel + v * LANES, CELL_LANES);
 }
 
-INLINE vf32 operand_cell(const site *at, int operand, int r, int v, int channels)
+/* An operand has the tile's own shape, or if `image_rows` is not 0, one row for each image of that many. */
+INLINE vf32 operand_value(const site *at, int operand, ptrdiff_t image_rows, ptrdiff_t plane, int r, int v, int channels)
 {
-    return vf32_load_first(operand_at(at, operand) + r * at->operands[operand].stride + v * LANES, CELL_LANES);
+    if (image_rows)
+        return channel_value(at, operand, at->pixel / image_rows, plane, v, channels);
+    const view *own = &at->operands[operand];
+    return vf32_load_first(view_at(own, at->spaces, at->pixel, at->channel) + r * own->stride + v * LANES, CELL_LANES);
 }
 
-/* An operand has the tile's own pixels, or if `pixels` is not 0, one row for each image of that many. */
-INLINE vf32 operand_value(const site *at, int operand, ptrdiff_t pixels, int r, int v, int channels)
-{
-    if (pixels == 0)
-        return operand_cell(at, operand, r, v, channels);
-    return vf32_load_first(view_at(&at->operands[operand], at->spaces, at->pixel / pixels, at->channel) + v * LANES, CELL_LANES);
-}
-
-#define WITH_OPERAND int rows, int channels, const site *at, int operand, ptrdiff_t pixels
-#define OPERAND operand_value(at, operand, pixels, r, v, channels)
+#define WITH_OPERAND int rows, int channels, const site *at, int operand, ptrdiff_t image_rows, ptrdiff_t plane
+#define OPERAND operand_value(at, operand, image_rows, plane, r, v, channels)
 
 INLINE void tile_add(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_add(CELL, OPERAND); }
 INLINE void tile_mul(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_mul(CELL, OPERAND); }
@@ -106,22 +106,14 @@ INLINE void tile_div_reversed(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_div_
 INLINE void tile_min(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_min(CELL, OPERAND); }
 INLINE void tile_max(tile t, WITH_OPERAND) { EACH_CELL CELL = vf32_max(CELL, OPERAND); }
 
-INLINE void tile_prelu(tile t, int rows, int channels, const site *at, int operand)
-{
-    EACH_CELL CELL = vf32_prelu(CELL, operand_cell(at, operand, 0, v, channels));
-}
+#define WITH_CONSTANTS int rows, int channels, const site *at, int operand, ptrdiff_t plane
+#define CONSTANT(i) channel_value(at, operand + (i), 0, plane, v, channels)
 
-INLINE void tile_bias(tile t, int rows, int channels, const site *at, int operand)
-{
-    EACH_CELL CELL = vf32_add(CELL, operand_cell(at, operand, 0, v, channels));
-}
+INLINE void tile_prelu(tile t, WITH_CONSTANTS) { EACH_CELL CELL = vf32_prelu(CELL, CONSTANT(0)); }
+INLINE void tile_bias(tile t, WITH_CONSTANTS) { EACH_CELL CELL = vf32_add(CELL, CONSTANT(0)); }
 
 /* The operand has a scale for each channel, and the next one a shift. */
-INLINE void tile_affine(tile t, int rows, int channels, const site *at, int operand)
-{
-    EACH_CELL CELL = vf32_fma(CELL, operand_cell(at, operand, 0, v, channels),
-                              operand_cell(at, operand + 1, 0, v, channels));
-}
+INLINE void tile_affine(tile t, WITH_CONSTANTS) { EACH_CELL CELL = vf32_fma(CELL, CONSTANT(0), CONSTANT(1)); }
 
 INLINE void tile_relu(tile t, int rows, int channels) { EACH_CELL CELL = vf32_relu(CELL); }
 INLINE void tile_silu(tile t, int rows, int channels) { EACH_CELL CELL = vf32_silu(CELL); }

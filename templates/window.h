@@ -29,3 +29,17 @@ HELPER ptrdiff_t axis_taps_within(const axis *a, ptrdiff_t length)
 {
     return lesser(a->size, a->dilation == 1 ? length : ceil_div(length, a->dilation));
 }
+
+/* The taps of a window that are not padding, and how many an average counts. */
+typedef struct {
+    ptrdiff_t first, taps, counted;
+} pool_span;
+
+HELPER pool_span pool_window(const axis *a, ptrdiff_t output, ptrdiff_t padded)
+{
+    const ptrdiff_t start = output * a->stride - a->padding, skipped = axis_taps_within(a, greater(-start, 0));
+    pool_span span = {start + skipped * a->dilation, axis_taps_within(a, a->in - start) - skipped, 0};
+
+    span.counted = padded ? axis_taps_within(a, padded - output * a->stride) : span.taps;
+    return span;
+}

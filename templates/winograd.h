@@ -32,22 +32,45 @@ INLINE void zero_floats(float *to, ptrdiff_t count)
     }
 }
 
+/* With dilation, a cell's inputs and outputs are that far apart, and neighbouring cells interleave. */
+HELPER ptrdiff_t cells_along(const axis *a, const fast_axis *f) { return a->dilation * ceil_div(a->out, f->outputs * a->dilation); }
+
+HELPER ptrdiff_t cell_start(const axis *a, const fast_axis *f, ptrdiff_t cell)
+{
+    return a->dilation == 1 ? cell * f->outputs : cell / a->dilation * a->dilation * f->outputs + cell % a->dilation;
+}
+
+/* A range that has the outputs of these cells. */
+HELPER range cell_outputs(const axis *a, const fast_axis *f, range cells)
+{
+    const range outputs = {cells.begin / a->dilation * a->dilation * f->outputs,
+                           lesser(round_up(cells.end, a->dilation) * f->outputs, a->out)};
+    return outputs;
+}
+
+/* How many of a cell's `most` places lie within `length` from its first. */
+HELPER ptrdiff_t places_within(const axis *a, ptrdiff_t most, ptrdiff_t length)
+{
+    return lesser(most, greater(a->dilation == 1 ? length : ceil_div(length, a->dilation), 0));
+}
+
 /* Transforms the inputs from (y, x) on, with zeros in place of those outside the image. */
 INLINE void winograd_cell_in(const winograd_layer *l, const task *t, const patch *from, ptrdiff_t y, ptrdiff_t x,
                              range ys, range xs, float *to, ptrdiff_t to_pitch)
 {
     const ptrdiff_t pixel = lesser(from->pixel_stride, round_up(l->in.channels, LANES)), line = l->x.inputs * pixel + LANES;
-    const ptrdiff_t left = lesser(greater(xs.begin - x, 0), l->x.inputs);
-    const ptrdiff_t right = greater(lesser(xs.end - x, l->x.inputs), left);
+    const ptrdiff_t left = places_within(&l->in.x, l->x.inputs, xs.begin - x);
+    const ptrdiff_t right = greater(places_within(&l->in.x, l->x.inputs, xs.end - x), left);
+    const ptrdiff_t step = l->in.x.dilation * from->pixel_stride;
     float *spare = t->scratch + l->spare;
     transform_work w;
 
-    for (ptrdiff_t i = 0; i < l->y.inputs; i++)
-        w.in[i] = y + i >= ys.begin && y + i < ys.end && left < right ? patch_at(from, y + i, x + left) : t->scratch + l->zeros;
-    if (pixel == from->pixel_stride)
+    for (ptrdiff_t i = 0; i < l->y.inputs; i++, y += l->in.y.dilation)
+        w.in[i] = y >= ys.begin && y < ys.end && left < right ? patch_at(from, y, x + left * l->in.x.dilation) : t->scratch + l->zeros;
+    if (pixel == step)
         transform_runs(&w, 1, (right - left) * pixel, 0, 0);
     else
-        transform_runs(&w, right - left, pixel, from->pixel_stride, pixel);
+        transform_runs(&w, right - left, pixel, step, pixel);
     w.out = spare + left * pixel;
     w.out_stride = line;
     for (ptrdiff_t i = 0; left > 0 && i < l->y.points; i++)
@@ -71,25 +94,25 @@ INLINE void winograd_cell_in(const winograd_layer *l, const task *t, const patch
 KERNEL void winograd_inputs(const winograd_layer *l, const task *t, const point_strip *s, range cells)
 {
     const axis *ya = &l->in.y, *xa = &l->in.x;
-    const ptrdiff_t cells_across = ceil_div(xa->out, l->x.outputs);
+    const ptrdiff_t cells_across = cells_along(xa, &l->x);
     range lines, columns;
 
     bounding_box(cells, cells_across, &lines, &columns);
-    lines.begin *= l->y.outputs, lines.end = lesser(lines.end * l->y.outputs, ya->out);
-    columns.begin *= l->x.outputs, columns.end = lesser(columns.end * l->x.outputs, xa->out);
+    lines = cell_outputs(ya, &l->y, lines);
+    columns = cell_outputs(xa, &l->x, columns);
     const patch from = stage_outputs(&l->in, t, lines, columns);
     const range ys = axis_clip(ya, axis_reach(ya, lines)), xs = axis_clip(xa, axis_reach(xa, columns));
 
-    memset(t->scratch + l->zeros, 0, sizeof(float) * (size_t)(l->x.inputs * from.pixel_stride + LANES));
+    memset(t->scratch + l->zeros, 0, sizeof(float) * (size_t)(l->x.inputs * xa->dilation * from.pixel_stride + LANES));
     for (ptrdiff_t cell = cells.begin; cell < cells.end; cell++)
-        winograd_cell_in(l, t, &from, cell / cells_across * l->y.outputs * ya->stride - ya->padding,
-                         cell % cells_across * l->x.outputs * xa->stride - xa->padding, ys, xs,
+        winograd_cell_in(l, t, &from, cell_start(ya, &l->y, cell / cells_across) * ya->stride - ya->padding,
+                         cell_start(xa, &l->x, cell % cells_across) * xa->stride - xa->padding, ys, xs,
                          point_inputs(&l->points, s, cell), s->input_pitch);
 }
 
 KERNEL void winograd_outputs(const winograd_layer *l, const task *t, const point_strip *s, ptrdiff_t channel, range cells)
 {
-    const ptrdiff_t row_floats = point_row_floats(&l->points, channel), cells_across = ceil_div(l->in.x.out, l->x.outputs);
+    const ptrdiff_t row_floats = point_row_floats(&l->points, channel), cells_across = cells_along(&l->in.x, &l->x);
     tile_function *const *functions = tiles_for(l->tiles, l->points.outputs - channel);
     const ptrdiff_t height = l->in.y.out, width = l->in.x.out, line = l->x.points * row_floats;
     float *half_done = t->scratch + l->spare, *done = half_done + l->y.outputs * line;
@@ -105,18 +128,21 @@ KERNEL void winograd_outputs(const winograd_layer *l, const task *t, const point
     across.out = done;
     across.out_stride = row_floats;
     for (ptrdiff_t cell = cells.begin; cell < cells.end; cell++) {
-        const ptrdiff_t y = cell / cells_across * l->y.outputs, x = cell % cells_across * l->x.outputs;
+        const ptrdiff_t y = cell_start(&l->in.y, &l->y, cell / cells_across), x = cell_start(&l->in.x, &l->x, cell % cells_across);
+        const ptrdiff_t lines = places_within(&l->in.y, l->y.outputs, height - y), columns = places_within(&l->in.x, l->x.outputs, width - x);
+        const ptrdiff_t together = l->in.x.dilation == 1 ? columns : 1;
 
         transform_rows(&down, products + (cell - s->cells.begin) * row_floats,
                        l->x.points * s->product_pitch, l->y.points);
         l->y.output(&down);
         l->x.output(&across);
-        for (ptrdiff_t i = 0; i < lesser(l->y.outputs, height - y); i++) {
-            const matrix pixels = {done + i * l->x.outputs * row_floats, row_floats};
+        for (ptrdiff_t i = 0; i < lines; i++)
+            for (ptrdiff_t j = 0; j < columns; j += together) {
+                const matrix pixels = {done + (i * l->x.outputs + j) * row_floats, row_floats};
 
-            site_move(&at, &l->result, (t->image * height + y + i) * width + x, channel);
-            functions[lesser(l->x.outputs, width - x)](&at, &pixels);
-        }
+                site_move(&at, &l->result, (t->image * height + y + i * l->in.y.dilation) * width + x + j * l->in.x.dilation, channel);
+                functions[together](&at, &pixels);
+            }
     }
 }
 

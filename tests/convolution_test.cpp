@@ -46,6 +46,7 @@ const std::vector<Layer> fast_layers = {
     {"64x17x17", "ToChannels=96 FilterH=1 FilterW=7 PaddingW=3"},
     {"64x17x17", "ToChannels=96 FilterH=7 FilterW=1 PaddingH=3"},
     {"96x41x39", "ToChannels=128 StrideH=2 StrideW=2" + same3},
+    {"64x23x29", "ToChannels=70 DilationH=2 DilationW=5" + same3},
 };
 
 void check_winograd(const std::string &platform)
@@ -64,7 +65,7 @@ const std::vector<Layer> wide_layers = {
     {"1100x9x9", "ToChannels=200 FilterH=1 FilterW=1"},
     {"140x15x15", "ToChannels=200 FilterH=1 FilterW=1 StrideH=2 StrideW=2"},
     {"125x15x15", "ToChannels=300 FilterH=1 FilterW=1 StrideH=2 StrideW=3 PaddingW=1"},
-    {"190x12x13", "ToChannels=190 FilterH=3 FilterW=2 DilationH=2 DilationW=2 PaddingH=2"},
+    {"190x12x13", "ToChannels=190 FilterH=3 FilterW=2 DilationH=2 StrideH=2 StrideW=2 PaddingH=2"},
     {"300x2x2", "ToChannels=500 FilterH=2 FilterW=2"},
     {"1000x1x1", "ToChannels=300 FilterH=1 FilterW=1"}};
 
@@ -132,7 +133,7 @@ TEST_CASE("int16 in each kernel")
         CHECK(count_steps(plan_for(text, platform), "; int16 tiles") >= 6);
         check_against_reference(text, platform, {}, 3e-3);
     }
-    check_against_reference(side_by_side({layers[9], layers[11]}, "Precision=Int16"), "avx512vnni",
+    check_against_reference(side_by_side({layers[10], layers[12]}, "Precision=Int16"), "avx512vnni",
                             {.emulate = true}, 1e-3);
     for (const char *platform : {"avx512", "portable"})
         CHECK(count_steps(plan_for(text, platform), "int16") == 0);
@@ -221,6 +222,24 @@ TEST_CASE("layers run line by line where the tensors between them are large")
         check_against_reference(text, platform);
     }
 }
+
+void check_planar(const std::string &platform)
+{
+    const std::string text = R"(Config Prefix=Case MaxBatch=2 Input ToTensor=x Shape=3x37x141
+        Pooling FromTensor=x ToTensor=mean Kind=AvgGlobal  Mul FromTensor1=x FromTensor2=mean ToTensor=a Broadcast=Yes
+        PRelu FromTensor=a ToTensor=b
+        Conv FromTensor=b ToTensor=c ToChannels=1 FilterH=3 FilterW=5 StrideW=2 PaddingH=1 PaddingW=3 DilationH=2
+        Pooling FromTensor=c ToTensor=d Kind=Max FilterH=3 FilterW=4 StrideW=3 PaddingW=1 RoundUp=Yes
+        Pooling FromTensor=d ToTensor=e Kind=Avg FilterH=7 FilterW=7 PaddingH=3 PaddingW=3  BatchNorm FromTensor=e ToTensor=f
+        Resize FromTensor=f ToTensor=g Mode=Cubic Height=50 Width=77  Output FromTensor=g
+        Pad FromTensor=x ToTensor=h PaddingH=2 PaddingW=19 Value=3  Output FromTensor=h
+        Scale FromTensor=x ToTensor=i  Output FromTensor=i)";
+    const Plan plan = plan_for(text, platform);
+    CHECK(count_steps(plan, "; planar") == std::ssize(plan.program.inference));
+    check_against_reference(text, platform);
+}
+
+PLATFORM_TEST("images with few channels stay planar", check_planar)
 
 TEST_CASE("no pixel is computed that nothing reads")
 {

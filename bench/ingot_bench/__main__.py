@@ -13,7 +13,7 @@ def main() -> None:
         "suite",
         nargs="?",
         default="networks",
-        choices=["networks", "small", "examples", "int16", "quantized", "balance"],
+        choices=["networks", "small", "examples", "int16", "quantized", "layers", "balance"],
     )
     parser.add_argument("names", nargs="*", help="the cases to run, if not the usual ones")
     parser.add_argument("--platform", default="native")
@@ -37,7 +37,7 @@ def main() -> None:
             f"Limits on {threads} thread(s): {limit.float_gflops:.0f} GFLOP/s, "
             f"{limit.int8_gops:.0f} int8 GOP/s, {limit.read_gbps:.1f} GB/s"
         )
-    module = options.suite if options.suite in ("quantized", "balance") else "networks"
+    module = options.suite if options.suite in ("quantized", "layers", "balance") else "networks"
     importlib.import_module("." + module, __package__).run(options)
 
 

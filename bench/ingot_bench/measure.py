@@ -44,7 +44,7 @@ def alternate(
     bests: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, run in contenders.items():
-            time.sleep(0.1)
+            time.sleep(burst * 2 / 3)
             end = time.perf_counter() + burst
             times = [seconds_for(run)]
             while time.perf_counter() < end:

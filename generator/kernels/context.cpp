@@ -54,25 +54,27 @@ Int KernelContext::copy_param(NodeId id, std::string_view suffix)
     return offset;
 }
 
-Chain KernelContext::chain(const std::vector<Fused> &layers)
+Chain KernelContext::chain(const std::vector<Fused> &layers, Int plane)
 {
     Chain chain;
     for (const Fused &fused : layers) {
         const Node &node = graph[fused.node];
         const std::string next_operand = fmt::format("at, {}", chain.operands.size());
+        const std::string constants = fmt::format("{}, {}", next_operand, plane);
+        const Int image_rows = plane > 0 ? 1 : node.shape.pixels();
         match(
             node.operation,
             [&](const op::Activation &layer) { chain.calls.push_back(activation_call("tile_", layer)); },
             [&](const op::Arithmetic &layer) {
                 const bool by_image = schedule.tensors[*fused.operand].shape != node.shape;
-                chain.calls.push_back(
-                    {arithmetic_function("tile_", layer.kind, fused.reversed),
-                     fmt::format("{}, {}", next_operand, by_image ? node.shape.pixels() : 0)});
+                chain.calls.push_back({arithmetic_function("tile_", layer.kind, fused.reversed),
+                                       fmt::format("{}, {}, {}", next_operand, by_image ? image_rows : 0,
+                                                   by_image ? plane : 0)});
                 chain.operands.push_back({fused.operand});
                 chain.by_image |= by_image;
             },
             [&](const op::PRelu &) {
-                chain.calls.push_back({"tile_prelu", next_operand});
+                chain.calls.push_back({"tile_prelu", constants});
                 chain.operands.push_back({std::nullopt, copy_param(fused.node, "Slopes")});
             },
             [&](const auto & /*BatchNorm or Scale*/) {
@@ -84,7 +86,7 @@ Chain KernelContext::chain(const std::vector<Fused> &layers)
                              {"channels", channels},
                              {"scales", scales},
                              {"shifts", shifts}});
-                chain.calls.push_back({"tile_affine", next_operand});
+                chain.calls.push_back({"tile_affine", constants});
                 chain.operands.insert(chain.operands.end(), {{std::nullopt, scales}, {std::nullopt, shifts}});
             });
     }

@@ -52,7 +52,8 @@ struct KernelContext {
     /// Has NetCreate copy a float field to the constants, and returns its offset there.
     Int copy_param(NodeId id, std::string_view suffix);
 
-    Chain chain(const std::vector<Fused> &layers);
+    /// `plane` is the pixels of a channel, if the tiles lie in a planar image and keep to one channel.
+    Chain chain(const std::vector<Fused> &layers, Int plane = 0);
 
     /// An `affine_chain` of templates/affine.h.
     std::string affine_chain(const std::vector<NodeId> &layers) const;

@@ -19,4 +19,18 @@ Launch plan_resample(KernelContext &context, const Step &step, const op::Resampl
 /// Tiles that copy rows of `channels` floats through a chain.
 TileSet elementwise_tiles(const KernelContext &context, const Chain &chain, Int rows, Int channels);
 
+// The same layers on planar images.
+Launch plan_planar_elementwise(KernelContext &context, const Step &step);
+Launch plan_planar_conv(KernelContext &context, const Step &step, const op::Conv &conv);
+Launch plan_planar_pool(KernelContext &context, const Step &step, const op::Pooling &pool);
+Launch plan_planar_resample(KernelContext &context, const Step &step, const op::Resample &layer);
+
+std::string pool_text(const op::Pooling &pool, const Shape &in, const Shape &out);
+
+/// `y`, `x`, `padded_height` and `padded_width`.
+std::vector<Field> pool_window_fields(const op::Pooling &pool, const Shape &in, const Shape &out);
+
+/// A `tap_table` of templates/taps.h, for inputs and channels that lie so many floats apart.
+std::string tap_table(const op::Taps &taps, Int step, Int channel_step);
+
 } // namespace ingot

@@ -84,22 +84,6 @@ std::vector<Axis> simplify(std::vector<Axis> axes)
     return merged;
 }
 
-std::string tap_table(const op::Taps &taps, Int step)
-{
-    std::vector<size_t> starts = {0};
-    std::vector<std::string> entries;
-    for (const std::vector<op::Tap> &output : taps) {
-        for (const op::Tap &tap : output)
-            entries.push_back(
-                fmt::format("{{{}, {}}}", tap.index * step + tap.channel,
-                            tap.weight == 1 ? "1" : float_literal(static_cast<float>(tap.weight))));
-        starts.push_back(entries.size());
-    }
-    entries.resize(std::max<size_t>(entries.size(), 1), "{0, 0}");
-    return fmt::format("{{{}, (const int32_t[]){{{}}}, (const tap[]){{{}}}}}", taps.size(),
-                       fmt::join(starts, ", "), fmt::join(entries, ", "));
-}
-
 } // namespace
 
 Launch plan_remap(KernelContext &context, const Step &step)
@@ -150,6 +134,22 @@ Launch plan_remap(KernelContext &context, const Step &step)
     return launch;
 }
 
+std::string tap_table(const op::Taps &taps, Int step, Int channel_step)
+{
+    std::vector<size_t> starts = {0};
+    std::vector<std::string> entries;
+    for (const std::vector<op::Tap> &output : taps) {
+        for (const op::Tap &tap : output)
+            entries.push_back(
+                fmt::format("{{{}, {}}}", tap.index * step + tap.channel * channel_step,
+                            tap.weight == 1 ? "1" : float_literal(static_cast<float>(tap.weight))));
+        starts.push_back(entries.size());
+    }
+    entries.resize(std::max<size_t>(entries.size(), 1), "{0, 0}");
+    return fmt::format("{{{}, (const int32_t[]){{{}}}, (const tap[]){{{}}}}}", taps.size(),
+                       fmt::join(starts, ", "), fmt::join(entries, ", "));
+}
+
 Launch plan_resample(KernelContext &context, const Step &step, const op::Resample &layer)
 {
     const Tensor &source = context.source(step);
@@ -162,8 +162,8 @@ Launch plan_resample(KernelContext &context, const Step &step, const op::Resampl
         {{"source", View{step.sources[0]}},
          {"result", View{step.result}},
          {"operands", chain.operands},
-         {"y", tap_table(layer.y, source.shape.width() * source.stride)},
-         {"x", tap_table(layer.x, source.stride)},
+         {"y", tap_table(layer.y, source.shape.width() * source.stride, 1)},
+         {"x", tap_table(layer.x, source.stride, 1)},
          {"input_pixels", source.shape.pixels()},
          {"channels", out.channels()},
          {"fill", float_literal(layer.fill)},

@@ -65,6 +65,20 @@ Launch plan_softmax(KernelContext &context, const Step &step, const op::Softmax 
     return launch;
 }
 
+std::string pool_text(const op::Pooling &pool, const Shape &in, const Shape &out)
+{
+    return fmt::format("{}x{} {} pooling, {} -> {}", pool.y.size, pool.x.size,
+                       pool.maximum ? "maximum" : "average", in.text(), out.text());
+}
+
+std::vector<Field> pool_window_fields(const op::Pooling &pool, const Shape &in, const Shape &out)
+{
+    return {{"y", axis_initializer(pool.y, in.height(), out.height())},
+            {"x", axis_initializer(pool.x, in.width(), out.width())},
+            {"padded_height", pool.count_padding ? in.height() + pool.y.before + pool.y.after : 0},
+            {"padded_width", pool.count_padding ? in.width() + pool.x.before + pool.x.after : 0}};
+}
+
 Launch plan_pool(KernelContext &context, const Step &step, const op::Pooling &pool)
 {
     const Shape &in = context.source(step).shape;
@@ -72,23 +86,19 @@ Launch plan_pool(KernelContext &context, const Step &step, const op::Pooling &po
     const Chain chain = context.chain(step.after);
     const Int width = context.target.registers / 4 * context.target.lanes;
     const Int taps = out.pixels() * context.vectors(out.channels()) * pool.y.size * pool.x.size;
-    return {"pool",
-            fmt::format("{}x{} {} pooling, {} -> {}", pool.y.size, pool.x.size,
-                        pool.maximum ? "maximum" : "average", in.text(), out.text()),
-            {{"source", View{step.sources[0]}},
-             {"result", View{step.result}},
-             {"operands", chain.operands},
-             {"y", axis_initializer(pool.y, in.height(), out.height())},
-             {"x", axis_initializer(pool.x, in.width(), out.width())},
-             {"channels", out.channels()},
-             {"padded_height", pool.count_padding ? in.height() + pool.y.before + pool.y.after : 0},
-             {"padded_width", pool.count_padding ? in.width() + pool.x.before + pool.x.after : 0},
-             {"tiles", chain.tiles({pool.maximum ? "pool_max_fill" : "pool_average_fill"}, {1}, width,
-                                   out.channels())}},
-            divide(context, {.units = out.height(),
-                             .panels = out.height() > 1 ? 1 : ceil_div(out.channels(), width),
-                             .cycles = stream_cycles(context.source(step)) + real(taps),
-                             .can_merge_images = true})};
+    Launch launch{"pool", pool_text(pool, in, out), pool_window_fields(pool, in, out)};
+    launch.fields.insert(launch.fields.end(),
+                         {{"source", View{step.sources[0]}},
+                          {"result", View{step.result}},
+                          {"operands", chain.operands},
+                          {"channels", out.channels()},
+                          {"tiles", chain.tiles({pool.maximum ? "pool_max_fill" : "pool_average_fill"}, {1},
+                                                width, out.channels())}});
+    launch.grid = divide(context, {.units = out.height(),
+                                   .panels = out.height() > 1 ? 1 : ceil_div(out.channels(), width),
+                                   .cycles = stream_cycles(context.source(step)) + real(taps),
+                                   .can_merge_images = true});
+    return launch;
 }
 
 } // namespace ingot

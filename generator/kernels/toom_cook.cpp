@@ -77,7 +77,7 @@ std::vector<double> spread(const std::vector<double> &values, Int phase, Int str
 std::optional<FastAxis> toom_cook(const op::Window &window, Int outputs)
 {
     const Int inputs = (outputs - 1) * window.stride + window.size;
-    if (window.dilation > 1 || inputs > most_transform_rows ||
+    if ((window.dilation > 1 && window.stride > 1) || inputs > most_transform_rows ||
         outputs + ceil_div(window.size, window.stride) - 2 > std::ssize(finite_points))
         return std::nullopt;
     FastAxis axis{{}, {}, Matrix(outputs)};

@@ -31,8 +31,12 @@ public:
                               (0.7 + 0.04 * real(y_.points() + x_.points())));
     }
 
-    /// The finishing tile holds a line of a cell.
-    bool fits_registers() const { return x_.outputs() * products_.tile().vectors <= most_tile_vectors; }
+    /// The finishing tile holds a line of a cell, and dilated cells spread too far to be staged.
+    bool is_possible() const
+    {
+        return x_.outputs() * products_.tile().vectors <= most_tile_vectors &&
+               (staging_ == Staging::None || p_.conv.y.dilation * p_.conv.x.dilation == 1);
+    }
 
     Launch plan() const
     {
@@ -47,13 +51,14 @@ public:
         const Int weights = products_.reserve_weights(context_);
         pack(biases, weights);
 
-        const Int last_width = (p_.out.width() - 1) % x_.outputs() + 1;
-        launch.fields.insert(
-            launch.fields.end(),
-            {{"in.y", axis_initializer(p_.conv.y, p_.in.height(), p_.out.height())},
-             {"result", View{step_.result}},
-             {"operands", chain.operands},
-             {"tiles", chain.tiles({"elementwise_fill"}, {x_.outputs(), last_width}, width, outputs)}});
+        const std::vector<Int> heights =
+            p_.conv.x.dilation > 1 ? std::vector<Int>{1}
+                                   : std::vector{x_.outputs(), (p_.out.width() - 1) % x_.outputs() + 1};
+        launch.fields.insert(launch.fields.end(),
+                             {{"in.y", axis_initializer(p_.conv.y, p_.in.height(), p_.out.height())},
+                              {"result", View{step_.result}},
+                              {"operands", chain.operands},
+                              {"tiles", chain.tiles({"elementwise_fill"}, heights, width, outputs)}});
         if (p_.scaled)
             launch.fields.push_back({"points.scaled", scaled_initializer(context_, step_, p_, "inputs")});
         add_axes(launch.fields, false);
@@ -63,8 +68,14 @@ public:
     }
 
 private:
-    Int cells_down() const { return ceil_div(p_.out.height(), y_.outputs()); }
-    Int cells_across() const { return ceil_div(p_.out.width(), x_.outputs()); }
+    Int cells_down() const
+    {
+        return p_.conv.y.dilation * ceil_div(p_.out.height(), y_.outputs() * p_.conv.y.dilation);
+    }
+    Int cells_across() const
+    {
+        return p_.conv.x.dilation * ceil_div(p_.out.width(), x_.outputs() * p_.conv.x.dilation);
+    }
     Int cells() const { return cells_down() * cells_across(); }
     Int points() const { return y_.points() * x_.points(); }
     Int input_floats() const { return round_up(p_.in.channels(), lanes_); }
@@ -96,7 +107,8 @@ private:
     Chain chain_with_bias(Int biases) const
     {
         Chain chain = context_.chain(step_.after);
-        chain.calls.insert(chain.calls.begin(), {"tile_bias", fmt::format("at, {}", chain.operands.size())});
+        chain.calls.insert(chain.calls.begin(),
+                           {"tile_bias", fmt::format("at, {}, 0", chain.operands.size())});
         chain.operands.push_back({std::nullopt, biases});
         return chain;
     }
@@ -147,7 +159,7 @@ private:
             "spare",
             std::max(y_.points() * ((x_.inputs() + (p_.scaled ? x_.points() : 0)) * input_floats() + lanes_),
                      y_.outputs() * (x_.points() + x_.outputs()) * products_.panel_channels()));
-        launch.reserve_scratch("zeros", x_.inputs() * pixel_stride + lanes_);
+        launch.reserve_scratch("zeros", x_.inputs() * p_.conv.x.dilation * pixel_stride + lanes_);
     }
 
     KernelContext &context_;
@@ -184,7 +196,7 @@ std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &s
     for (const FastAxis &y : axis_candidates(problem.conv.y, problem.out.height(), int16))
         for (const FastAxis &x : xs)
             if (const Winograd way(context, step, problem, y, x);
-                y.outputs() * x.outputs() > 1 && way.fits_registers())
+                y.outputs() * x.outputs() > 1 && way.is_possible())
                 candidates.push_back({way.cost(), [way] { return way.plan(); }});
     return candidates;
 }

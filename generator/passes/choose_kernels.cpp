@@ -12,20 +12,26 @@ namespace {
 Launch choose_kernel(KernelContext &context, const Step &step)
 {
     if (step.kind == Step::Kind::Elementwise)
-        return plan_elementwise(context, step);
+        return step.by_planes ? plan_planar_elementwise(context, step) : plan_elementwise(context, step);
     if (step.kind == Step::Kind::Transpose)
         return plan_remap(context, step);
     if (step.kind == Step::Kind::Round)
         return plan_round(context, step);
     return match(
         context.graph[step.node].operation,
-        [&](const op::Conv &conv) { return plan_conv(context, step, conv); },
+        [&](const op::Conv &conv) {
+            return (step.by_planes ? plan_planar_conv : plan_conv)(context, step, conv);
+        },
         [&](const op::FullyConnected &) { return plan_fully_connected(context, step); },
         [&](const op::QuantizedLinear &layer) { return plan_quantized(context, step, layer); },
         [&](const op::Hadamard &layer) { return plan_hadamard(context, step, layer); },
-        [&](const op::Pooling &pool) { return plan_pool(context, step, pool); },
+        [&](const op::Pooling &pool) {
+            return (step.by_planes ? plan_planar_pool : plan_pool)(context, step, pool);
+        },
         [&](const op::Softmax &layer) { return plan_softmax(context, step, layer); },
-        [&](const op::Resample &layer) { return plan_resample(context, step, layer); },
+        [&](const op::Resample &layer) {
+            return (step.by_planes ? plan_planar_resample : plan_resample)(context, step, layer);
+        },
         [&](const auto &) { return plan_remap(context, step); });
 }
 

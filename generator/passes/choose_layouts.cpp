@@ -7,8 +7,8 @@ namespace {
 
 class LayoutChooser {
 public:
-    LayoutChooser(const Graph &graph, std::vector<Tensor> tensors)
-        : graph_(graph), result_{std::move(tensors)}
+    LayoutChooser(const Graph &graph, std::vector<Tensor> tensors, Int lanes)
+        : graph_(graph), lanes_(lanes), result_{std::move(tensors)}
     {
         for (NodeId id = 0; id < graph.nodes.size(); id++)
             if (graph[id].is<op::Input, op::Constant>()) {
@@ -21,7 +21,8 @@ public:
 
     void add(Step step)
     {
-        const Layout layout = layout_for(step);
+        step.by_planes = suits_planes(step);
+        const Layout layout = step.by_planes ? Layout::Planar : layout_for(step);
         if (!reads_any_layout(step))
             for (TensorId &source : step.sources)
                 source =
@@ -50,19 +51,53 @@ private:
                (concat != nullptr && concat->axis > 0);
     }
 
+    bool reads_only_planar(const Step &step) const
+    {
+        return std::ranges::all_of(step.reads(), [&](TensorId id) {
+            return result_.tensors[id].layout == Layout::Planar ||
+                   (id != step.sources[0] && result_.tensors[id].shape.pixels() == 1);
+        });
+    }
+
+    /// Only a step that treats all channels alike can take a planar image as one row.
+    bool tells_channels_apart(const Step &step) const
+    {
+        return std::ranges::any_of(step.after, [&](const Fused &fused) {
+            return graph_[fused.node].is<op::BatchNorm, op::Scale, op::PRelu>() ||
+                   (fused.operand && result_.tensors[*fused.operand].shape != graph_[step.node].shape);
+        });
+    }
+
+    /// Vectors along a line are better where the channels would leave most lanes empty, or where the lines
+    /// are long and planar already.
+    bool suits_planes(const Step &step) const
+    {
+        constexpr Int most_stride = 8;
+        const Node &node = graph_[step.node];
+        const Shape &in = result_.tensors[step.sources[0]].shape;
+        const bool planar = reads_only_planar(step), few = 4 * node.shape.channels() <= lanes_;
+        const auto suits = [&](Int line) {
+            return (few && line >= lanes_) || (planar && line >= 2 * lanes_);
+        };
+        if (step.kind == Step::Kind::Elementwise)
+            return planar && tells_channels_apart(step) && suits(in.pixels());
+        if (const auto *pool = std::get_if<op::Pooling>(&node.operation))
+            return pool->global ? planar && suits(in.pixels())
+                                : pool->x.stride <= most_stride && suits(node.shape.width());
+        if (const auto *conv = std::get_if<op::Conv>(&node.operation))
+            return few && conv->x.stride <= most_stride && suits(node.shape.width()) &&
+                   (planar || in.channels() < lanes_ || conv->y.size * conv->x.size > 4);
+        return node.is<op::Resample>() && suits(few ? node.shape.width() : in.width());
+    }
+
     Layout layout_for(const Step &step) const
     {
         const Node &node = graph_[step.node];
         const Tensor &source = result_.tensors[step.sources[0]];
-        const auto planar = [&](TensorId id) { return result_.tensors[id].layout == Layout::Planar; };
-        const bool all_planar = std::ranges::all_of(step.reads(), planar);
+        const bool all_planar = reads_only_planar(step);
         bool keep_planar = node.is<op::Slice, op::Expand, op::Concat>() && all_planar;
         if (step.kind == Step::Kind::Elementwise) {
-            // Only a step that treats all channels alike can take an image as one row.
-            keep_planar = all_planar && std::ranges::none_of(step.after, [&](const Fused &fused) {
-                              return graph_[fused.node].is<op::BatchNorm, op::Scale, op::PRelu>() ||
-                                     (fused.operand && result_.tensors[*fused.operand].shape != node.shape);
-                          });
+            keep_planar = all_planar && !tells_channels_apart(step);
         } else if (const auto *transpose = std::get_if<op::Transpose>(&node.operation)) {
             // Where it can, the axis that is consecutive stays so.
             keep_planar = transpose->order[0] != (all_planar ? source.shape.rank() - 1 : 0);
@@ -87,15 +122,16 @@ private:
     }
 
     const Graph &graph_;
+    Int lanes_;
     Schedule result_;
     std::map<TensorId, TensorId> converted_;
 };
 
 } // namespace
 
-Schedule choose_layouts(const Graph &graph, Schedule schedule)
+Schedule choose_layouts(const Graph &graph, Schedule schedule, const Target &target)
 {
-    LayoutChooser chooser(graph, std::move(schedule.tensors));
+    LayoutChooser chooser(graph, std::move(schedule.tensors), target.lanes);
     for (const Step &step : schedule.steps)
         chooser.add(step);
     return chooser.finish();

@@ -16,7 +16,7 @@ std::optional<op::Window> line_window(const Graph &graph, const Schedule &schedu
     const Shape &in = schedule.tensors[step.sources[0]].shape, &out = schedule.tensors[step.result].shape;
     std::vector<TensorId> used = step.reads();
     used.push_back(step.result);
-    if (step.kind != Step::Kind::Layer || out.rank() != 3 ||
+    if (step.kind != Step::Kind::Layer || step.by_planes || out.rank() != 3 ||
         std::min(out.height(), out.width()) < least_side || std::ranges::any_of(used, [&](TensorId id) {
             return schedule.tensors[schedule.owner(id)].argument.has_value();
         }))

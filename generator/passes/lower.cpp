@@ -75,6 +75,21 @@ void lower_conv_transpose(Graph &graph, Node &node, const op::ConvTranspose &lay
     node.operation = interleave;
 }
 
+/// A large window whose places overlap pools down and then along, which takes fewer taps.
+void separate_pooling(Graph &graph, Node &node, const op::Pooling &pool)
+{
+    constexpr Int taps_for_a_pass = 8;
+    if (pool.global ||
+        pool.y.size * pool.x.size <= (pool.y.size + taps_for_a_pass) * pool.x.stride + pool.x.size)
+        return;
+    const Shape in = graph.input_of(node).shape;
+    op::Pooling down = pool, along = pool;
+    down.x = along.y = {};
+    node.inputs = {
+        append_part(graph, node, down, node.inputs[0], {{in.channels(), node.shape.height(), in.width()}})};
+    node.operation = along;
+}
+
 NodeId lower_node(Graph &graph, Node node)
 {
     expand_inputs(graph, node);
@@ -82,6 +97,7 @@ NodeId lower_node(Graph &graph, Node node)
     match(
         op::Operation(node.operation),
         [&](const op::ConvTranspose &layer) { lower_conv_transpose(graph, node, layer); },
+        [&](const op::Pooling &pool) { separate_pooling(graph, node, pool); },
         [&](const op::Resize &resize) {
             node.operation = op::Resample{resize_taps(resize, resize.y, in.height()),
                                           resize_taps(resize, resize.x, in.width())};

@@ -18,7 +18,7 @@ Graph simplify(Graph graph);
 Schedule fuse(const Graph &graph);
 
 /// Picks each tensor's layout, and adds the steps that convert between layouts.
-Schedule choose_layouts(const Graph &graph, Schedule schedule);
+Schedule choose_layouts(const Graph &graph, Schedule schedule, const Target &target);
 
 /// Adds the steps that round the inputs of quantized layers. Layers on one input share those, and
 /// run in one parallel pass.

@@ -54,6 +54,7 @@ struct Step {
     std::vector<Fused> after;
     std::vector<NodeId> served; ///< the quantized layers whose inputs a Round step prepares
     Int first_index = 0;        ///< where a Concat step puts its one source, on its axis
+    bool by_planes = false;     ///< it takes a kernel for planar images
     bool by_lines = false;      ///< it is in a pipeline, so a strip is one line
     bool joined = false;        ///< it runs in one parallel pass with the next step
 

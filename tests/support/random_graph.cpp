@@ -36,7 +36,7 @@ private:
     {
         return random_.pick({1, 2, 3, 4, 7, 8, 12, 15, 16, 17, 24, 32, 33, 48, 64, 65, 80, 96, 130});
     }
-    Int side() { return random_.one_in(6) ? 1 : random_.between(2, 23); }
+    Int side() { return random_.one_in(6) ? 1 : random_.between(2, random_.one_in(5) ? 75 : 23); }
     size_t recent()
     {
         return random_.one_in(4) ? random_.between(0, std::ssize(shapes_) - 1) : shapes_.size() - 1;

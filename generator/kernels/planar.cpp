@@ -1,0 +1,197 @@
+// Plans the kernels for planar images, templates/planar_*.h.
+
+#include "kernels/conv_problem.h"
+#include "kernels/kernels.h"
+#include "kernels/machine.h"
+
+namespace ingot {
+namespace {
+
+constexpr double line_cycles = 50; ///< to begin and finish one
+
+/// A launch with `source` and `out`, a planar_output. It has tiles if it needs them, or `always`.
+Launch planar_launch(KernelContext &context, const Step &step, const std::string &kernel,
+                     const std::string &summary, const Shape &out, bool always)
+{
+    Launch launch{kernel,
+                  summary + "; planar",
+                  {{"source", View{step.sources[0]}},
+                   {"out.result", View{step.result}},
+                   {"out.channels", out.channels()},
+                   {"out.height", out.height()},
+                   {"out.width", out.width()}}};
+    if (always || !step.after.empty()) {
+        const Chain chain = context.chain(step.after, out.pixels());
+        launch.fields.insert(launch.fields.end(),
+                             {{"out.operands", chain.operands},
+                              {"out.tiles", elementwise_tiles(context, chain, 1, out.width())}});
+    }
+    return launch;
+}
+
+Grid divide_lines(const KernelContext &context, const Shape &out, Int vectors_in_line)
+{
+    const Int lines = out.channels() * out.height();
+    return divide(context, {.units = lines,
+                            .cycles = real(lines) * (line_cycles + real(vectors_in_line)),
+                            .can_merge_images = true});
+}
+
+/// Whole vectors that hold each phase of a padded line, and what `outputs` outputs read of it.
+Int phase_floats(const op::Window &x, Int inputs, Int outputs, Int lanes)
+{
+    return round_up(ceil_div(std::max(x.before + inputs, x.reach(outputs)), x.stride), lanes);
+}
+
+/// The `piece`s of templates/planar_resample.h that give one vector. A tap's index is its place in the
+/// sum of lines, or -1 for the fill. Each piece takes from every lane one tap that lies in its reach.
+std::vector<std::string> vector_pieces(op::Taps taps, Int lanes, Int last_offset)
+{
+    std::vector<std::string> pieces;
+    taps.resize(lanes);
+    for (;;) {
+        Int offset = std::numeric_limits<Int>::max();
+        for (const std::vector<op::Tap> &lane : taps)
+            offset = lane.empty() ? offset : std::min(offset, lane.front().index);
+        if (offset == std::numeric_limits<Int>::max())
+            return pieces;
+        offset = std::min(offset, last_offset);
+        std::vector<Int> indices;
+        std::vector<std::string> weights;
+        for (std::vector<op::Tap> &lane : taps) {
+            const bool reached = !lane.empty() && lane.front().index < (offset < 0 ? 0 : offset + lanes);
+            const double weight = reached ? lane.front().weight : 1;
+            indices.push_back(reached ? lane.front().index - offset : -1);
+            weights.push_back(weight == 1 ? "1" : float_literal(static_cast<float>(weight)));
+            lane.erase(lane.begin(), lane.begin() + (reached ? 1 : 0));
+        }
+        const bool is_all = pieces.empty() && std::ranges::count(weights, "1") == lanes &&
+                            std::ranges::all_of(taps, &std::vector<op::Tap>::empty);
+        pieces.push_back(fmt::format("{{{}, {:d}, {{{}}}, {{{}}}}}", offset, is_all, fmt::join(indices, ", "),
+                                     fmt::join(weights, ", ")));
+    }
+}
+
+} // namespace
+
+Launch plan_planar_elementwise(KernelContext &context, const Step &step)
+{
+    const Shape &shape = context.result(step).shape;
+    Launch launch = planar_launch(context, step, "planar_elementwise", "elementwise pass of " + shape.text(),
+                                  {{shape.channels(), 1, shape.pixels()}}, true);
+    launch.grid =
+        divide(context, {.units = shape.channels(),
+                         .panels = ceil_div(shape.pixels(), 4096),
+                         .cycles = real(context.vectors(shape.elements()) * (5 + std::ssize(step.after))),
+                         .can_merge_images = true});
+    return launch;
+}
+
+Launch plan_planar_pool(KernelContext &context, const Step &step, const op::Pooling &pool)
+{
+    const Shape &in = context.source(step).shape, &out = context.result(step).shape;
+    const Int lanes = context.target.lanes, outputs = round_up(out.width(), lanes);
+    const Int phase = pool.global ? 0 : phase_floats(pool.x, in.width(), outputs, lanes);
+    Launch launch = planar_launch(context, step, "planar_pool", pool_text(pool, in, out), out, false);
+    std::ranges::move(pool_window_fields(pool, in, out), std::back_inserter(launch.fields));
+    launch.fields.insert(launch.fields.end(), {{"maximum", pool.maximum ? 1 : 0}, {"phase_floats", phase}});
+    if (!pool.global) {
+        launch.scratch_floats = pool.x.stride * (phase + 1);
+        launch.reserve_scratch("phases", pool.x.stride * phase);
+        launch.reserve_scratch("shares", outputs);
+        launch.reserve_scratch("offsets", floats_per_pointer * pool.x.size);
+    }
+    launch.reserve_scratch("spare", outputs);
+    launch.grid = divide_lines(context, out,
+                               pool.y.size * context.vectors(in.width()) + (3 + pool.x.size) * phase / lanes);
+    return launch;
+}
+
+Launch plan_planar_resample(KernelContext &context, const Step &step, const op::Resample &layer)
+{
+    const Shape &in = context.source(step).shape, &out = context.result(step).shape;
+    const Int lanes = context.target.lanes, pitch = round_up(in.width(), lanes);
+    Int planes = 1;
+    for (const std::vector<op::Tap> &taps : layer.x)
+        planes = std::max(planes, taps.empty() ? 1 : taps.front().channel / out.channels() + 1);
+    op::Taps along = layer.x;
+    for (std::vector<op::Tap> &taps : along) {
+        for (op::Tap &tap : taps)
+            tap.index += tap.channel / out.channels() * pitch;
+        if (taps.empty())
+            taps.push_back({-1});
+    }
+    std::vector<size_t> starts = {0};
+    std::vector<std::string> pieces;
+    for (Int x = 0; x < out.width(); x += lanes) {
+        const op::Taps taps(along.begin() + x, along.begin() + std::min(x + lanes, out.width()));
+        std::ranges::move(
+            vector_pieces(taps, lanes, (planes - 1) * pitch + std::max<Int>(0, in.width() - lanes)),
+            std::back_inserter(pieces));
+        starts.push_back(pieces.size());
+    }
+
+    Launch launch = planar_launch(context, step, "planar_resample",
+                                  fmt::format("resampling, {} -> {}", in.text(), out.text()), out, false);
+    launch.fields.insert(launch.fields.end(),
+                         {{"y", tap_table(layer.y, in.width(), in.pixels())},
+                          {"in_width", in.width()},
+                          {"in_pixels", in.pixels()},
+                          {"planes", planes},
+                          {"plane_step", out.channels() * in.pixels()},
+                          {"starts", fmt::format("(const int32_t[]){{{}}}", fmt::join(starts, ", "))},
+                          {"pieces", fmt::format("(const piece[]){{{}}}", fmt::join(pieces, ", "))},
+                          {"fill", float_literal(layer.fill)}});
+    launch.scratch_floats = planes * pitch;
+    launch.reserve_scratch("spare", out.width());
+    launch.grid = divide_lines(context, out, 2 * (planes * pitch / lanes + std::ssize(pieces)));
+    return launch;
+}
+
+Launch plan_planar_conv(KernelContext &context, const Step &step, const op::Conv &conv)
+{
+    const ConvProblem p{conv, context.source(step).shape, context.result(step).shape};
+    const Int lanes = context.target.lanes, outputs = p.group_outputs(), inputs = p.group_inputs();
+    const Int most_vectors = std::min<Int>(8, (context.target.registers - outputs - 1) / (outputs + 1));
+    const Int tile = lanes * even_piece(context.vectors(p.out.width()), most_vectors);
+    const Int line = round_up(p.out.width(), tile), phase = phase_floats(conv.x, p.in.width(), line, lanes);
+
+    Launch launch = planar_launch(context, step, "planar_conv", p.text(), p.out, true);
+    if (!step.before.empty()) {
+        const Chain chain = context.chain(step.before, p.in.pixels());
+        launch.fields.insert(launch.fields.end(),
+                             {{"before_operands", chain.operands},
+                              {"before", elementwise_tiles(context, chain, 1, p.in.width())}});
+    }
+    const Panels panels{conv.groups, outputs, outputs, p.depth()};
+    const Field layout = panels.reserve(context);
+    pack_filters(context, step, p, layout, panels, {conv.x.size, inputs * conv.x.size, 1});
+    launch.fields.insert(
+        launch.fields.end(),
+        {{"y", axis_initializer(conv.y, p.in.height(), p.out.height())},
+         {"x", axis_initializer(conv.x, p.in.width(), p.out.width())},
+         {"group_inputs", inputs},
+         layout,
+         {"line_floats", line},
+         {"phase_floats", phase},
+         {"multiply", Specialized{"planar_multiply", fmt::format("{}, {}", outputs, tile)}}});
+    launch.flops = 2 * real(p.out.elements()) * real(p.depth());
+
+    const Int staged_floats = inputs * conv.x.stride * phase; // for a line of the input
+    const Int room = context.target.caches.l2 / 2 / float_bytes / staged_floats;
+    launch.grid = divide(context, {.units = p.out.height(),
+                                   .panels = conv.groups,
+                                   .cycles = real(p.out.height() * conv.groups * line / lanes) *
+                                             real(p.depth() * (outputs + 1) + 8 * inputs) / 2,
+                                   .most_units = std::max(2 * conv.y.extent(), room) / conv.y.stride + 1,
+                                   .halo_bytes = real(conv.y.extent() * staged_floats * float_bytes)});
+    launch.scratch_floats = conv.x.stride * (phase + 1);
+    launch.reserve_scratch("staged",
+                           staged_floats *
+                               conv.y.reach(ceil_div(p.out.height(), std::ranges::min(launch.grid.strips))));
+    launch.reserve_scratch("offsets", floats_per_pointer * p.depth());
+    launch.reserve_scratch("lines", outputs * line);
+    return launch;
+}
+
+} // namespace ingot
