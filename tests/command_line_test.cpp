@@ -1,6 +1,7 @@
 #include "support/system.h"
 
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
 namespace ingot::test {
 namespace {
@@ -43,6 +44,30 @@ TEST_CASE("a write that fails leaves the earlier files")
               .status == 1);
     CHECK(cases_in(folder.path).size() == 1);
     CHECK(slurp(folder / "Edges.h") == "earlier");
+}
+
+TEST_CASE("input past a limit is refused within a second and 400 MB")
+{
+    const TemporaryFolder folder;
+    const std::string start = "Config Prefix=P Input ToTensor=t0 Shape=3x9x9\n";
+    std::string chain = start;
+    for (Int i = 0; i < 200'000; i++)
+        chain += fmt::format("Scale FromTensor=t{} ToTensor=t{}\n", i, i + 1);
+    const std::vector<std::pair<std::string, std::string>> cases = {
+        {"/dev/zero", "limit of 64 MiB"},
+        {folder.write("long", chain), "100000"},
+        {folder.write(
+             "wide", start + "Resize FromTensor=t0 ToTensor=y Height=9 Width=2000000000 Output FromTensor=y"),
+         "1048576"},
+        {folder.write("large",
+                      start + "Expand FromTensor=t0 ToTensor=y Shape=99999x99999x3x9x9 Output FromTensor=y"),
+         "2^36"}};
+    for (const auto &[path, limit] : cases) {
+        const Finished finished = run({"sh", "-c", "ulimit -v 400000; ulimit -t 1; exec \"$@\"", "sh",
+                                       INGOT_PROGRAM, "compile", path, folder / "out"});
+        CHECK(finished.status == 1);
+        CHECK_MESSAGE(finished.err.find(limit) != std::string::npos, finished.err);
+    }
 }
 
 TEST_CASE("version prints the version") { CHECK(must_run({INGOT_PROGRAM, "version"}) == INGOT_VERSION "\n"); }

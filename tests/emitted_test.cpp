@@ -8,11 +8,13 @@
 namespace ingot::test {
 namespace {
 
-/// Has every kernel, and enough work for several threads.
+/// Has most float kernels, and enough work for several threads.
 const std::string network_text = R"(
 Config Prefix=Net
 Input ToTensor=x Channels=3 Height=40 Width=37
-Conv FromTensor=x ToTensor=a ToChannels=40 FilterH=5 FilterW=5 StrideH=2 StrideW=2 PaddingH=2 PaddingW=2
+Pad FromTensor=x ToTensor=p PaddingW=1
+Pooling FromTensor=p ToTensor=q Kind=Max FilterH=1 FilterW=3
+Conv FromTensor=q ToTensor=a ToChannels=40 FilterH=5 FilterW=5 StrideH=2 StrideW=2 PaddingH=2 PaddingW=2
 BatchNorm FromTensor=a ToTensor=b
 Activation FromTensor=b ToTensor=c Kind=SiLU
 Conv FromTensor=c ToTensor=d ToChannels=40 FilterH=3 FilterW=3 PaddingH=1 PaddingW=1 Groups=20
@@ -22,7 +24,8 @@ Concat FromTensor1=e FromTensor2=c ToTensor=f
 BatchNorm FromTensor=f ToTensor=g
 Activation FromTensor=g ToTensor=h Kind=GELU
 Pooling FromTensor=h ToTensor=i Kind=Max3x3Stride2
-Softmax FromTensor=i ToTensor=j
+Conv FromTensor=i ToTensor=k ToChannels=192 FilterH=1 FilterW=1
+Softmax FromTensor=k ToTensor=j
 FullyConnected FromTensor=j ToTensor=y ToChannels=21
 Output FromTensor=y
 )";

@@ -2,7 +2,8 @@
  *
  * It runs on several numbers of threads and insists on the same bits. Every buffer lies against a
  * page that may not be touched, first at its end and then at its start, and inputs are read-only.
- * Each Engine first sees inputs that are not numbers, which must leave no trace. */
+ * Each Engine first sees inputs that are not numbers, which must leave no trace, and in a batch no
+ * trace in other images. All this happens on a stack as small as musl's. */
 #define _DEFAULT_SOURCE 1
 #include "glue.h"
 
@@ -42,8 +43,22 @@ static void *guarded(size_t bytes, int at_end, const char *path)
     return buffer;
 }
 
-int main(int argc, char **argv)
+/* An input whose first image is not a number, or room for an output. */
+static void *with_first_image_poisoned(const float *good, size_t bytes, ptrdiff_t batch, int is_input)
 {
+    char *buffer = guarded(bytes, 1, NULL);
+    const size_t image = bytes / (size_t)batch;
+
+    if (is_input)
+        memcpy(buffer + image, (const char *)good + image, bytes - image);
+    return buffer;
+}
+
+static int argc;
+
+static void *drive(void *arguments)
+{
+    char **argv = arguments;
     const ptrdiff_t batch = atol(argv[2]), threads[] = {1, 2, 7, 37};
     const int count = (argc - 3) / 3;
     float *tensors[MOST_TENSORS], *poisoned[MOST_TENSORS], *first[MOST_TENSORS];
@@ -60,17 +75,18 @@ int main(int argc, char **argv)
             const size_t bytes = 4 * (size_t)atol(words[2]);
 
             tensors[i] = guarded(bytes, round != 1, words[0][0] == 'r' ? words[1] : NULL);
-            poisoned[i] = guarded(bytes, 1, NULL);
+            poisoned[i] = with_first_image_poisoned(tensors[i], bytes, batch, words[0][0] == 'r');
         }
         INFER(engine, batch, poisoned);
         INFER(engine, batch, tensors);
         for (int i = 0; i < count; i++) {
             char **words = argv + 3 + 3 * i;
-            const size_t bytes = 4 * (size_t)atol(words[2]);
+            const size_t bytes = 4 * (size_t)atol(words[2]), image = bytes / (size_t)batch;
 
             if (round == 0)
                 first[i] = tensors[i];
             require(memcmp(first[i], tensors[i], bytes) == 0, "the number of threads changes the result");
+            require(memcmp((char *)poisoned[i] + image, (char *)tensors[i] + image, bytes - image) == 0, "one image reaches another");
             if (round == 0 && words[0][0] == 'w') {
                 FILE *file = fopen(words[1], "wb");
                 require(file && fwrite(tensors[i], 1, bytes, file) == bytes && fclose(file) == 0, "cannot write");
@@ -79,5 +95,16 @@ int main(int argc, char **argv)
         API(EngineDestroy)(engine);
         API(NetDestroy)(net);
     }
+    return NULL;
+}
+
+int main(int count, char **argv)
+{
+    pthread_attr_t small;
+    pthread_t thread;
+
+    argc = count;
+    require(!pthread_attr_init(&small) && !pthread_attr_setstacksize(&small, 128 << 10) &&
+                !pthread_create(&thread, &small, drive, argv) && !pthread_join(thread, NULL), "cannot start a thread");
     return 0;
 }

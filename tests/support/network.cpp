@@ -97,7 +97,7 @@ Tensors Network::run(const std::string &params, const Tensors &inputs, Int batch
     return outputs;
 }
 
-void check_close(const Tensors &got, const Tensors &expected, double tolerance)
+std::string difference(const Tensors &got, const Tensors &expected, double tolerance)
 {
     REQUIRE(got.size() == expected.size());
     for (const auto &[name, wanted] : expected) {
@@ -106,14 +106,18 @@ void check_close(const Tensors &got, const Tensors &expected, double tolerance)
         float largest = 0;
         for (const float value : wanted)
             largest = std::max(largest, std::abs(value));
-        size_t i = 0;
-        while (i < values.size() && std::abs(values[i] - wanted[i]) <= tolerance * largest)
-            i++;
-        const std::string fault = i == values.size() ? ""
-                                                     : fmt::format("{}[{}] is {}, not {}; the largest is {}",
-                                                                   name, i, values[i], wanted[i], largest);
-        CHECK_MESSAGE(fault.empty(), fault);
+        for (size_t i = 0; i < values.size(); i++)
+            if (!(std::abs(values[i] - wanted[i]) <= tolerance * largest))
+                return fmt::format("{}[{}] is {}, not {}; the largest is {}", name, i, values[i], wanted[i],
+                                   largest);
     }
+    return "";
+}
+
+void check_close(const Tensors &got, const Tensors &expected, double tolerance)
+{
+    const std::string fault = difference(got, expected, tolerance);
+    CHECK_MESSAGE(fault.empty(), fault);
 }
 
 } // namespace ingot::test

@@ -39,7 +39,10 @@ private:
     std::vector<std::string> compiler_;
 };
 
-/// Fails the test unless max |got - expected| <= tolerance * max |expected| in each tensor.
+/// Empty if max |got - expected| <= tolerance * max |expected| in each tensor.
+std::string difference(const Tensors &got, const Tensors &expected, double tolerance);
+
+/// Fails the test if there is a difference.
 void check_close(const Tensors &got, const Tensors &expected, double tolerance = 1e-4);
 
 /// A test case for each platform, so that they can run side by side. avx512zen has all the kernels of

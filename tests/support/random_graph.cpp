@@ -16,6 +16,8 @@ public:
         text_ = "Config Prefix=Drawn";
         if (random.one_in(3))
             text_ += fmt::format(" MaxBatch={}", random.pick({1, 2, 3, 7, 13}));
+        if (random.one_in(6))
+            text_ += " Precision=Int16";
         // Small caches bring out strips and chunks on small tensors.
         if (random.one_in(2))
             text_ +=
@@ -134,7 +136,7 @@ private:
                                random_.pick<std::string>({"No", "Yes"}));
         case 8:
             return fmt::format("QuantizedLinear ToChannels={} {}", random_.pick({7, 32, 48, 64, 256}),
-                               random_format_keys(random_.pick(formats()), random_, false));
+                               random_format_keys(random_.pick(formats()), random_, random_.one_in(3)));
         case 9:
             return "ConvTranspose " + conv_keys(in.channels()) +
                    fmt::format(" OutputPaddingW={}", random_.between(0, 2));

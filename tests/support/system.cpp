@@ -9,8 +9,9 @@ namespace ingot::test {
 std::string must_run(const std::vector<std::string> &command)
 {
     const Finished finished = run(command);
-    REQUIRE_MESSAGE(finished.status == 0,
-                    fmt::format("{}\n{}{}", fmt::join(command, " "), finished.out, finished.err));
+    if (finished.status != 0)
+        throw std::runtime_error(fmt::format("{} ended with {}\n{}{}", fmt::join(command, " "),
+                                             finished.status, finished.out, finished.err));
     return finished.out;
 }
 

@@ -10,7 +10,7 @@ namespace fs = std::filesystem;
 
 inline const fs::path root = INGOT_ROOT;
 
-/// Runs a program. The test fails unless it exits with 0. Returns its standard output.
+/// Runs a program. It throws unless that exits with 0. Returns its standard output.
 std::string must_run(const std::vector<std::string> &command);
 
 std::string slurp(const fs::path &path);
