@@ -62,7 +62,8 @@ Caches host_caches()
 #else
     Caches caches;
 #endif
-    caches.l3 /= std::max<Int>(1, sysconf(_SC_NPROCESSORS_CONF));
+    // A virtual machine with a few cores reports the L3 of the whole package, most of which is out of reach.
+    caches.l3 = std::min(caches.l3 / std::max<Int>(1, sysconf(_SC_NPROCESSORS_CONF)), 16 * mib);
     return caches;
 }
 

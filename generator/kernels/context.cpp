@@ -1,5 +1,6 @@
 #include "kernels/context.h"
 
+#include "kernels/machine.h"
 #include "support/overloaded.h"
 
 namespace ingot {
@@ -28,6 +29,13 @@ TileSet Chain::tiles(const TileCall &fill, std::vector<Int> heights, Int channel
     set.calls.insert(set.calls.begin(),
                      {fill.function, fill.arguments.empty() ? "at, work" : "at, work, " + fill.arguments});
     return set;
+}
+
+double KernelContext::weight_bytes_per_cycle() const
+{
+    constexpr Int most_growth = 4; // of transformed filters
+    return most_growth * interface.params_bytes < target.caches.l3 ? machine::l3_bytes_per_cycle
+                                                                   : machine::memory_bytes_per_cycle;
 }
 
 Int KernelContext::reserve_constants(Int floats)

@@ -41,6 +41,9 @@ struct KernelContext {
     Int vectors(Int floats) const { return ceil_div(floats, target.lanes); }
     Int param(NodeId id, std::string_view suffix) const { return interface.field(graph[id], suffix).offset; }
 
+    /// Weights come from L3 if those of the whole network stay there, and otherwise from memory.
+    double weight_bytes_per_cycle() const;
+
     /// Returns an offset in the constants. They lie in the order of use, so that a layer that
     /// prefetches past its own weights meets those of the next.
     Int reserve_constants(Int floats);

@@ -40,7 +40,7 @@ public:
         const double staging = p_.scaled                     ? p_.scaled->cycles()
                                : staging_ == Staging::Floats ? 2 * real(p_.in.channels()) / real(lanes_)
                                                              : 0;
-        return machine::overlap(product_cycles(), weight_bytes() / machine::memory_bytes_per_cycle) +
+        return machine::overlap(product_cycles(), weight_bytes() / context_.weight_bytes_per_cycle()) +
                staged * staging + 2 * real(context_.vectors(p_.out.elements())) +
                context_.byte_price * weight_bytes();
     }

@@ -188,10 +188,10 @@ DenseTile choose_dense_tile(const Target &target, Int pixels, Int channels,
             return real(tall) * step(pixels / tiles + 1, width) +
                    real(tiles - tall) * step(pixels / tiles, width);
         };
-        // Panels of one width need fewer functions, and divide better among threads.
+        // Panels of one width need fewer functions, and divide better among threads. One tile cannot divide.
         const double cycles =
             (real(all_vectors / vectors) * column(vectors) + column(all_vectors % vectors)) *
-            (all_vectors % vectors == 0 ? 1 : 1.02);
+            (all_vectors % vectors == 0 ? 1 : 1.02) * (tiles == 1 && vectors == all_vectors ? 1.05 : 1);
         if (cycles < best.cycles)
             best = {ceil_div(pixels, tiles), vectors, cycles};
     }

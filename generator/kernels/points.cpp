@@ -5,7 +5,8 @@
 namespace ingot {
 
 PointProducts::PointProducts(const KernelContext &context, const Size &size)
-    : target_(&context.target), byte_price_(context.byte_price), size_(size),
+    : target_(&context.target), byte_price_(context.byte_price),
+      weight_rate_(context.weight_bytes_per_cycle()), size_(size),
       tile_(choose_dense_tile(context.target, size.line, size.outputs, size.scaled))
 {
     // Points stay in L2. Weights that are too large to stay with them come again for each strip, which
@@ -33,8 +34,7 @@ double PointProducts::cycles() const
 double PointProducts::cost(double transform_cycles) const
 {
     const double again = weights_stay() ? 0 : real(ceil_div(tiles(), most_tiles_) - 1);
-    const double weights =
-        real(weight_bytes()) * (1 / machine::memory_bytes_per_cycle + again / machine::l3_bytes_per_cycle);
+    const double weights = real(weight_bytes()) * (1 / weight_rate_ + again / machine::l3_bytes_per_cycle);
     const double fullness =
         real(std::min(most_tiles_, tiles()) * tile_.rows * cell_bytes()) / real(target_->caches.l2);
     return machine::overlap(cycles(), weights) + transform_cycles * (0.6 + std::clamp(fullness, 0.4, 1.1)) +

@@ -56,7 +56,7 @@ private:
     Int phased_tier(const Grid &grid, double input_cycles, double output_cycles) const;
 
     const Target *target_;
-    double byte_price_;
+    double byte_price_, weight_rate_;
     Size size_;
     DenseTile tile_;
     Int most_tiles_ = 0; ///< in a strip

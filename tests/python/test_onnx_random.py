@@ -66,6 +66,15 @@ def draw_node(r, shape, other):
     )
 
 
+def window_sticks_out(shape, attributes):
+    """ONNX then defines no output, but ONNX Runtime gives one."""
+    kernel = [] if attributes.get("ceil_mode") else attributes.get("kernel_shape", [])
+    return any(
+        k > size + sum(attributes["pads"][i :: len(kernel)])
+        for i, (k, size) in enumerate(zip(kernel, shape[2:], strict=False))
+    )
+
+
 def draw_model(seed, path):
     """Draws nodes freely, and keeps those that ONNX Runtime can run."""
     r = random.Random(seed)
@@ -80,6 +89,8 @@ def draw_model(seed, path):
     while len(nodes) < 7:
         first, name = list(shapes)[-1], f"t{len(nodes)}"
         op, more, attributes = draw_node(r, shapes[first], r.choice(list(shapes)))
+        if window_sticks_out(shapes[first], attributes):
+            continue
         inputs = [item if isinstance(item, str) else f"{name}_{i}" for i, item in enumerate(more)]
         added = {key: item for key, item in zip(inputs, more, strict=True) if not isinstance(item, str)}
         node = make_node(op, [first, *inputs], [name], **attributes)
