@@ -69,4 +69,12 @@ BlockLayout block_layout(const Format &format, Int inputs, Int group_size)
     return layout;
 }
 
+std::vector<int32_t> plain_group_index(Int inputs, Int group_size)
+{
+    std::vector<int32_t> groups(inputs);
+    for (Int k = 0; k < inputs; k++)
+        groups[k] = static_cast<int32_t>(k / group_size);
+    return groups;
+}
+
 } // namespace ingot

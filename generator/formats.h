@@ -47,4 +47,7 @@ struct BlockLayout : Blocking {
 /// `group_size` is the number of inputs where there are no groups.
 BlockLayout block_layout(const Format &format, Int inputs, Int group_size);
 
+/// GPTQ's GroupIndex with no act-order.
+std::vector<int32_t> plain_group_index(Int inputs, Int group_size);
+
 } // namespace ingot

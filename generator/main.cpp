@@ -2,7 +2,6 @@
 #include "commands/commands.h"
 #include "examples/examples.h"
 #include "language/syntax.h"
-#include "support/text.h"
 
 #include <CLI/CLI.hpp>
 
@@ -68,13 +67,14 @@ private:
         return app;
     }
 
-    CLI::App *with_platform(CLI::App *app)
+    CLI::App *with_platform(CLI::App *app, bool of_network = true)
     {
         app->add_option("--platform", request_.platform,
-                        fmt::format("One of {}; or CPUs, best first, with commas between",
-                                    fmt::join(platform_names(), ", ")));
-        app->add_option("--precision", request_.precision, "Overrides the graph's Precision")
-            ->transform(CLI::IsMember({"float32", "int16"}, CLI::ignore_case));
+                        fmt::format("One of {}{}", fmt::join(platform_names(), ", "),
+                                    of_network ? "; or CPUs, best first, with commas between" : ""));
+        if (of_network)
+            app->add_option("--precision", request_.precision, "Overrides the graph's Precision")
+                ->transform(CLI::IsMember({"float32", "int16"}, CLI::ignore_case));
         return app;
     }
 
@@ -120,13 +120,13 @@ private:
         app->add_option("--threads", request_.threads, "How many threads compute")
             ->check(CLI::Range(1, 65536))
             ->capture_default_str();
-        return with_platform(app);
+        return app;
     }
 
     CLI::App *running_command(const char *name, const char *description, const char *example,
                               Outcome (*action)(const Request &))
     {
-        CLI::App *app = with_threads(model_command(name, description, example, action));
+        CLI::App *app = with_platform(with_threads(model_command(name, description, example, action)));
         app->add_option("--input", request_.inputs, "NAME=FILE.npy; may be repeated")
             ->allow_extra_args(false);
         return app;
@@ -159,8 +159,10 @@ private:
                 ->excludes("--input");
             app->add_flag("--json", request_.json, "Print JSON");
         }
-        with_threads(command("limits", "Measure this machine's arithmetic and memory limits, as JSON",
-                             "--threads 2", [this] { return limits_command(request_); }));
+        with_platform(
+            with_threads(command("limits", "Measure this machine's arithmetic and memory limits, as JSON",
+                                 "--threads 2", [this] { return limits_command(request_); })),
+            false);
     }
 
     void add_text_commands()

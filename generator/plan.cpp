@@ -106,4 +106,14 @@ std::vector<std::string> fused_names(const Graph &graph, const Step &step)
     return names;
 }
 
+std::string describe_step(const Plan &plan, size_t index)
+{
+    const Step &step = plan.schedule.steps[index];
+    const Node &node = plan.graph[step.node];
+    const std::vector<std::string> fused = fused_names(plan.graph, step);
+    return fmt::format("{} ({}:{}): {}.{}", node.name, plan.graph.file, node.where.line,
+                       plan.program.inference[index].summary,
+                       fused.empty() ? "" : fmt::format(" Fused with {}.", fmt::join(fused, ", ")));
+}
+
 } // namespace ingot

@@ -45,4 +45,7 @@ Int scratch_bytes(const std::vector<Launch> &launches);
 /// The layers that a step computes besides its own, in order.
 std::vector<std::string> fused_names(const Graph &graph, const Step &step);
 
+/// A step's name, line, algorithm and fused layers, as sentences.
+std::string describe_step(const Plan &plan, size_t index);
+
 } // namespace ingot

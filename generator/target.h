@@ -32,7 +32,7 @@ Int row_stride(Int channels, const Target &target);
 /// Best first.
 const std::vector<Target> &targets();
 
-/// The targets' names, NN-512's name for avx512, and "native".
+/// The names of the CPU and GPU targets, NN-512's name for avx512, and "native".
 std::vector<std::string> platform_names();
 
 /// The row for `platform`, or for the graph's own if that is empty, with the caches to tile for.

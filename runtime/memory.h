@@ -1,4 +1,4 @@
-/* Where a Net or an Engine gets its memory, and the error strings that the API returns. */
+/* Where a Net or an Engine gets its memory. */
 #pragma once
 
 #include "runtime/base.h"
@@ -37,19 +37,6 @@ static void *allocate_aligned(uint64_t bytes)
 
 /* Inlined, it makes GCC warn of freeing the caller's memory, on a path that cannot be taken. */
 static NO_INLINE void release_aligned(void *memory) { free(memory); }
-
-/* Returns "function: cause" for the caller to free. Null would mean success and no other pointer
- * may be freed, so a process that cannot find these few bytes even after our clean-up ends. */
-static char *error_message(const char *function, const char *cause)
-{
-    const size_t size = strlen(function) + strlen(cause) + 3;
-    char *message = malloc(size);
-
-    if (!message)
-        abort();
-    snprintf(message, size, "%s: %s", function, cause);
-    return message;
-}
 
 #endif
 

@@ -21,7 +21,7 @@ install_packages() {
 
 cores() { getconf _NPROCESSORS_ONLN; }
 
-# Builds the named targets in build/. Further arguments go to CMake's configure step.
+# Builds the named target in build/. Further arguments go to CMake's configure step.
 build_target() {
     install_packages g++ make cmake libfmt-dev libcli11-dev nlohmann-json3-dev libonnx-dev libprotobuf-dev protobuf-compiler
     cmake -S "$root" -B "$build" "${@:2}" >/dev/null

@@ -60,13 +60,14 @@ INLINE vf32 row_squares(const scale_work *w, ptrdiff_t channels, const float *pr
 /* What scales each of up to LANES rows to `norm`, given a first try at their squares. */
 INLINE vf32 row_factors(const scale_work *w, ptrdiff_t channels, vf32 squares, float norm)
 {
-    const vf32 prescale = safe_prescale(squares);
+    const vf32 prescale = safe_prescale(squares), change = vf32_abs(vf32_sub(prescale, vf32_splat(1)));
     float prescales[LANES], unusual;
 
-    vf32_store_first(&unusual, vf32_max_across(vf32_abs(vf32_sub(prescale, vf32_splat(1)))), 1);
+    vf32_store_first(&unusual, vf32_max_across(change), 1);
     if (unusual != 0) {
         vf32_store(prescales, prescale);
-        squares = row_squares(w, channels, prescales);
+        /* The other rows keep their first try, so that their bits do not depend on their neighbours. */
+        squares = vf32_if_less(change, vf32_splat(0.5f), squares, row_squares(w, channels, prescales));
     }
     return norm_factor(norm, squares, prescale);
 }

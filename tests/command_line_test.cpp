@@ -46,6 +46,23 @@ TEST_CASE("a write that fails leaves the earlier files")
     CHECK(slurp(folder / "Edges.h") == "earlier");
 }
 
+TEST_CASE("no command replaces what it reads, a link or a device")
+{
+    const TemporaryFolder folder;
+    const std::string graph =
+        folder.write("N.graph", "Config Prefix=N Input ToTensor=x Channels=64\n"
+                                "FullyConnected FromTensor=x ToTensor=y ToChannels=32 Output FromTensor=y");
+    fs::create_symlink(folder.write("N.params", ""), folder / "link");
+    must_run({INGOT_PROGRAM, "random-params", graph, folder / "link"});
+    CHECK(fs::is_symlink(folder / "link"));
+    CHECK(must_run({INGOT_PROGRAM, "random-params", graph, "/dev/stdout"}) == slurp(folder / "N.params"));
+    check_refused({"quantize", graph, folder.path, "--params", folder / "N.params", "--format", "Q4_0"},
+                  "would replace");
+    check_refused({"random-params", graph, graph}, "would replace");
+    CHECK(fs::file_size(folder / "N.params") == 4 * 65 * 32);
+    check_refused({"compile", folder.write("features.onnx", ""), folder.path}, "--prefix");
+}
+
 TEST_CASE("input past a limit is refused within a second and 400 MB")
 {
     const TemporaryFolder folder;

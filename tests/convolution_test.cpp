@@ -77,6 +77,21 @@ TEST_CASE("crossed products")
     check_against_reference(text, "avx512zen", {}, 1e-5);
 }
 
+TEST_CASE("pixels of zeros leave the bits of crossed products as they are")
+{
+    const Network network(
+        "Config Prefix=Case Input ToTensor=x Shape=256x14x14\n"
+        "Conv FromTensor=x ToTensor=y ToChannels=384 FilterH=1 FilterW=1 Output FromTensor=y",
+        "avx512zen");
+    const Plan &plan = network.plan;
+    Random random(1);
+    const std::string params = random_params(plan.graph, plan.interface, random);
+    Tensors inputs = random_inputs(plan.graph, random, 1);
+    for (size_t i = 0; i < inputs["x"].size(); i++)
+        inputs["x"][i] *= i % 196 % 37 == 5 ? 0 : 1;
+    check_close(network.run(params, inputs), evaluate({plan.graph, plan.interface, params}, inputs), 1e-5);
+}
+
 TEST_CASE("crossed products do not depend on the units of channels, filters or pixels")
 {
     constexpr Int channels = 256, pixels = 21, outputs = 192;
@@ -240,6 +255,15 @@ void check_planar(const std::string &platform)
 }
 
 PLATFORM_TEST("images with few channels stay planar", check_planar)
+
+TEST_CASE("lines too long for the cache, and strong reductions, do not stay planar")
+{
+    const Plan plan =
+        plan_for(R"(Config Prefix=Case Input ToTensor=x Shape=32x1x480000  Input ToTensor=w Shape=1x1x65536
+        Conv FromTensor=x ToTensor=y ToChannels=1 FilterH=1 FilterW=7  Output FromTensor=y
+        Resize FromTensor=w ToTensor=z Mode=Cubic Antialias=Yes Height=1 Width=64  Output FromTensor=z)");
+    CHECK(count_steps(plan, "; planar") == 0);
+}
 
 TEST_CASE("no pixel is computed that nothing reads")
 {

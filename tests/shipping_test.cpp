@@ -21,7 +21,7 @@ public:
     void write_graph(const std::string &slope) const
     {
         write_file(source / "first.graph",
-                   "# Prefix=Not\nConfig\n  Prefix=First\nInput ToTensor=x Channels=1 Output FromTensor=y\n"
+                   "# Prefix=Not\nConfig\n  Prefix = First\nInput ToTensor=x Channels=1 Output FromTensor=y\n"
                    "Activation FromTensor=x ToTensor=y Kind=ReLU Param=" +
                        slope + "\n");
     }

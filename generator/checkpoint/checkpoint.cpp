@@ -184,8 +184,6 @@ Model import_checkpoint(const LoadOptions &options)
     const Checkpoint checkpoint = open_checkpoint(options.path);
     Importer importer(checkpoint);
     in_file(options.path, [&] {
-        if (!options.params.empty() || !options.shapes.empty())
-            fail("--params and --shape are not for a checkpoint");
         if (options.mlp.has_value() != options.layers.empty())
             fail("choose either layers with --layer NAME, or an MLP with --mlp BLOCK; `ingot list` shows the "
                  "layers");

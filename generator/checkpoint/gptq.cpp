@@ -117,7 +117,7 @@ Int group_size_of(const Settings &settings, Int inputs, Int groups)
 std::string group_index(const StoredTensor *stored, Int inputs, Int group_size)
 {
     if (stored == nullptr)
-        return plain_group_index(inputs, group_size);
+        return to_bytes(plain_group_index(inputs, group_size));
     std::vector<Int> members(ceil_div(inputs, group_size));
     for (const uint32_t group : from_bytes<uint32_t>(stored->bytes))
         if (group >= members.size() || ++members[group] > group_size)

@@ -1,8 +1,8 @@
 #include "checkpoint/json.h"
 
 #include "checkpoint/bounds.h"
-#include "checkpoint/file_kind.h"
 #include "checkpoint/tensors.h"
+#include "import/file_kind.h"
 #include "support/text.h"
 
 #include <charconv>

@@ -1,6 +1,5 @@
 #include "checkpoint/layer.h"
 
-#include "graph/limits.h"
 #include "support/bytes.h"
 #include "support/text.h"
 
@@ -22,14 +21,6 @@ FieldReader floats_or(const StoredTensor *tensor, Int count, float fallback)
         return constant_floats(count, fallback);
     tensor->expect_floats({count});
     return [tensor] { return tensor->float32(); };
-}
-
-std::string plain_group_index(Int inputs, Int group_size)
-{
-    std::vector<int32_t> groups;
-    for (Int k = 0; k < inputs; k++)
-        groups.push_back(static_cast<int32_t>(k / group_size));
-    return to_bytes(groups);
 }
 
 Stage quantized_stage(const Format &format, Int inputs, Int outputs, const StoredTensor *bias)

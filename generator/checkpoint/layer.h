@@ -32,9 +32,6 @@ FieldReader constant_floats(Int count, float value);
 /// A vector of any float type, or `fallback` throughout if there is no tensor.
 FieldReader floats_or(const StoredTensor *tensor, Int count, float fallback);
 
-/// The GroupIndex field of a GPTQ layer without act-order.
-std::string plain_group_index(Int inputs, Int group_size);
-
 /// A QuantizedLinear with only its biases. Fails unless the sizes suit the format.
 Stage quantized_stage(const Format &format, Int inputs, Int outputs, const StoredTensor *bias);
 

@@ -1,12 +1,11 @@
 #include "checkpoint/tensors.h"
 
 #include "checkpoint/bounds.h"
-#include "checkpoint/file_kind.h"
 #include "graph/limits.h"
+#include "import/file_kind.h"
 #include "support/bytes.h"
 #include "support/text.h"
 
-#include <bit>
 #include <fmt/ranges.h>
 
 namespace ingot {
@@ -40,7 +39,7 @@ std::string StoredTensor::float32() const
     const bool half = type == "F16";
     std::vector<float> values;
     for (const uint16_t value : from_bytes<uint16_t>(bytes))
-        values.push_back(half ? half_to_float(value) : std::bit_cast<float>(uint32_t{value} << 16));
+        values.push_back(half ? half_to_float(value) : bfloat_to_float(value));
     return to_bytes(values);
 }
 

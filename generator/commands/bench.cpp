@@ -1,5 +1,6 @@
 #include "commands/arrays.h"
 
+#include "host/limits.h"
 #include "host/network.h"
 
 #include <nlohmann/json.hpp>

@@ -43,7 +43,7 @@ public:
 
     Outcome run() const
     {
-        const Plan plan = plan_model(loaded_.model, request_, "native");
+        const Plan &plan = part_that_runs(plan_);
         const double tolerance = request_.tolerance.value_or(default_tolerance(plan));
         const auto strays = [&](const Error &error) { return error.size > tolerance; };
         const std::vector<Error> errors = compare({}, given_);
@@ -146,7 +146,8 @@ private:
     const Request &request_;
     ModelWithInputs loaded_;
     Tensors given_;
-    bool against_float32_ = part_that_runs(plan_model(loaded_.model, request_, "native")).program.int16;
+    Plan plan_ = plan_model(loaded_.model, request_, "native");
+    bool against_float32_ = part_that_runs(plan_).program.int16;
 };
 
 } // namespace

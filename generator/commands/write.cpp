@@ -3,9 +3,9 @@
 #include "commands/commands.h"
 
 #include "emit/emit.h"
-#include "language/parse.h"
 #include "reference/reference.h"
 #include "report/explain.h"
+#include "support/text.h"
 
 namespace ingot {
 namespace {
@@ -16,45 +16,25 @@ Model with_params(Model model)
     return model;
 }
 
-void write_model(Model model, const std::string &folder)
+void refuse_to_replace_sources(const std::filesystem::path &path, const Request &request)
+{
+    std::error_code absent;
+    for (const std::string &source : {request.load.path, request.load.params})
+        if (std::filesystem::equivalent(path, source, absent))
+            fail("this would replace {}, which it reads; write somewhere else", printable(source));
+}
+
+void write_model(Model model, const Request &request)
 {
     const std::string prefix = graph_of(model).config.prefix;
     std::vector<OutputFile> files = {{prefix + ".graph", model.source.text}};
     files.push_back({prefix + ".params", std::move(*model.params)});
-    write_files(folder, files);
+    for (const OutputFile &file : files)
+        refuse_to_replace_sources(std::filesystem::path(request.destination) / file.name, request);
+    write_files(request.destination, files);
 }
 
 } // namespace
-
-void require_params(const Model &model)
-{
-    if (!model.params)
-        fail("a graph has no weights of its own; give them with --params FILE");
-}
-
-const Plan &part_that_runs(const Plan &plan)
-{
-    for (const Plan *part : candidates(plan))
-        if (!part->target.gpu && part->target.runs_here())
-            return *part;
-    return plan;
-}
-
-Plan plan_graph(Graph graph, const Request &request, const std::string &platform)
-{
-    if (!request.precision.empty())
-        graph.config.int16 = request.precision == "int16";
-    return make_plan(std::move(graph), request.platform.empty() ? platform : request.platform);
-}
-
-Plan plan_model(const Model &model, const Request &request, const std::string &platform)
-{
-    try {
-        return plan_graph(parse(model.source), request, platform);
-    } catch (const UserError &error) {
-        throw located(error, model.source);
-    }
-}
 
 Outcome compile_command(const Request &request)
 {
@@ -69,14 +49,14 @@ Outcome compile_command(const Request &request)
 
 Outcome import_command(const Request &request)
 {
-    write_model(with_params(load_model(request.load)), request.destination);
+    write_model(with_params(load_model(request.load)), request);
     return {};
 }
 
 Outcome quantize_command(const Request &request)
 {
     Quantized result = quantize(with_params(load_model(request.load)), request.quantize);
-    write_model(std::move(result.model), request.destination);
+    write_model(std::move(result.model), request);
     return {result.report};
 }
 
@@ -92,6 +72,7 @@ Outcome explain_command(const Request &request)
 Outcome random_params_command(const Request &request)
 {
     const Graph graph = graph_of(load_model(request.load));
+    refuse_to_replace_sources(request.destination, request);
     Random random(1);
     write_file(request.destination, random_params(graph, describe_interface(graph), random));
     return {};

@@ -50,16 +50,6 @@ public:
     }
 
 private:
-    std::string describe(size_t index) const
-    {
-        const Step &step = plan_.schedule.steps[index];
-        const Node &node = plan_.graph[step.node];
-        const std::vector<std::string> fused = fused_names(plan_.graph, step);
-        return fmt::format("{} ({}:{}): {}.{}", node.name, plan_.graph.file, node.where.line,
-                           plan_.program.inference[index].summary,
-                           fused.empty() ? "" : fmt::format(" Fused with {}.", fmt::join(fused, ", ")));
-    }
-
     std::string view(const View &view) const
     {
         if (!view.tensor)
@@ -125,7 +115,7 @@ private:
         std::vector<std::string> steps;
         for (size_t i = 0; i < launches.size(); i++)
             steps.push_back(write_launch(launches[i], name + std::to_string(i),
-                                         launches[i].summary.empty() ? "" : describe(i),
+                                         launches[i].summary.empty() ? "" : describe_step(plan_, i),
                                          launches[i].grid.phased_tier == 0 ? 0 : plan_.arena.shared.at(i)));
         steps.emplace_back("NULL");
         out_.open(fmt::format("static const step *const {}_steps[] = {{", name));

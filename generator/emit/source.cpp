@@ -10,7 +10,7 @@ std::string emit_runtime(Library &library)
 {
     using fmt::arg;
     std::string common;
-    for (const char *file : {"memory", "clock", "processor", "program"})
+    for (const char *file : {"memory", "message", "clock", "processor", "program"})
         common += library.paste(fmt::format("runtime/{}.h", file));
     const std::string solo = library.paste("runtime/solo.h");
     const std::string threads = library.paste("runtime/deputy.h");
@@ -72,6 +72,7 @@ std::string emit_source(const Plan &plan)
         entry_points += entry_point("Batch", ", ptrdiff_t batch", "batch");
     for (size_t i = 0; i < plan.program.exports.size(); i++)
         entry_points += fill_skeleton("decompress.c.in", arg("P", config.prefix), arg("index", i),
+                                      arg("state", "net_state"),
                                       arg("layer", plan.graph[plan.program.exports[i].node].name));
 
     Library library;

@@ -98,8 +98,8 @@ std::string entry_points(const Plan &plan, const Backend &backend)
                           arg("pointers", fmt::to_string(fmt::join(pointers, "}, {"))));
     for (size_t i = 0; i < plan.program.inference.size(); i++)
         if (const Node &node = plan.graph[plan.program.inference[i].node]; node.is<op::QuantizedLinear>())
-            text += fill_skeleton("gpu_decompress.in", arg("P", config.prefix), arg("index", i),
-                                  arg("layer", node.name));
+            text += fill_skeleton("decompress.c.in", arg("P", config.prefix), arg("state", "gpu_net"),
+                                  arg("index", i), arg("layer", node.name));
     return text;
 }
 

@@ -151,9 +151,7 @@ private:
     std::string write_step(size_t index)
     {
         const Launch &launch = plan_.program.inference[index];
-        const Node &node = plan_.graph[launch.node];
         const std::string name = fmt::format("inference{}", index);
-        const std::vector<std::string> fused = fused_names(plan_.graph, plan_.schedule.steps[index]);
         const std::vector<std::string> launches = dispatches(launch);
         const auto *weights = find_field<std::string>(launch, "weights");
         std::vector<std::string> tensors;
@@ -161,9 +159,7 @@ private:
             if (one.tensor)
                 tensors.push_back(view(*one.tensor));
 
-        out_.comment(
-            fmt::format("{} ({}:{}): {}.{}", node.name, plan_.graph.file, node.where.line, launch.summary,
-                        fused.empty() ? "" : fmt::format(" Fused with {}.", fmt::join(fused, ", "))));
+        out_.comment(describe_step(plan_, index));
         write_list(fmt::format("view {}_tensors[]", name), tensors);
         write_list(fmt::format("dispatch {}_dispatches[]", name), launches);
         if (weights != nullptr)

@@ -77,10 +77,11 @@ BuiltCode::BuiltCode(const std::vector<OutputFile> &files)
     const fs::path cache = cache_folder();
     const fs::path entry = cache / fmt::format("{:016x}", std::hash<std::string>()(recipe));
     std::error_code ignored;
-    if (fs::exists(entry / "recipe") && MappedFile(entry / "recipe").bytes() == recipe &&
-        (library_ = load(entry / "code.so"))) {
+    if (fs::exists(entry / "recipe") && MappedFile(entry / "recipe").bytes() == recipe) {
         fs::last_write_time(entry, fs::file_time_type::clock::now(), ignored);
-        return;
+        if ((library_ = load(entry / "code.so")))
+            return;
+        fs::remove_all(entry, ignored);
     }
 
     remove_unused(cache);

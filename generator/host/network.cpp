@@ -85,19 +85,4 @@ Tensors LoadedNetwork::outputs() const
     return outputs;
 }
 
-MachineLimits measure_limits(const Target &target, Int threads)
-{
-    Library library;
-    std::string text =
-        "#define _DEFAULT_SOURCE 1\n" + library.paste(fmt::format("runtime/vector/{}.h", target.name));
-    text += library.paste(fmt::format("runtime/bytes/{}.h", target.name));
-    text += library.paste("templates/probes/limits.h");
-    const BuiltCode code({{"limits.c", text}});
-    std::array<double, 3> rates{};
-    if (const char *cause =
-            code.function<const char *(ptrdiff_t, double *)>("ingot_limits")(threads, rates.data()))
-        fail("cannot measure this machine: {}", cause);
-    return {rates[0], rates[1], rates[2]};
-}
-
 } // namespace ingot

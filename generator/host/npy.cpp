@@ -27,12 +27,8 @@ std::string_view entry(std::string_view header, std::string_view key, std::strin
     return header.substr(0, header.find_first_of(close));
 }
 
-template <class Element>
-std::vector<float> convert(std::string_view bytes)
-{
-    const std::vector<Element> values = from_bytes<Element>(bytes);
-    return {values.begin(), values.end()};
-}
+template <class Stored>
+constexpr auto convert = convert_bytes<Stored, float>;
 
 std::vector<float> convert_halves(std::string_view bytes)
 {

@@ -1,8 +1,8 @@
 #include "import/load.h"
 
 #include "checkpoint/checkpoint.h"
-#include "checkpoint/file_kind.h"
 #include "graph/limits.h"
+#include "import/file_kind.h"
 #include "language/syntax.h"
 #include "onnx/import.h"
 #include "support/mapped_file.h"
@@ -38,6 +38,16 @@ void refuse_unless(bool applies, bool given, std::string_view flag, std::string_
         fail("{} is only for {}", flag, kinds);
 }
 
+/// With the output folder on the include path, the header would take the place of one that its code needs.
+void refuse_header_name(const std::string &prefix)
+{
+    for (const char *name :
+         {"alloca", "endian", "errno", "fcntl", "features", "float", "limits", "math", "pthread", "sched",
+          "signal", "stddef", "stdint", "stdio", "stdlib", "string", "strings", "time", "unistd"})
+        if (prefix == name)
+            fail("the header {}.h would hide the C library's; choose another name with --prefix", prefix);
+}
+
 } // namespace
 
 Model load_model(const LoadOptions &options)
@@ -57,6 +67,7 @@ Model load_model(const LoadOptions &options)
                 identifier(fs::is_directory(options.path) ? fs::canonical(options.path).filename().string()
                                                           : fs::path(options.path).stem().string());
         parse_value({"--prefix", ValueType::Name}, named.prefix, {});
+        refuse_header_name(named.prefix);
         if (options.max_batch && (*options.max_batch < 1 || *options.max_batch > limits::batch))
             fail("--max-batch must be from 1 to {}", limits::batch);
         return kind == Kind::Onnx ? import_onnx(named) : import_checkpoint(named);

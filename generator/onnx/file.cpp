@@ -1,12 +1,11 @@
 #include "onnx/file.h"
 
-#include "checkpoint/file_kind.h"
+#include "import/file_kind.h"
 #include "support/bytes.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
 #include "support/text.h"
 
-#include <bit>
 #include <charconv>
 #include <onnx.pb.h>
 
@@ -45,12 +44,8 @@ fs::path external_path(const fs::path &model, const std::string &location)
     fail("the external data {} lies outside the model's folder", in_quotes(location));
 }
 
-template <class Element>
-std::vector<double> widen(std::string_view bytes)
-{
-    const std::vector<Element> values = from_bytes<Element>(bytes);
-    return {values.begin(), values.end()};
-}
+template <class Stored>
+constexpr auto widen = convert_bytes<Stored, double>;
 
 template <class Repeated>
 std::vector<double> raw_or(std::string_view bytes, std::vector<double> (*decode)(std::string_view),
@@ -83,8 +78,7 @@ std::vector<double> decode(const Proto &tensor, std::string_view raw)
     std::vector<double> values = raw_or(raw, widen<uint16_t>, tensor.int32_data());
     for (double &value : values) {
         const auto bits = static_cast<uint16_t>(static_cast<Int>(value));
-        value = tensor.data_type() == Proto::FLOAT16 ? half_to_float(bits)
-                                                     : std::bit_cast<float>(uint32_t{bits} << 16);
+        value = tensor.data_type() == Proto::FLOAT16 ? half_to_float(bits) : bfloat_to_float(bits);
     }
     return values;
 }

@@ -16,8 +16,8 @@ const std::vector<Operator> &operators()
 {
     static const std::vector<Operator> table = [] {
         std::vector<Operator> all;
-        for (const auto part :
-             {window_operators, matrix_operators, elementwise_operators, shape_operators, constant_operators})
+        for (const auto part : {window_operators, resample_operators, matrix_operators, elementwise_operators,
+                                shape_operators, constant_operators})
             std::ranges::move(part(), std::back_inserter(all));
         return all;
     }();

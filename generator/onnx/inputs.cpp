@@ -74,9 +74,9 @@ BoundInputs bind_inputs(const File &file, const LoadOptions &options, bool apart
         apply_shape_option(option, ports, symbols);
     BoundInputs bound;
     for (Port &port : ports) {
-        auto given = options.array_shapes.find(port.name);
-        given =
-            given == options.array_shapes.end() && ports.size() == 1 ? options.array_shapes.find("") : given;
+        auto given = options.array_shapes.end();
+        for (const std::string &name : {port.name, identifier(port.name), ports.size() == 1 ? "" : port.name})
+            given = given == options.array_shapes.end() ? options.array_shapes.find(name) : given;
         if (given == options.array_shapes.end() || (port.sizes && port.sizes->size() != given->second.size()))
             continue;
         Sizes sizes = given->second;

@@ -60,6 +60,7 @@ inline auto single(const std::function<Value(const Call &)> &convert)
 std::vector<Operator> window_operators();
 std::vector<Operator> matrix_operators();
 std::vector<Operator> elementwise_operators();
+std::vector<Operator> resample_operators();
 std::vector<Operator> shape_operators();
 std::vector<Operator> constant_operators();
 
@@ -74,6 +75,10 @@ Value fold(const std::vector<Value> &operands, Type type,
            const std::function<double(const std::vector<double> &)> &function);
 
 inline Value scalar_constant(double value) { return make_constant({}, Type::Float, {value}); }
+
+using Windows = std::array<op::Window, 2>;
+
+std::string padding_keys(const Windows &w);
 
 /// The graph's text for a real number. It has no infinities.
 std::string real_text(double value);

@@ -7,8 +7,8 @@ namespace {
 
 class LayoutChooser {
 public:
-    LayoutChooser(const Graph &graph, std::vector<Tensor> tensors, Int lanes)
-        : graph_(graph), lanes_(lanes), result_{std::move(tensors)}
+    LayoutChooser(const Graph &graph, std::vector<Tensor> tensors, const Target &target)
+        : graph_(graph), target_(target), result_{std::move(tensors)}
     {
         for (NodeId id = 0; id < graph.nodes.size(); id++)
             if (graph[id].is<op::Input, op::Constant>()) {
@@ -75,19 +75,24 @@ private:
         constexpr Int most_stride = 8;
         const Node &node = graph_[step.node];
         const Shape &in = result_.tensors[step.sources[0]].shape;
-        const bool planar = reads_only_planar(step), few = 4 * node.shape.channels() <= lanes_;
+        const bool planar = reads_only_planar(step), few = 4 * node.shape.channels() <= target_.lanes;
         const auto suits = [&](Int line) {
-            return (few && line >= lanes_) || (planar && line >= 2 * lanes_);
+            return (few && line >= target_.lanes) || (planar && line >= 2 * target_.lanes);
         };
         if (step.kind == Step::Kind::Elementwise)
             return planar && tells_channels_apart(step) && suits(in.pixels());
         if (const auto *pool = std::get_if<op::Pooling>(&node.operation))
             return pool->global ? planar && suits(in.pixels())
                                 : pool->x.stride <= most_stride && suits(node.shape.width());
-        if (const auto *conv = std::get_if<op::Conv>(&node.operation))
-            return few && conv->x.stride <= most_stride && suits(node.shape.width()) &&
-                   (planar || in.channels() < lanes_ || conv->y.size * conv->x.size > 4);
-        return node.is<op::Resample>() && suits(few ? node.shape.width() : in.width());
+        if (const auto *conv = std::get_if<op::Conv>(&node.operation)) {
+            const Int staged =
+                in.channels() / conv->groups * conv->y.extent() * conv->x.reach(node.shape.width());
+            return few && staged * float_bytes <= 2 * target_.caches.l2 && conv->x.stride <= most_stride &&
+                   suits(node.shape.width()) &&
+                   (planar || in.channels() < target_.lanes || conv->y.size * conv->x.size > 4);
+        }
+        return node.is<op::Resample>() && in.width() <= most_stride * node.shape.width() &&
+               suits(few ? node.shape.width() : in.width());
     }
 
     Layout layout_for(const Step &step) const
@@ -122,7 +127,7 @@ private:
     }
 
     const Graph &graph_;
-    Int lanes_;
+    const Target &target_;
     Schedule result_;
     std::map<TensorId, TensorId> converted_;
 };
@@ -131,7 +136,7 @@ private:
 
 Schedule choose_layouts(const Graph &graph, Schedule schedule, const Target &target)
 {
-    LayoutChooser chooser(graph, std::move(schedule.tensors), target.lanes);
+    LayoutChooser chooser(graph, std::move(schedule.tensors), target);
     for (const Step &step : schedule.steps)
         chooser.add(step);
     return chooser.finish();

@@ -9,7 +9,8 @@
 
 namespace ingot {
 
-double sum_over_rows(const Matrix &matrix, Progress &progress, const std::function<double(Int)> &encode_row)
+double sum_over_rows(const WeightMatrix &matrix, Progress &progress,
+                     const std::function<double(Int)> &encode_row)
 {
     constexpr Int band_rows = 32;
     std::vector<double> sums(ceil_div(matrix.outputs, band_rows));

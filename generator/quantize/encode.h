@@ -10,7 +10,7 @@
 namespace ingot {
 
 /// Row by row. They are finite, and at most the largest binary16.
-struct Matrix {
+struct WeightMatrix {
     std::vector<float> weights;
     Int inputs = 0, outputs = 0;
 
@@ -25,14 +25,15 @@ struct Encoded {
 /// The names of the GGUF formats that encode_gguf() writes.
 std::vector<std::string> gguf_encoder_names();
 
-Encoded encode_gguf(const Format &format, const Matrix &matrix, Progress &progress);
+Encoded encode_gguf(const Format &format, const WeightMatrix &matrix, Progress &progress);
 
 /// Rounds to the nearest level. The zeros are V2.
-Encoded encode_gptq(const Format &format, const Matrix &matrix, Int group_size, Progress &progress);
+Encoded encode_gptq(const Format &format, const WeightMatrix &matrix, Int group_size, Progress &progress);
 
 /// Sums `encode_row` over the rows, on all cores. One thread takes all of each 32 rows, and so all of a
 /// word of GPTQ zeros. The sum does not depend on the number of cores.
-double sum_over_rows(const Matrix &matrix, Progress &progress, const std::function<double(Int)> &encode_row);
+double sum_over_rows(const WeightMatrix &matrix, Progress &progress,
+                     const std::function<double(Int)> &encode_row);
 
 /// The nearest binary16 value.
 float as_half(float value);

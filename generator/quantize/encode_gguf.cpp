@@ -32,7 +32,7 @@ int multiple_of(float unit, float value) { return unit > 0 ? static_cast<int>(st
 float times(float unit, int multiple) { return unit * static_cast<float>(multiple); }
 
 /// Tries ggml's scale, and then others that put the extreme weight near each of `places`.
-Grid block_grid(Group group, float ggml_scale, int least, int most, std::initializer_list<float> places)
+LevelGrid block_grid(Group group, float ggml_scale, int least, int most, std::initializer_list<float> places)
 {
     BestGrid best(group);
     best.consider({as_half(ggml_scale), 0, least, most});
@@ -46,7 +46,7 @@ Grid block_grid(Group group, float ggml_scale, int least, int most, std::initial
 
 double encode_q4_0(Group weights, Block block)
 {
-    const Grid grid =
+    const LevelGrid grid =
         block_grid(weights, extreme_of(weights) / -8, -8, 7, {-8.8F, -8.4F, -8, -7.6F, -7.2F, 7});
     std::array<int, 32> codes{};
     const double error = round_to_grid(weights, grid, codes);
@@ -59,7 +59,7 @@ double encode_q4_0(Group weights, Block block)
 /// -128 is left out, as ggml's quantizer leaves it out and some of its kernels may rely on that.
 double encode_q8_0(Group weights, Block block)
 {
-    const Grid grid =
+    const LevelGrid grid =
         block_grid(weights, std::abs(extreme_of(weights)) / 127, -127, 127, {127, 126, 125, 124});
     std::array<int, 32> codes{};
     const double error = round_to_grid(weights, grid, codes);
@@ -70,7 +70,7 @@ double encode_q8_0(Group weights, Block block)
 }
 
 /// The best levels for a group of Q4_K, before the scale and base are themselves rounded.
-Grid free_grid(Group group)
+LevelGrid free_grid(Group group)
 {
     const auto [least, greatest] = range_of(group);
     BestGrid best(group);
@@ -87,7 +87,7 @@ Grid free_grid(Group group)
 
 double encode_q4_k(Group weights, Block block)
 {
-    std::array<Grid, 8> grids;
+    std::array<LevelGrid, 8> grids;
     float d = 0, e = 0;
     for (size_t s = 0; s < 8; s++) {
         grids[s] = free_grid(weights.subspan(32 * s, 32));
@@ -160,7 +160,7 @@ constexpr std::array<Encoder, 4> encoders = {
 
 std::vector<std::string> gguf_encoder_names() { return names_of(encoders); }
 
-Encoded encode_gguf(const Format &format, const Matrix &matrix, Progress &progress)
+Encoded encode_gguf(const Format &format, const WeightMatrix &matrix, Progress &progress)
 {
     const auto encode = find_named(encoders, format.name)->encode;
     const Int size = format.input_multiple, blocks = matrix.inputs / size;

@@ -1,4 +1,3 @@
-#include "checkpoint/layer.h"
 #include "quantize/encode.h"
 #include "quantize/fit.h"
 #include "support/bytes.h"
@@ -10,7 +9,7 @@ namespace {
 
 /// Its codes are GPTQ's less the zero, so that the zero is `-least`. Upstream's grid, which spans all the
 /// weights, is the first to be tried; the others clip some to make the steps finer.
-Grid gptq_grid(Group group, int most)
+LevelGrid gptq_grid(Group group, int most)
 {
     const auto [least, greatest] = range_of(group);
     const float step = (greatest - least) / static_cast<float>(most);
@@ -35,7 +34,7 @@ void put_item(std::vector<uint32_t> &words, Int first, Int stride, Int bits, Int
 
 } // namespace
 
-Encoded encode_gptq(const Format &format, const Matrix &matrix, Int group_size, Progress &progress)
+Encoded encode_gptq(const Format &format, const WeightMatrix &matrix, Int group_size, Progress &progress)
 {
     const Int inputs = matrix.inputs, outputs = matrix.outputs, bits = format.bits;
     const Int groups = ceil_div(inputs, group_size), zero_words = outputs * bits / 32;
@@ -50,7 +49,7 @@ Encoded encode_gptq(const Format &format, const Matrix &matrix, Int group_size, 
             const Group weights = matrix.row(n).subspan(first, count);
             group.assign(weights.begin(), weights.end());
             group.resize(round_up(count, 4)); // 0 is always a level, so padding changes nothing
-            const Grid grid = gptq_grid(group, static_cast<int>(format.most));
+            const LevelGrid grid = gptq_grid(group, static_cast<int>(format.most));
             sum += round_to_grid(group, grid, codes);
             scales[g * outputs + n] = float_to_half(grid.scale);
             put_item(zeros, g * zero_words, 1, bits, n, -grid.least);
@@ -59,7 +58,7 @@ Encoded encode_gptq(const Format &format, const Matrix &matrix, Int group_size, 
         }
         return sum;
     });
-    return {{{"GroupIndex", plain_group_index(inputs, group_size)},
+    return {{{"GroupIndex", to_bytes(plain_group_index(inputs, group_size))},
              {"Qweight", to_bytes(packed)},
              {"Qzeros", to_bytes(zeros)},
              {"Scales", to_bytes(scales)}},

@@ -14,7 +14,7 @@ float sum(Floats v) { return v[0] + v[1] + v[2] + v[3]; }
 
 /// Calls `use(index, codes, residuals)` for each four weights.
 template <class Use>
-[[gnu::always_inline]] inline void each_rounded(Group group, const Grid &grid, Use use)
+[[gnu::always_inline]] inline void each_rounded(Group group, const LevelGrid &grid, Use use)
 {
     constexpr float no_fraction = 0x1.8p23F; // adding this rounds to a whole number
     const float inverse = std::abs(grid.scale) > 1e-30F ? 1 / grid.scale : 0;
@@ -36,7 +36,7 @@ struct Sums {
     float code, code_code, residual, code_residual;
 };
 
-Sums sums_of(Group group, const Grid &grid)
+Sums sums_of(Group group, const LevelGrid &grid)
 {
     Floats code{}, code_code{}, residual{}, code_residual{};
     each_rounded(group, grid, [&](size_t /*index*/, Floats codes, Floats residuals) {
@@ -50,7 +50,7 @@ Sums sums_of(Group group, const Grid &grid)
 
 } // namespace
 
-double round_to_grid(Group group, const Grid &grid, std::span<int> codes)
+double round_to_grid(Group group, const LevelGrid &grid, std::span<int> codes)
 {
     double error = 0;
     each_rounded(group, grid, [&](size_t index, Floats rounded, Floats residuals) {
@@ -78,7 +78,7 @@ float extreme_of(Group group)
     return -least > greatest ? least : greatest;
 }
 
-bool BestGrid::consider(const Grid &candidate)
+bool BestGrid::consider(const LevelGrid &candidate)
 {
     Floats squares{};
     each_rounded(group_, candidate, [&](size_t /*index*/, Floats /*codes*/, Floats residuals) {
@@ -91,18 +91,18 @@ bool BestGrid::consider(const Grid &candidate)
     return true;
 }
 
-float refit_scale(Group group, const Grid &grid)
+float refit_scale(Group group, const LevelGrid &grid)
 {
     const Sums sums = sums_of(group, grid);
     return sums.code_code > 0 ? grid.scale + sums.code_residual / sums.code_code : grid.scale;
 }
 
-Grid refit_scale_and_base(Group group, const Grid &grid)
+LevelGrid refit_scale_and_base(Group group, const LevelGrid &grid)
 {
     const Sums s = sums_of(group, grid);
     const auto count = static_cast<float>(group.size());
     const float determinant = count * s.code_code - s.code * s.code;
-    Grid fitted = grid;
+    LevelGrid fitted = grid;
     if (determinant > 0) {
         fitted.scale += (count * s.code_residual - s.code * s.residual) / determinant;
         fitted.base += (s.code_code * s.residual - s.code * s.code_residual) / determinant;

@@ -11,13 +11,13 @@ namespace ingot {
 using Group = std::span<const float>;
 
 /// The levels `scale * code + base`, for codes from `least` to `most`.
-struct Grid {
+struct LevelGrid {
     float scale = 0, base = 0;
     int least = 0, most = 0;
 };
 
 /// Rounds each weight to its nearest level. Returns the squared error.
-double round_to_grid(Group group, const Grid &grid, std::span<int> codes);
+double round_to_grid(Group group, const LevelGrid &grid, std::span<int> codes);
 
 /// The weight of the greatest magnitude.
 float extreme_of(Group group);
@@ -31,9 +31,9 @@ public:
     explicit BestGrid(Group group) : group_(group) {}
 
     /// Returns whether this grid is the best so far.
-    bool consider(const Grid &candidate);
+    bool consider(const LevelGrid &candidate);
 
-    Grid grid;
+    LevelGrid grid;
 
 private:
     Group group_;
@@ -41,9 +41,9 @@ private:
 };
 
 /// The scale of least squares for the codes that `grid` gives.
-float refit_scale(Group group, const Grid &grid);
+float refit_scale(Group group, const LevelGrid &grid);
 
 /// The same for the scale and a base of at most 0.
-Grid refit_scale_and_base(Group group, const Grid &grid);
+LevelGrid refit_scale_and_base(Group group, const LevelGrid &grid);
 
 } // namespace ingot

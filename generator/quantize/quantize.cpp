@@ -1,6 +1,5 @@
 #include "quantize/quantize.h"
 
-#include "checkpoint/layer.h"
 #include "graph/limits.h"
 #include "language/tokens.h"
 #include "quantize/encode.h"
@@ -55,8 +54,8 @@ Outcome quantize_layer(const Weighted &network, const Node &node, const Format &
                        Progress &progress)
 {
     const std::string_view stored = network.bytes(node, "Weights");
-    const Matrix matrix{node.is<op::FullyConnected>() ? to_floats(stored) : dequantize(network, node),
-                        network.graph.input_of(node).shape.elements(), node.shape.channels()};
+    const WeightMatrix matrix{node.is<op::FullyConnected>() ? to_floats(stored) : dequantize(network, node),
+                              network.graph.input_of(node).shape.elements(), node.shape.channels()};
     std::optional<std::string> obstacle = misfit(format, matrix.inputs, matrix.outputs);
     double squares = 0;
     for (const float &weight : matrix.weights) {
@@ -141,10 +140,9 @@ Quantized quantize(const Model &model, const QuantizeOptions &options)
     const Int group_size = options.group_size.value_or(default_group_size);
     const Graph graph = graph_of(model);
     const Interface interface = describe_interface(graph);
-    const Weighted network{graph, interface, model.params ? std::string_view(*model.params) : ""};
-    if (std::ssize(network.params) != interface.params_bytes)
-        fail("the parameter file has {} bytes, but {} calls for {}", network.params.size(),
-             printable(model.source.path), interface.params_bytes);
+    ensure(model.params && std::ssize(*model.params) == interface.params_bytes,
+           "quantize: the parameters are not the graph's");
+    const Weighted network{graph, interface, *model.params};
     Int weights = 0;
     for (const Node &node : graph.nodes)
         weights += is_float_layer(node) ? weight_count(graph, node) : 0;

@@ -48,11 +48,9 @@ std::string quantized_field(const ParamField &field, const op::QuantizedLinear &
         return to_bytes(std::vector{weight_bound(inputs) / 3});
     if (field.suffix == "GroupIndex") {
         const bool act_order = random.one_in(2);
-        std::vector<int32_t> groups;
-        for (Int k = 0; k < inputs; k++) {
-            groups.push_back(static_cast<int32_t>(k / layer.group_size));
-            std::swap(groups[k], groups[act_order ? random.between(0, k) : k]);
-        }
+        std::vector<int32_t> groups = plain_group_index(inputs, layer.group_size);
+        for (Int k = 0; act_order && k < inputs; k++)
+            std::swap(groups[k], groups[random.between(0, k)]);
         return to_bytes(groups);
     }
     if (field.suffix == "Weights")

@@ -1,6 +1,7 @@
 #include "report/explain.h"
 
 #include "report/dataflow.h"
+#include "support/columns.h"
 
 #include <nlohmann/json.hpp>
 
@@ -62,20 +63,7 @@ Json plan_json(const Plan &plan)
 
 std::string plan_table(const Plan &plan)
 {
-    constexpr size_t name_column = 1;
-    const std::vector<std::vector<std::string>> rows = step_table(plan);
-    std::vector<size_t> widths(rows.front().size() - 1);
-    for (const std::vector<std::string> &row : rows)
-        for (size_t i = 0; i < widths.size(); i++)
-            widths[i] = std::max(widths[i], row[i].size());
-    std::string table;
-    for (const std::vector<std::string> &row : rows) {
-        for (size_t i = 0; i < widths.size(); i++)
-            table += i == name_column ? fmt::format("{:<{}}  ", row[i], widths[i])
-                                      : fmt::format("{:>{}}  ", row[i], widths[i]);
-        table += row.back() + '\n';
-    }
-    return table + memory_summary(plan) + '\n';
+    return in_columns(step_table(plan), "><>>>><") + memory_summary(plan) + '\n';
 }
 
 } // namespace

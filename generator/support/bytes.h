@@ -1,7 +1,7 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <vector>
 
@@ -22,10 +22,20 @@ std::vector<Element> from_bytes(std::string_view bytes)
     return values;
 }
 
+/// Reads elements of one type as another.
+template <class Stored, class Wanted>
+std::vector<Wanted> convert_bytes(std::string_view bytes)
+{
+    const std::vector<Stored> values = from_bytes<Stored>(bytes);
+    return {values.begin(), values.end()};
+}
+
 inline std::vector<float> to_floats(std::string_view bytes) { return from_bytes<float>(bytes); }
 
 /// IEEE binary16.
 float half_to_float(std::uint16_t half);
+
+inline float bfloat_to_float(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 
 /// Rounds to the nearest, ties to even.
 std::uint16_t float_to_half(float value);

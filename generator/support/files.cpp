@@ -75,23 +75,32 @@ void write_files(const fs::path &folder, const std::vector<OutputFile> &files)
     fs::create_directories(folder, error);
     if (error)
         fail_on("create", folder, error.value());
-    Drafts drafts;
-    for (const OutputFile &file : files) {
-        if (fs::is_directory(folder / file.name, error))
-            fail_on("write", folder / file.name, EISDIR);
-        drafts.paths.push_back(
-            (folder / file.name)
-                .replace_filename(fmt::format(".ingot-{}-{}", getpid(), drafts.paths.size())));
-        std::ofstream stream(drafts.paths.back(), std::ios::binary);
+    const auto write = [&](const OutputFile &file, const fs::path &path) {
+        std::ofstream stream(path, std::ios::binary);
         stream << file.contents;
         stream.close();
         if (!stream)
             fail_on("write", folder / file.name, errno);
+    };
+    // A link keeps pointing at its file, and a pipe or a device is written where it is.
+    std::vector<std::pair<const OutputFile *, fs::path>> replaced;
+    for (const OutputFile &file : files)
+        if (const fs::path path = folder / file.name; !fs::exists(path, error))
+            replaced.emplace_back(&file, path);
+        else if (fs::is_regular_file(path))
+            replaced.emplace_back(&file, fs::canonical(path));
+        else
+            write(file, path);
+    Drafts drafts;
+    for (const auto &[file, path] : replaced) {
+        drafts.paths.push_back(path.parent_path() /
+                               fmt::format(".ingot-{}-{}", getpid(), drafts.paths.size()));
+        write(*file, drafts.paths.back());
     }
-    for (size_t i = 0; i < files.size(); i++) {
-        fs::rename(drafts.paths[i], folder / files[i].name, error);
+    for (size_t i = 0; i < replaced.size(); i++) {
+        fs::rename(drafts.paths[i], replaced[i].second, error);
         if (error)
-            fail_on("write", folder / files[i].name, error.value());
+            fail_on("write", replaced[i].second, error.value());
     }
 }
 

@@ -3,7 +3,6 @@
 #include "support/error.h"
 #include "support/text.h"
 
-#include <cstring>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -25,7 +24,8 @@ MappedFile::MappedFile(const std::filesystem::path &path)
         close(file);
     }
     if (error)
-        fail("cannot read {}: {}", printable(path.string()), error.message());
+        fail("cannot read {}: {}", printable(path.string()),
+             error == std::errc::not_supported ? "it is not a regular file" : error.message());
     size_ = size;
 }
 

@@ -18,8 +18,7 @@ INLINE vi32 vi32_lookup_bytes(vi32 x, uint32_t t0, uint32_t t1, uint32_t t2, uin
     return x;
 }
 
-/* Replaces each half of a lane with the entry that its low byte picks. The table has 256 entries,
- * and two more bytes may be read after it. */
+/* Replaces each half of a lane with the entry that its low byte picks. The table has 256 entries. */
 INLINE vi32 vi32_lookup_pairs(vi32 x, const uint16_t *table)
 {
     EACH_LANE LANE(x) = table[LANE(x) & 255] | (uint32_t)table[LANE(x) >> 16 & 255] << 16;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/gpu/pack.h"
+#include "runtime/message.h"
 
 typedef struct {
     const gpu_program *code;
@@ -12,20 +13,6 @@ typedef struct {
 
 /* Decompression takes this much device memory at a time. */
 enum { EXPORT_FLOATS = 1 << 24 };
-
-/* Returns null for a null cause, and otherwise "function: cause" for the caller to free. */
-static char *report(const char *function, const char *cause)
-{
-    if (!cause)
-        return NULL;
-    const size_t size = strlen(function) + strlen(cause) + 3;
-    char *text = (char *)malloc(size);
-
-    if (!text)
-        abort(); /* null would mean success */
-    snprintf(text, size, "%s: %s", function, cause);
-    return text;
-}
 
 /* Makes a result that was not computed plain to see. */
 static void fill_with_nan(float *floats, ptrdiff_t count) { memset(floats, 0xff, sizeof *floats * (size_t)count); }

@@ -1,4 +1,4 @@
-#include "checkpoint/file_kind.h"
+#include "import/file_kind.h"
 
 #include <algorithm>
 #include <vector>
