@@ -8,6 +8,8 @@
 namespace ingot::test {
 namespace {
 
+constexpr Int most_elements = 50'000;
+
 /// Draws statements freely, and keeps those that ingot's own checks accept.
 class GraphDrawer {
 public:
@@ -23,7 +25,11 @@ public:
             text_ +=
                 fmt::format(" L1DataCachePerThread=1k L2CachePerThreadExL1={}k", random.pick({1, 8, 64}));
         text_ += '\n';
-        add_input({{channels(), side(), side()}});
+        Shape shape;
+        do
+            shape = {{channels(), side(), side()}};
+        while (shape.elements() > most_elements);
+        add_input(shape);
     }
 
     std::string draw()
@@ -190,7 +196,7 @@ private:
         try {
             const Shape shape =
                 infer_shapes(parse({"", text_ + line + outputs(unread, 0)})).nodes.back().shape;
-            if (shape.elements() > 50'000 || shape.channels() > 400)
+            if (shape.elements() > most_elements || shape.channels() > 400)
                 return;
             shapes_.push_back(shape);
         } catch (const UserError &) {
