@@ -23,7 +23,7 @@ typedef struct {
     int runs, taps;      /* a row of the filter is `runs` runs of `taps` taps, which share their loads */
     int stride, dilation;
     int before, after; /* inputs at each end of a run that may be padding */
-    ptrdiff_t pixel_stride, run_stride;
+    ptrdiff_t pixel_stride, step, run_stride; /* floats between pixels, a run's loads, and runs */
 } lanewise_shape;
 
 typedef struct {
@@ -41,7 +41,7 @@ INLINE void lanewise_run(tile t, int rows, int lanes, const lanewise_work *w, co
 
     UNROLL for (int x = 0; x < span; x++) {
         const int padding = (x < s.before && w->first + x < 0) || (x >= span - s.after && w->first + x >= w->width);
-        vf32 value = vf32_load_first(padding ? zeros : line + (w->first + x) * s.pixel_stride, lanes);
+        vf32 value = vf32_load_first(padding ? zeros : line + (w->first * s.pixel_stride + x * s.step), lanes);
 
         if (s.inputs > 1 || s.outputs > 1)
             value = vf32_permute(value, sources);

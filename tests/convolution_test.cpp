@@ -238,6 +238,16 @@ TEST_CASE("layers run line by line where the tensors between them are large")
     }
 }
 
+TEST_CASE("depthwise layers with long strides, on lines of several tiles")
+{
+    const std::vector<Layer> layers = {
+        {"20x6x150", "ToChannels=20 Groups=20 FilterH=2 FilterW=3 StrideW=5"},
+        {"7x3x74", "ToChannels=21 Groups=7 FilterH=3 FilterW=11 StrideW=2 DilationW=2"},
+        {"20x6x150", "ToChannels=20 Groups=20 FilterH=1 FilterW=13 StrideW=2 PaddingW=6"}};
+    for (const char *platform : {"native", "portable"})
+        check_against_reference(side_by_side(layers, ""), platform);
+}
+
 void check_planar(const std::string &platform)
 {
     const std::string text = R"(Config Prefix=Case MaxBatch=2 Input ToTensor=x Shape=3x37x141

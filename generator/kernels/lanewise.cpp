@@ -32,10 +32,10 @@ Launch plan_lanewise(KernelContext &context, const Step &step, const ConvProblem
     const Panels panels{1, p.conv.channels, groups * p.group_outputs(), p.depth()};
     const bool at_edges = staging == Staging::None;
     const TileCall fill{"lanewise_fill",
-                        fmt::format("(lanewise_shape){{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}",
+                        fmt::format("(lanewise_shape){{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}",
                                     p.group_inputs(), p.group_outputs(), x.size / taps, taps,
                                     whole_rows ? x.stride : 1, taps > 1 ? x.dilation : 1,
-                                    at_edges ? x.before : 0, at_edges ? x.after : 0,
+                                    at_edges ? x.before : 0, at_edges ? x.after : 0, stride,
                                     stride * (whole_rows ? 1 : x.stride), stride * x.dilation)};
 
     Launch launch{"lanewise",
