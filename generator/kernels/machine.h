@@ -8,8 +8,9 @@ namespace ingot::machine {
 constexpr double multiplies_per_cycle = 2; ///< vector instructions, like the next
 constexpr double loads_per_cycle = 2;
 constexpr double multiply_latency = 4;
-constexpr double call_cycles = 15;      ///< to set up and call a tile function
-constexpr double barrier_cycles = 3000; ///< to hand out tasks and wait for them
+constexpr double call_cycles = 15; ///< to set up and call a tile function
+constexpr double barrier_cycles =
+    3000; ///< to hand out tasks and wait for them, for each doubling of the team
 constexpr double l2_bytes_per_cycle = 40;
 constexpr double l3_bytes_per_cycle = 20;
 constexpr double memory_bytes_per_cycle = 10;

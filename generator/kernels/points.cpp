@@ -74,7 +74,7 @@ Int PointProducts::phased_tier(const Grid &grid, double input_cycles, double out
                               divided(machine::overlap(cycles(), weights), size_.points * panels()) +
                               divided(output_cycles, size_.cells * panels()) +
                               2 * handed_over / machine::memory_bytes_per_cycle / real(threads) +
-                              2 * machine::barrier_cycles;
+                              2 * machine::barrier_cycles * real(tier);
         // The first phase stages no more than a strip does, on the smallest team of the tier.
         const bool fits =
             size_.line == size_.cells && ceil_div(size_.cells, threads / 2 + 1) <= strip_cells(grid);
