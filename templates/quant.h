@@ -1,4 +1,4 @@
-/* QuantizedLinear. A task takes a band of panels and the whole batch, so weights are read once. */
+/* QuantizedLinear. A task takes a band of panels and the whole batch, so weights are read from memory once. */
 #pragma once
 
 #include "templates/quant_product.h"
@@ -17,6 +17,7 @@ typedef struct {
     view records, sibling_records, result;
     const view *operands;
     ptrdiff_t digits, record_bytes, chunk_blocks;
+    ptrdiff_t panels_together, images_together; /* as many as stay in the cache */
     ptrdiff_t packed_rows;    /* up to here each tile decodes the weights for itself */
     multiplier_set packed, unpacked;
     quant_function *unpack;
@@ -85,36 +86,47 @@ INLINE void quant_fill(tile t, int rows, int channels, const site *at, const voi
     }
 }
 
-INLINE void quant_finish(const quant_layer *l, const task *t, ptrdiff_t channel)
+INLINE void quant_finish(const quant_layer *l, const task *t, range images, ptrdiff_t channel)
 {
     tile_function *const *functions = tiles_for(l->tiles, l->weights.outputs - channel);
     quant_totals totals = {NULL, constants_at(t, l->weights.biases + channel), quant_header_at(&l->weights, t)->multiplier};
     site at = site_in(t, l->operands, &l->result);
 
-    for (ptrdiff_t image = 0, rows; image < t->batch; image += rows) {
-        rows = t->batch - image >= l->tiles->rows ? l->tiles->rows : 1;
-        totals.sums = t->scratch + image * l->digits * PANEL_CHANNELS;
+    for (ptrdiff_t image = images.begin, rows; image < images.end; image += rows) {
+        rows = images.end - image >= l->tiles->rows ? l->tiles->rows : 1;
+        totals.sums = t->scratch + (image - images.begin) * l->digits * PANEL_CHANNELS;
         site_move(&at, &l->result, image, channel);
         functions[rows](&at, &totals);
+    }
+}
+
+INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, range images)
+{
+    const quant_header *header = quant_header_at(&l->weights, t);
+    const ptrdiff_t rows = (images.end - images.begin) * l->digits, image_bytes = l->digits * l->record_bytes;
+    quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + l->unpacked_chunk, .sums = t->scratch};
+
+    w.records = (const char *)view_at(header->as_sibling ? &l->sibling_records : &l->records, t->spaces, 0, 0) + images.begin * image_bytes;
+    w.record_step = t->batch * image_bytes;
+    for (ptrdiff_t number = panels.begin; number < panels.end; number++) {
+        w.words = quant_block_at(&l->weights, t, number * PANEL_VECTORS, 0);
+        for (ptrdiff_t i = 0; i < rows * PANEL_VECTORS; i++)
+            vf32_store(w.sums + i * LANES, vf32_splat(0));
+        for (w.table = header->tables; w.table < header->tables + header->passes; w.table++)
+            quant_panel(l, w, rows);
+        quant_finish(l, t, images, number * PANEL_CHANNELS);
     }
 }
 
 KERNEL void quant_task(const void *layer, const task *t)
 {
     const quant_layer *l = layer;
-    const quant_header *header = quant_header_at(&l->weights, t);
     const range band = band_of(t, quant_panels(&l->weights));
-    const ptrdiff_t rows = t->batch * l->digits;
-    quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + l->unpacked_chunk, .sums = t->scratch};
+    const ptrdiff_t parts = ceil_div(t->batch, l->images_together);
 
-    w.records = (const char *)view_at(header->as_sibling ? &l->sibling_records : &l->records, t->spaces, 0, 0);
-    w.record_step = rows * l->record_bytes;
-    for (ptrdiff_t number = band.begin; number < band.end; number++) {
-        w.words = quant_block_at(&l->weights, t, number * PANEL_VECTORS, 0);
-        for (ptrdiff_t i = 0; i < rows * PANEL_VECTORS; i++)
-            vf32_store(w.sums + i * LANES, vf32_splat(0));
-        for (w.table = header->tables; w.table < header->tables + header->passes; w.table++)
-            quant_panel(l, w, rows);
-        quant_finish(l, t, number * PANEL_CHANNELS);
-    }
+    for (ptrdiff_t first = band.begin; first < band.end; first += l->panels_together)
+        for (ptrdiff_t part = 0; part < parts; part++) {
+            const range panels = {first, lesser(first + l->panels_together, band.end)};
+            quant_rectangle(l, t, panels, part_of(t->batch, part, parts));
+        }
 }

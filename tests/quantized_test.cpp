@@ -122,6 +122,15 @@ TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
     }
 }
 
+TEST_CASE("a batch whose rounded inputs exceed the cache goes in parts")
+{
+    check_against_reference(
+        "Config Prefix=Case MaxBatch=150 L1DataCachePerThread=1k L2CachePerThreadExL1=8k L3CachePerThreadExL1L2=8k\n"
+        "Input ToTensor=x Channels=256 QuantizedLinear FromTensor=x ToTensor=a ToChannels=256 Format=GPTQ4\n"
+        "Add FromTensor1=x FromTensor2=a ToTensor=y Output FromTensor=y",
+        "avx512vnni");
+}
+
 TEST_CASE("codebooks unlike the standard ones are exact too")
 {
     for (const std::string format : {"QuipD4", "QuipE8P"}) {

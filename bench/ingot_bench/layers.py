@@ -18,7 +18,9 @@ from .measure import alternate, print_head, print_row, relative_error
 Layer = Callable[[Tensor], Tensor]
 
 
-def conv(inputs: int, outputs: int, size: int, stride: int = 1, dilation: int = 1, groups: int = 1) -> Layer:
+def conv(
+    inputs: int, outputs: int, size: int, stride: int = 1, dilation: int = 1, groups: int = 1
+) -> nn.Module:
     return nn.Conv2d(inputs, outputs, size, stride, size // 2 * dilation, dilation, groups)
 
 
@@ -63,13 +65,12 @@ IMAGES = [(4, 10, 14), (2, 300, 402), (40, 58, 90), (320, 18, 22)]
 MATRICES = [(10, 3), (300, 70), (70, 5000), (20000, 1), (3000, 3000)]
 
 
-class Wrapped(nn.Module):
-    def __init__(self, layer: Layer) -> None:
-        super().__init__()
-        self.layer = layer
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.layer(x)
+def as_module(layer: Layer) -> nn.Module:
+    if isinstance(layer, nn.Module):
+        return layer
+    module = nn.Module()
+    module.forward = layer
+    return module
 
 
 def cases() -> list[tuple[str, Callable[[], Layer], tuple[int, ...]]]:
@@ -87,7 +88,7 @@ def compare(
 ) -> list[tuple[float, float]]:
     """The seconds of ingot and of ONNX Runtime, for each number of threads."""
     model, x = folder / "layer.onnx", torch.randn(1, *shape)
-    zoo.export(Wrapped(layer).eval(), x, model)
+    zoo.export(as_module(layer).eval(), x, model)
     output_of(INGOT, "import", model, folder, "--prefix", "Layer")
     compiled = Compiled((folder / "Layer.graph").read_text(), ["--platform", options.platform])
     times = []
@@ -96,7 +97,6 @@ def compare(
             tensors = {a["output"]: engine.tensors[a["name"]] for a in compiled.plan["arguments"]}
             tensors[False].ravel()[:] = x.numpy().ravel()
             peer = peers.onnx_runtime(model, x.numpy(), threads)
-            assert peer
             engine.runner()()  # the first call meets fresh pages
             peer()
             seconds = alternate({"ingot": engine.runner(), "peer": peer}, options.rounds, burst=0.02)

@@ -124,7 +124,11 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     const Int unpacked_block_bytes = kind.block * channels * (kind.digits > 0 ? 3 : 8) / 2;
     const Int chunk_blocks =
         even_piece(kind.blocks, std::max<Int>(1, context.target.caches.l1 / 2 / unpacked_block_bytes));
-    const Int sums = images * kind.rows_per_image() * channels;
+    // Fewer rows than 256 would spend too much on unpacking.
+    const Int room = std::max(context.target.caches.l2, context.target.caches.l3 / 8);
+    const Int images_together =
+        std::min(images, std::max<Int>(256 / kind.rows_per_image(), room / (records.floats() * float_bytes)));
+    const Int sums = images_together * kind.rows_per_image() * channels;
 
     Launch launch{"quant",
                   fmt::format("{} linear, {} -> {}; {} in panels of {}", layer.format->name, inputs,
@@ -143,6 +147,8 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
                           {"digits", kind.rows_per_image()},
                           {"record_bytes", records.bytes},
                           {"chunk_blocks", chunk_blocks},
+                          {"panels_together", ceil_div(room * weights.panels, weights.bytes)},
+                          {"images_together", images_together},
                           {"unpacked_chunk", sums},
                           {"tiles", chain.tiles({"quant_fill", std::to_string(kind.rows_per_image())},
                                                 {std::min<Int>(images, 4), 1}, channels, layer.channels)}});
