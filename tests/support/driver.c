@@ -47,7 +47,7 @@ static void *guarded(size_t bytes, int at_end, const char *path)
 static void *with_first_image_poisoned(const float *good, size_t bytes, ptrdiff_t batch, int is_input)
 {
     char *buffer = guarded(bytes, 1, NULL);
-    const size_t image = bytes / (size_t)batch;
+    const size_t image = batch ? bytes / (size_t)batch : 0;
 
     if (is_input)
         memcpy(buffer + image, (const char *)good + image, bytes - image);
@@ -81,7 +81,7 @@ static void *drive(void *arguments)
         INFER(engine, batch, tensors);
         for (int i = 0; i < count; i++) {
             char **words = argv + 3 + 3 * i;
-            const size_t bytes = 4 * (size_t)atol(words[2]), image = bytes / (size_t)batch;
+            const size_t bytes = 4 * (size_t)atol(words[2]), image = batch ? bytes / (size_t)batch : 0;
 
             if (round == 0)
                 first[i] = tensors[i];
