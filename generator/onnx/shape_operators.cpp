@@ -152,17 +152,18 @@ Value concat(const Call &call)
 }
 
 /// Each run of evenly spaced indices is a slice.
-Value gather(const Call &call)
+Int checked_index(Int index, Int size)
+{
+    if (index < -size || index >= size)
+        fail("index {} is out of range for a size of {}", index, size);
+    return index < 0 ? index + size : index;
+}
+
+/// Replaces an axis with `places`, whose elements `indices` pick from it.
+Value gathered(const Call &call, const Value &x, Int axis, const std::vector<Int> &indices,
+               const Sizes &places)
 {
     constexpr size_t most_runs = 4096;
-    const Value &x = call[0];
-    const Int axis = call.axis(x, call.integer("axis", 0)), size = x.sizes[axis];
-    std::vector<Int> indices = required(call, "indices", 1);
-    for (Int &index : indices) {
-        if (index < -size || index >= size)
-            fail("index {} is out of range for a size of {}", index, size);
-        index += index < 0 ? size : 0;
-    }
     Value result = sliced(call, x, axis, 0, 0, 1);
     for (size_t first = 0, end = 1, runs = 0; first < indices.size(); first = end++) {
         const Int step = end < indices.size() ? indices[end] - indices[first] : 1;
@@ -174,8 +175,36 @@ Value gather(const Call &call)
                         sliced(call, x, axis, indices[first], static_cast<Int>(end - first), step), axis);
     }
     Sizes sizes = x.sizes;
-    sizes.insert(sizes.erase(sizes.begin() + axis), call[1].sizes.begin(), call[1].sizes.end());
+    sizes.insert(sizes.erase(sizes.begin() + axis), places.begin(), places.end());
     return result.reshaped(sizes);
+}
+
+Value gather(const Call &call)
+{
+    const Value &x = call[0];
+    const Int axis = call.axis(x, call.integer("axis", 0));
+    std::vector<Int> indices = required(call, "indices", 1);
+    for (Int &index : indices)
+        index = checked_index(index, x.sizes[axis]);
+    return gathered(call, x, axis, indices, call[1].sizes);
+}
+
+/// The axes that an index has coordinates for become one.
+Value gather_nd(const Call &call)
+{
+    const Value &x = call[0];
+    const std::vector<Int> coordinates = required(call, "indices", 1);
+    const Sizes &given = call[1].sizes;
+    if (call.integer("batch_dims", 0) != 0 || given.empty() || given.back() < 1 || given.back() > x.rank())
+        fail("it takes no batch_dims, and indices of 1 to {} coordinates", x.rank());
+    const Int depth = given.back();
+    std::vector<Int> indices(std::ssize(coordinates) / depth);
+    for (Int i = 0; i < std::ssize(coordinates); i++)
+        indices[i / depth] =
+            indices[i / depth] * x.sizes[i % depth] + checked_index(coordinates[i], x.sizes[i % depth]);
+    Sizes merged(x.sizes.begin() + depth - 1, x.sizes.end());
+    merged.front() = x.span(0, depth);
+    return gathered(call, x.reshaped(merged), call.axis(x, 0), indices, {given.begin(), given.end() - 1});
 }
 
 Value expand_operator(const Call &call)
@@ -282,6 +311,7 @@ std::vector<Operator> shape_operators()
         {"Split", "axis split num_outputs", split},
         {"Concat", "axis", single(concat)},
         {"Gather", "axis", single(gather)},
+        {"GatherND", "batch_dims", single(gather_nd)},
         {"Expand", "", single(expand_operator)},
         {"Tile", "", single(tile)},
         {"DepthToSpace", "blocksize mode=DCR|CRD", single(depth_to_space)},
