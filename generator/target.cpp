@@ -96,7 +96,7 @@ const std::vector<Target> &targets()
     static const std::vector<Target> table = {
     //   name          lanes registers crossed int16 int8 wide dots  caches
         {"avx512zen",  16,   32,       1.25,   2,    4,   1,   12,   {32 * kib, 1024 * kib, 4096 * kib},
-         [] { return has_x86_dot_products() && X86_IS("amd"); }, false, x86},
+         [] { return has_x86_dot_products() && X86_HAS("avx512vbmi") && X86_IS("amd"); }, false, x86},
         {"avx512vnni", 16,   32,       0,      2,    4,   1,   12,   {32 * kib, 1024 * kib, 1408 * kib},
          has_x86_dot_products, false, x86},
         {"avx512",     16,   32,       0,      0,    1.5, 3,   4,    {32 * kib, 1024 * kib, 1408 * kib},

@@ -21,7 +21,7 @@ typedef struct {
     int tier, phase;
     float *const *spaces;
     const step *const *steps;
-    ptrdiff_t threads, batch;
+    ptrdiff_t batch, tasks;
     uint64_t pass;
     char error[CAUSE_BYTES];
     double *seconds; /* null, or where to add each pass's time, by the index of its first step */
@@ -39,11 +39,14 @@ static void executor_task(void *context, ptrdiff_t thread, ptrdiff_t index)
     t.spaces = self->spaces;
     t.scratch = (float *)(scratch + SCRATCH_LABEL_BYTES);
     t.error = self->error;
+    t.index = index;
+    t.count = self->tasks;
+    t.threads = self->team.threads;
     t.batch = self->batch;
     t.phase = self->phase;
     t.shared = t.phase ? t.spaces[ARENA] + tasks->shared : NULL;
     t.strips = t.phase ? 1 : tasks->strips[self->tier];
-    t.bands = t.phase ? self->threads : tasks->bands[self->tier];
+    t.bands = t.phase ? t.threads : tasks->bands[self->tier];
 
     const ptrdiff_t strip = index / t.bands;
     t.band = index % t.bands;
@@ -64,14 +67,14 @@ static void executor_task(void *context, ptrdiff_t thread, ptrdiff_t index)
 
 static void executor_pass(executor *self, const grid *tasks)
 {
+    const int phased = self->batch == 1 && tasks->phased_tier && self->tier >= tasks->phased_tier;
+
     self->pass++;
-    self->phase = 0;
-    if (self->batch == 1 && tasks->phased_tier && self->tier >= tasks->phased_tier)
-        for (self->phase = 1; self->phase <= PHASES; self->phase++)
-            threader_run(&self->team, executor_task, self, self->threads);
-    else
-        threader_run(&self->team, executor_task, self,
-                     ceil_div(self->batch, tasks->images) * tasks->strips[self->tier] * tasks->bands[self->tier]);
+    self->tasks = ceil_div(self->batch, tasks->images) * tasks->strips[self->tier] * tasks->bands[self->tier];
+    if (phased || (tasks->one_each && self->tasks > self->team.threads))
+        self->tasks = self->team.threads;
+    for (self->phase = phased; self->phase <= (phased ? PHASES : 0); self->phase++)
+        threader_run(&self->team, executor_task, self, self->tasks);
 }
 
 /* Runs self->steps on self->batch images, or until a step sets self->error. */
@@ -105,7 +108,6 @@ static const char *executor_start(executor *self, ptrdiff_t threads, uint64_t sc
     if (threads < 1 || threads > MOST_THREADS)
         return "the number of threads must be from 1 to 65536";
     memset(self, 0, sizeof *self);
-    self->threads = threads;
     while (self->tier < TIERS - 1 && (1 << self->tier) < threads)
         self->tier++;
     scratch_bytes += SCRATCH_LABEL_BYTES;

@@ -29,6 +29,7 @@ enum { PHASES = 3 };
 typedef struct {
     ptrdiff_t images;
     int strips[TIERS], bands[TIERS];
+    int one_each; /* at most a task for each thread; the kernel then goes by the task's index alone */
     int phased_tier;
     ptrdiff_t shared; /* in the arena, for what one phase hands to the next */
 } grid;
@@ -41,6 +42,7 @@ typedef struct {
     float *shared;
     int phase;      /* from 1 to PHASES, or 0 */
     int fresh;      /* 0 if the thread's last task had the same strip, so scratch still holds it */
+    ptrdiff_t index, count, threads; /* its number among the tasks of the pass, and who shares those */
     ptrdiff_t batch, image, images, strip, strips, band, bands;
     char *error; /* CAUSE_BYTES, where a packing step says what is wrong with the parameters */
 } task;

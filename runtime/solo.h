@@ -4,12 +4,15 @@
 #include "runtime/memory.h"
 
 typedef void job_function(void *context, ptrdiff_t thread, ptrdiff_t index);
-typedef char threader;
+typedef struct {
+    ptrdiff_t threads;
+} threader;
 typedef char deputy;
 
 static const char *threader_start(threader *team, ptrdiff_t threads, supply *memory)
 {
-    (void)team, (void)memory;
+    (void)memory;
+    team->threads = threads;
     return threads == 1 ? NULL : "the number of threads must be 1 in a build with INGOT_NO_THREADS";
 }
 

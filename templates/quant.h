@@ -1,6 +1,7 @@
-/* QuantizedLinear. A task takes a band of panels and the whole batch, so weights are read from memory once. */
+/* QuantizedLinear. A task takes a band of panels, and reads their weights from memory once for all its images. */
 #pragma once
 
+#include "templates/quant_parts.h"
 #include "templates/quant_product.h"
 #include "templates/quant_weights.h"
 #include "templates/tile.h"
@@ -25,12 +26,13 @@ typedef struct {
     const tile_set *tiles;
 } quant_layer;
 
-/* Short tiles are slow, so the last three share their rows evenly. */
+/* Short tiles are slow, so the last three share their rows evenly. Float tiles of fewer than four rows also
+ * add in another order, and must not appear in a part of a batch, where that would depend on the threads. */
 INLINE ptrdiff_t quant_tile_height(const multiplier_set *set, ptrdiff_t rows_left)
 {
     ptrdiff_t height = rows_left >= 3 * set->rows ? set->rows : ceil_div(rows_left, ceil_div(rows_left, set->rows));
 
-    while (!set->multiply[height])
+    while (!set->multiply[height] || (height > 4 && height < rows_left && rows_left - height < 4))
         height--;
     return height;
 }
@@ -45,14 +47,15 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows)
     const int unpacking = rows > l->packed_rows;
     const multiplier_set *set = unpacking ? &l->unpacked : &l->packed;
     const ptrdiff_t block_words = l->weights.f.words * PANEL_CHANNELS, blocks = w.blocks;
-    const ptrdiff_t tiles = ceil_div(rows, set->rows), chunk_blocks = tiles > 1 || unpacking ? l->chunk_blocks : blocks;
+    const ptrdiff_t tiles = ceil_div(rows, set->rows);
+    const int in_chunks = tiles > 1 || unpacking;
     const char *records = w.records;
     float *sums = w.sums;
 
     w.ahead_step = (uintptr_t)ceil_div(CACHE_LINE, tiles);
     for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
-        w.blocks = lesser(chunk_blocks, blocks - block);
-        w.ahead = (uintptr_t)(w.words + (tiles > 1 || unpacking ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
+        w.blocks = in_chunks ? lesser(l->chunk_blocks, blocks - block) : blocks;
+        w.ahead = (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
         if (unpacking)
             l->unpack(&w);
         for (ptrdiff_t row = 0, height; row < rows; row += height) {
@@ -100,16 +103,17 @@ INLINE void quant_finish(const quant_layer *l, const task *t, range images, ptrd
     }
 }
 
-INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, range images)
+INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, range images, range part)
 {
     const quant_header *header = quant_header_at(&l->weights, t);
     const ptrdiff_t rows = (images.end - images.begin) * l->digits, image_bytes = l->digits * l->record_bytes;
     quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + l->unpacked_chunk, .sums = t->scratch};
 
-    w.records = (const char *)view_at(header->as_sibling ? &l->sibling_records : &l->records, t->spaces, 0, 0) + images.begin * image_bytes;
-    w.record_step = t->batch * image_bytes;
+    w.records = (const char *)view_at(header->as_sibling ? &l->sibling_records : &l->records, t->spaces, 0, 0) +
+                (part.begin * w.blocks + images.begin - part.begin) * image_bytes;
+    w.record_step = (part.end - part.begin) * image_bytes;
     for (ptrdiff_t number = panels.begin; number < panels.end; number++) {
-        w.words = quant_block_at(&l->weights, t, number * PANEL_VECTORS, 0);
+        w.words = quant_block_at(&l->weights, t, number, 0);
         for (ptrdiff_t i = 0; i < rows * PANEL_VECTORS; i++)
             vf32_store(w.sums + i * LANES, vf32_splat(0));
         for (w.table = header->tables; w.table < header->tables + header->passes; w.table++)
@@ -118,15 +122,24 @@ INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, r
     }
 }
 
+INLINE void quant_part(const quant_layer *l, const task *t, range band, range part)
+{
+    const ptrdiff_t images = part.end - part.begin, pieces = ceil_div(images, l->images_together);
+
+    for (ptrdiff_t first = band.begin; first < band.end; first += l->panels_together)
+        for (ptrdiff_t i = 0; i < pieces; i++) {
+            const range panels = {first, lesser(first + l->panels_together, band.end)}, piece = part_of(images, i, pieces);
+            const range own = {part.begin + piece.begin, part.begin + piece.end};
+
+            quant_rectangle(l, t, panels, own, part);
+        }
+}
+
 KERNEL void quant_task(const void *layer, const task *t)
 {
     const quant_layer *l = layer;
-    const range band = band_of(t, quant_panels(&l->weights));
-    const ptrdiff_t parts = ceil_div(t->batch, l->images_together);
+    const ptrdiff_t parts = batch_parts(t);
 
-    for (ptrdiff_t first = band.begin; first < band.end; first += l->panels_together)
-        for (ptrdiff_t part = 0; part < parts; part++) {
-            const range panels = {first, lesser(first + l->panels_together, band.end)};
-            quant_rectangle(l, t, panels, part_of(t->batch, part, parts));
-        }
+    for (ptrdiff_t part = 0; part < parts; part++)
+        quant_part(l, t, share_of_part(t, part, parts, quant_panels(&l->weights)), part_of(t->batch, part, parts));
 }

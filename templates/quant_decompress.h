@@ -24,7 +24,7 @@ KERNEL void quant_decompress_task(const void *layer, const task *t)
             for (int pass = 0; pass < header->passes; pass++) {
                 const float multiplier = pass == header->passes - 1 ? header->multiplier : 1;
 
-                w.words = quant_block_at(q, t, first / LANES, block);
+                w.words = quant_block_at(q, t, first / PANEL_CHANNELS, block);
                 w.table = &header->tables[pass];
                 l->unpack(&w);
                 for (ptrdiff_t n = first; n < lesser(first + PANEL_CHANNELS, q->outputs); n++)

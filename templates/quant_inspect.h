@@ -20,7 +20,7 @@ static void quant_inspect_task(const void *layer, const task *t)
     repack_job job = repack_job_for(w, &l->from, t);
     float *biases = constants_at(t, w->biases);
 
-    memset(biases, 0, sizeof(float) * (size_t)(quant_panels(w) * w->panel_vectors * LANES));
+    memset(biases, 0, sizeof(float) * (size_t)(quant_panels(w) * PANEL_CHANNELS));
     memcpy(biases, params_at(t, l->biases), sizeof(float) * (size_t)w->outputs);
     memset(job.header, 0, sizeof(quant_header) + sizeof(code_table) * (size_t)l->tables);
     job.header->passes = 1;

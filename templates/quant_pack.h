@@ -14,15 +14,18 @@ static void quant_pack_task(const void *layer, const task *t)
 {
     const quant_pack_layer *l = (const quant_pack_layer *)layer;
     const quant_weights *w = &l->weights;
-    const range vectors = band_of(t, quant_panels(w) * w->panel_vectors);
+    const range panels = band_of(t, quant_panels(w));
     repack_job job = repack_job_for(w, &l->from, t);
 
-    for (ptrdiff_t vector = vectors.begin; vector < vectors.end; vector++)
+    for (ptrdiff_t number = panels.begin; number < panels.end; number++)
         for (job.block = 0; job.block < w->blocks; job.block++) {
-            job.words = quant_block_at(w, t, vector, job.block);
-            memset(job.words, 0, sizeof *job.words * LANES * (size_t)w->f.words);
-            for (job.lane = 0; job.lane < lesser(LANES, w->outputs - vector * LANES); job.lane++) {
-                job.output = vector * LANES + job.lane;
+            uint32_t *words = quant_block_at(w, t, number, job.block);
+
+            memset(words, 0, sizeof *words * PANEL_CHANNELS * (size_t)w->f.words);
+            for (int i = 0; i < lesser(PANEL_CHANNELS, w->outputs - number * PANEL_CHANNELS); i++) {
+                job.output = number * PANEL_CHANNELS + i;
+                job.lane = i % LANES;
+                job.words = words + i - job.lane;
                 l->repack(&job);
             }
         }

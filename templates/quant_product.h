@@ -6,7 +6,7 @@
 
 #include "templates/formats/dispatch.h"
 
-enum { PANEL_VECTORS = 2, PANEL_CHANNELS = PANEL_VECTORS * LANES, MOST_QUANT_ROWS = 12 };
+enum { MOST_QUANT_ROWS = 12 };
 
 /* Where a layer finds things in the records of templates/quant_round.h. */
 typedef struct {
@@ -45,7 +45,7 @@ HELPER int block_lines(format f) { return (4 * PANEL_CHANNELS * f.words + CACHE_
 
 INLINE block_ref block_at(const quant_work *w, format f, ptrdiff_t block, int v)
 {
-    const block_ref b = {w->words + (block * PANEL_VECTORS + v) * f.words * LANES, w->table, 0};
+    const block_ref b = {w->words + block * f.words * PANEL_CHANNELS + v * LANES, w->table, 0};
     return b;
 }
 
@@ -56,7 +56,7 @@ INLINE vi32 group_row(format f, group_source from, int row, int v)
 
     if (from.is_unpacked)
         return vi32_load(from.unpacked + row * PANEL_CHANNELS + v * LANES);
-    from.block.words += v * f.words * LANES;
+    from.block.words += v * LANES;
     if (row < quads)
         return format_codes(f, from.block, from.group * quads + row);
     const scaling s = format_scaling(f, from.block, from.group);
@@ -112,6 +112,18 @@ INLINE void integer_products(vi32 *products, int rows, format f, record_map m, g
     }
 }
 
+/* Where a span is one group, `scaled` has no other use, and holds the sums from the first block to the last. */
+INLINE void begin_sums(const float *sums, vf32 *scaled, int rows, format f, record_map m)
+{
+    EACH_SUM scaled[SUM] = m.span == f.group ? vf32_load(sums + SUM * LANES) : vf32_splat(0);
+}
+
+INLINE void end_sums(float *sums, const vf32 *scaled, int rows, format f, record_map m)
+{
+    if (m.span == f.group)
+        EACH_SUM vf32_store(sums + SUM * LANES, scaled[SUM]);
+}
+
 /* Adds a group, under its weights' scale, to `scaled`. At the end of a span, moves that to the sums
  * under the inputs' scale. */
 INLINE void multiply_group(float *sums, vf32 *scaled, int rows, format f, record_map m, group_source from, const char *records)
@@ -131,10 +143,12 @@ INLINE void multiply_group(float *sums, vf32 *scaled, int rows, format f, record
 
         if (f.shifted)
             sum = vf32_fma(record_word(records + r * m.bytes, m.sums, from.group), biases[v], sum);
+        if (groups == 1)
+            sum = vf32_fma(sum, record_word(records + r * m.bytes, f.block, from.group), scaled[SUM]);
         IN_ORDER(sum);
         scaled[SUM] = sum;
     }
-    if (from.group % groups == groups - 1)
+    if (groups > 1 && from.group % groups == groups - 1)
         EACH_SUM {
             const vf32 scale = record_word(records + r * m.bytes, f.block, from.group / groups);
 
@@ -149,13 +163,14 @@ INLINE void multiply_packed(const void *work, int rows, format f, record_map m)
     uintptr_t ahead = w.ahead;
     vf32 scaled[MOST_SUMS];
 
-    EACH_SUM scaled[SUM] = vf32_splat(0);
+    begin_sums(w.sums, scaled, rows, f, m);
     for (ptrdiff_t block = 0; block < w.blocks; block++)
         UNROLL for (int g = 0; g < f.block / f.group; g++) {
             const group_source from = {0, g, block_at(&w, f, block, 0), NULL, &ahead, w.ahead_step};
 
             multiply_group(w.sums, scaled, rows, f, m, from, w.records + block * w.record_step);
         }
+    end_sums(w.sums, scaled, rows, f, m);
 }
 
 INLINE void unpack_codes(const void *work, format f)
@@ -166,7 +181,7 @@ INLINE void unpack_codes(const void *work, format f)
         float *to = w.unpacked + i / PANEL_VECTORS * (f.block / f.group) * unpacked_rows(f) * PANEL_CHANNELS + i % PANEL_VECTORS * LANES;
 
         UNROLL for (int g = 0; g < f.block / f.group; g++) {
-            const group_source from = {0, g, block_at(&w, f, 0, (int)i), NULL, NULL, 0};
+            const group_source from = {0, g, block_at(&w, f, i / PANEL_VECTORS, (int)(i % PANEL_VECTORS)), NULL, NULL, 0};
             vi32 rows[8];
 
             /* Eight rows are decoded before any is stored, so that they can share loads and lookups. */
@@ -192,12 +207,13 @@ INLINE void multiply_codes(const void *work, int rows, format f, record_map m)
     group_source from = {1, 0, {NULL, NULL, 0}, w.unpacked, &ahead, w.ahead_step};
     vf32 scaled[MOST_SUMS];
 
-    EACH_SUM scaled[SUM] = vf32_splat(0);
+    begin_sums(w.sums, scaled, rows, f, m);
     for (size_t i = 0; i < (size_t)w.blocks * groups; i++, from.unpacked += unpacked_rows(f) * PANEL_CHANNELS) {
         from.group = (int)(i % groups);
         ahead = w.ahead + i * (size_t)block_lines(f) / groups * w.ahead_step;
         multiply_group(w.sums, scaled, rows, f, m, from, w.records + (ptrdiff_t)(i / groups) * w.record_step);
     }
+    end_sums(w.sums, scaled, rows, f, m);
 }
 
 /* Unpacks to a row of floats for each input. */

@@ -1,7 +1,7 @@
 /* Prepares the inputs of quantized layers: cuts each row into records of one block, and rounds them.
  *
  * A record has the block's inputs as signed bytes, a float scale for each span of them, and tables of
- * their sums by group. The records of one block follow one another through the batch.
+ * their sums by group. The records of one block follow one another through a part of the batch.
  *
  * With three digits, the second rounds what the first missed and the third what both did. Each is a
  * row of its own to the kernels. Together they hold an input to 1 part in 16 million of the largest in
@@ -9,6 +9,7 @@
 #pragma once
 
 #include "templates/math.h"
+#include "templates/quant_parts.h"
 #include "templates/quant_weights.h"
 #include "templates/shuffle.h"
 
@@ -20,12 +21,15 @@ typedef struct {
 
 typedef struct {
     int block, span, digits, bytes, tables;
+    int least_group; /* of any table */
     sum_table table[8];
 } record_shape;
 
+/* Blocks are rounded together, and what each span has one of lies in that block's lane. */
 typedef struct {
-    const float *inputs;
-    char *record; /* of the first digit */
+    int blocks;
+    const float *inputs[LANES];
+    char *records[LANES]; /* of the first digit */
 } round_work;
 
 typedef struct {
@@ -35,115 +39,202 @@ typedef struct {
     void (*round)(const void *work);
 } quant_round_layer;
 
+enum { MOST_DIGITS = 3, MOST_SPAN_GROUPS = 8 };
+
+/* Inputs become codes as round(input * factor + nudge). */
+typedef struct {
+    float factors[LANES], nudges[LANES];
+} rounding;
+
+INLINE vf32 reduce_blocks(vf32 *by_block, const round_work *w, int summing)
+{
+    vf32 rows[LANES];
+
+    for (int i = w->blocks; i < LANES; i++)
+        by_block[i] = by_block[0];
+    UNROLL for (int i = 0; i < LANES; i++)
+        rows[i] = by_block[i];
+    return vf32_reduce_rows(rows, summing);
+}
+
+INLINE void store_by_block(const round_work *w, int offset, vf32 x)
+{
+    const int blocks = w->blocks;
+    float lanes[LANES];
+
+    vf32_store(lanes, x);
+    for (int i = 0; i < blocks; i++)
+        memcpy(w->records[i] + offset, &lanes[i], sizeof(float));
+}
+
 /* Compares as integers, so that a NaN wins and reaches the result. */
-INLINE vf32 largest_magnitude(const vf32 *x, int vectors)
+INLINE vf32 largest_magnitudes(const round_work *w, int first, int span)
 {
-    vi32 largest = vi32_from_bits(vf32_splat(1e-30f));
+    vf32 by_block[LANES];
+    int i = 0;
 
-    UNROLL for (int v = 0; v < vectors; v++)
-        largest = vi32_max(largest, vi32_and(vi32_from_bits(x[v]), vi32_splat(INT32_MAX)));
-    UNROLL for (int distance = 1; distance < LANES; distance *= 2)
-        largest = vi32_max(largest, vi32_from_bits(vf32_exchange(vf32_from_bits(largest), distance)));
-    return vf32_from_bits(largest);
+    do {
+        vi32 largest = vi32_from_bits(vf32_splat(1e-30f));
+
+        UNROLL for (int k = 0; k < span; k += LANES)
+            largest = vi32_max(largest, vi32_and(vi32_load(w->inputs[i] + first + k), vi32_splat(INT32_MAX)));
+        by_block[i] = vf32_from_bits(largest);
+    } while (++i < w->blocks);
+    return reduce_blocks(by_block, w, 0);
 }
 
-/* What to add before rounding so that the errors of a span about cancel. It turns only the few inputs
- * that are nearest to a tie, and spares weights that share an offset an error that grows with the span. */
-INLINE vf32 balancing_nudge(const vf32 *x, int vectors)
+/* Sets the nudges so that the errors of a span about cancel. That turns only the few inputs that are
+ * nearest to a tie, and spares weights that share an offset an error that grows with the span. */
+INLINE void balance_errors(rounding *how, const round_work *w, int first, int span)
 {
-    vf32 nudge = vf32_splat(0);
-
     ROLLED for (int attempt = 0; attempt < 2; attempt++) {
-        vf32 error = vf32_splat(0);
+        vf32 by_block[LANES];
+        int i = 0;
 
-        UNROLL for (int v = 0; v < vectors; v++)
-            error = vf32_add(error, vf32_sub(x[v], vf32_convert(vi32_round(vf32_add(x[v], nudge)))));
-        nudge = vf32_fma(vf32_sum_across(error), vf32_splat(1.f / (float)(vectors * LANES)), nudge);
+        do {
+            vf32 error = vf32_splat(0);
+
+            UNROLL for (int k = 0; k < span; k += LANES) {
+                const vf32 x = vf32_mul(vf32_load(w->inputs[i] + first + k), vf32_splat(how->factors[i]));
+                error = vf32_add(error, vf32_sub(x, vf32_convert(vi32_round(vf32_add(x, vf32_splat(how->nudges[i]))))));
+            }
+            by_block[i] = error;
+        } while (++i < w->blocks);
+        vf32_store(how->nudges, vf32_fma(reduce_blocks(by_block, w, 1), vf32_splat(1.f / (float)span), vf32_load(how->nudges)));
     }
-    return vf32_max(vf32_min(nudge, vf32_splat(0.1f)), vf32_splat(-0.1f));
+    vf32_store(how->nudges, vf32_clip(vf32_load(how->nudges), -0.1f, 0.1f));
 }
 
-INLINE void round_sums(char *record, const vf32 *rounded, int span, int index, sum_table table)
-{
-    UNROLL for (int g = 0; g < span / table.group; g++) {
-        vf32 sum = rounded[g * table.group / LANES];
+HELPER int is_balanced(record_shape s) { return s.digits == 1 && s.span > 32; }
 
-        UNROLL for (int v = 1; v < table.group / LANES; v++)
-            sum = vf32_add(sum, rounded[g * table.group / LANES + v]);
-        sum = vf32_sum_across(sum);
+/* Writes the codes of the inputs from `first` on, and gives their sums by digit. */
+INLINE void round_group(vf32 *sums, const rounding *how, const round_work *w, int first, record_shape s)
+{
+    const int blocks = w->blocks;
+    vf32 by_block[MOST_DIGITS][LANES];
+    int i = 0;
+
+    do {
+        const float *inputs = w->inputs[i] + first;
+        const vf32 factor = vf32_splat(how->factors[i]), nudge = vf32_splat(how->nudges[i]);
+        char *record = w->records[i] + first;
+        vf32 totals[MOST_DIGITS];
+
+        UNROLL for (int k = 0; k < s.least_group; k += LANES) {
+            vf32 x = vf32_mul(vf32_load(inputs + k), factor);
+
+            UNROLL for (int digit = 0; digit < s.digits; digit++) {
+                const vi32 codes = vi32_round(is_balanced(s) ? vf32_add(x, nudge) : x);
+                const vf32 rounded = vf32_convert(codes);
+
+                vi32_store_bytes(record + digit * s.bytes + k, codes);
+                totals[digit] = k == 0 ? rounded : vf32_add(totals[digit], rounded);
+                x = vf32_mul(vf32_sub(x, rounded), vf32_splat(254));
+            }
+        }
+        UNROLL for (int digit = 0; digit < s.digits; digit++)
+            by_block[digit][i] = totals[digit];
+    } while (++i < blocks);
+    ROLLED for (int digit = 0; digit < s.digits; digit++)
+        sums[digit] = reduce_blocks(by_block[digit], w, 1);
+}
+
+/* Fills a table for the span that begins at input `first`, from the sums of its least groups. */
+INLINE void store_sums(const round_work *w, vf32 (*sums)[MOST_DIGITS], int digit, int first, record_shape s, sum_table table)
+{
+    const int parts = table.group / s.least_group;
+
+    ROLLED for (int g = 0; g < s.span / table.group; g++) {
+        vf32 sum = sums[g * parts][digit];
+
+        UNROLL for (int part = 1; part < parts; part++)
+            sum = vf32_add(sum, sums[g * parts + part][digit]);
         if (!table.shifted)
             sum = vf32_from_bits(vi32_round(vf32_mul(sum, vf32_splat((float)-table.zero))));
-        vf32_store_first(record + table.offset + 4 * (index * span / table.group + g), sum, 1);
+        store_by_block(w, digit * s.bytes + table.offset + 4 * (first / table.group + g), sum);
     }
 }
 
-INLINE void round_block(const void *work, record_shape s)
+INLINE void round_blocks(const void *work, record_shape s)
 {
     const round_work *w = work;
-    const int balanced = s.digits == 1 && s.span > 32;
 
     if (s.digits == 0) {
-        memcpy(w->record, w->inputs, sizeof(float) * (size_t)s.block);
+        for (int i = 0; i < w->blocks; i++)
+            memcpy(w->records[i], w->inputs[i], sizeof(float) * (size_t)s.block);
         return;
     }
-    ROLLED for (int index = 0; index < s.block / s.span; index++) {
-        vf32 x[128 / LANES], rounded[128 / LANES];
+    ROLLED for (int first = 0; first < s.block; first += s.span) {
+        vf32 scale = vf32_mul(largest_magnitudes(w, first, s.span), vf32_splat(1 / 127.f));
+        vf32 sums[MOST_SPAN_GROUPS][MOST_DIGITS];
+        rounding how;
 
-        UNROLL for (int v = 0; v < s.span / LANES; v++)
-            x[v] = vf32_load(w->inputs + index * s.span + v * LANES);
-        const vf32 largest = largest_magnitude(x, s.span / LANES);
-        vf32 scale = vf32_mul(largest, vf32_splat(1 / 127.f)), factor = vf32_div(vf32_splat(1), scale);
-
-        ROLLED for (int digit = 0; digit < s.digits; digit++) {
-            char *record = w->record + digit * s.bytes;
-
-            UNROLL for (int v = 0; v < s.span / LANES; v++)
-                x[v] = vf32_mul(x[v], factor);
-            const vf32 nudge = balanced ? balancing_nudge(x, s.span / LANES) : vf32_splat(0);
-
-            UNROLL for (int v = 0; v < s.span / LANES; v++) {
-                const vi32 codes = vi32_round(balanced ? vf32_add(x[v], nudge) : x[v]);
-
-                vi32_store_bytes(record + index * s.span + v * LANES, codes);
-                rounded[v] = vf32_convert(codes);
-                x[v] = vf32_sub(x[v], rounded[v]);
-            }
-            vf32_store_first(record + s.block + 4 * index, scale, 1);
+        vf32_store(how.factors, vf32_div(vf32_splat(1), scale));
+        vf32_store(how.nudges, vf32_splat(0));
+        if (is_balanced(s))
+            balance_errors(&how, w, first, s.span);
+        ROLLED for (int g = 0; g < s.span / s.least_group; g++)
+            round_group(sums[g], &how, w, first + g * s.least_group, s);
+        ROLLED for (int digit = 0; digit < s.digits; digit++, scale = vf32_mul(scale, vf32_splat(1 / 254.f))) {
+            store_by_block(w, digit * s.bytes + s.block + 4 * (first / s.span), scale);
             UNROLL for (int i = 0; i < s.tables; i++)
-                round_sums(record, rounded, s.span, index, s.table[i]);
-            factor = vf32_splat(254);
-            scale = vf32_mul(scale, vf32_splat(1 / 254.f));
+                store_sums(w, sums, digit, first, s, s.table[i]);
         }
     }
 }
 
-/* The batch sets the number of tasks, but each takes some blocks of all its images. A thread then reads
- * the channels that it wrote itself, if a quantized layer came before. */
+/* A block's inputs: where they lie, or else gathered in `room` and filled up with zeros. */
+HELPER const float *block_inputs(const quant_round_layer *l, const int32_t *order, const float *row, ptrdiff_t first, float *room)
+{
+    const ptrdiff_t count = lesser(l->block, l->inputs - first);
+
+    if (order) {
+        for (ptrdiff_t i = 0; i < l->block; i++)
+            room[i] = order[first + i] >= 0 ? row[order[first + i]] : 0;
+    } else if (count < l->block) {
+        memset(room, 0, sizeof *room * (size_t)l->block);
+        if (count > 0)
+            memcpy(room, row + first, sizeof *room * (size_t)count);
+    } else {
+        return row + first;
+    }
+    return room;
+}
+
+INLINE void round_part(const quant_round_layer *l, const task *t, const int32_t *order, range images, range blocks)
+{
+    const ptrdiff_t count = images.end - images.begin, image_bytes = l->digits * l->record_bytes;
+    char *records = (char *)view_at(&l->result, t->spaces, 0, 0) + images.begin * l->blocks * image_bytes;
+    round_work w;
+
+    w.blocks = 0;
+    for (ptrdiff_t i = 0; i < count && blocks.begin < blocks.end; i++) {
+        const float *row = view_at(&l->source, t->spaces, images.begin + i, 0);
+
+        for (ptrdiff_t block = blocks.begin; block < blocks.end; block++) {
+            w.inputs[w.blocks] = block_inputs(l, order, row, block * l->block, t->scratch + w.blocks * l->block);
+            w.records[w.blocks] = records + (block * count + i) * image_bytes;
+            if (++w.blocks == LANES) {
+                l->round(&w);
+                w.blocks = 0;
+            }
+        }
+    }
+    if (w.blocks > 0)
+        l->round(&w);
+}
+
+/* A task takes some blocks of all the images of a part. A thread then reads the channels that it wrote
+ * itself, if a quantized layer came before. */
 KERNEL void quant_round_task(const void *layer, const task *t)
 {
     const quant_round_layer *l = layer;
     const quant_header *header = (const quant_header *)constants_at(t, l->header);
     const int32_t *order = l->order && header->reordered ? (const int32_t *)constants_at(t, l->order) : NULL;
-    const range blocks = {(t->image * t->bands + t->band * t->images) * l->blocks / (t->batch * t->bands),
-                          (t->image * t->bands + (t->band + 1) * t->images) * l->blocks / (t->batch * t->bands)};
-    float gathered[MOST_BLOCK_INPUTS];
+    const ptrdiff_t parts = batch_parts(t);
 
-    if (blocks.begin == blocks.end || (l->order && header->as_sibling))
+    if (l->order && header->as_sibling)
         return;
-    for (ptrdiff_t image = 0; image < t->batch; image++)
-        for (ptrdiff_t block = blocks.begin; block < blocks.end; block++) {
-            const float *row = view_at(&l->source, t->spaces, image, 0);
-            const ptrdiff_t first = block * l->block;
-            round_work w = {gathered, (char *)view_at(&l->result, t->spaces, 0, 0) +
-                                          (block * t->batch + image) * l->digits * l->record_bytes};
-
-            if (!order && first + l->block <= l->inputs)
-                w.inputs = row + first;
-            else
-                for (ptrdiff_t i = 0; i < l->block; i++) {
-                    const ptrdiff_t k = order ? order[first + i] : first + i;
-                    gathered[i] = k >= 0 && k < l->inputs ? row[k] : 0;
-                }
-            l->round(&w);
-        }
+    for (ptrdiff_t part = 0; part < parts; part++)
+        round_part(l, t, order, part_of(t->batch, part, parts), share_of_part(t, part, parts, l->blocks));
 }

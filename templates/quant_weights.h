@@ -3,10 +3,10 @@
 
 #include "templates/formats/repack.h"
 
-/* A panel has `panel_vectors` vectors of outputs. It holds their first blocks, then their second. */
+/* A panel has PANEL_CHANNELS outputs. It holds their first blocks, then their second. */
 typedef struct {
     format f;
-    ptrdiff_t inputs, outputs, blocks, panel_vectors;
+    ptrdiff_t inputs, outputs, blocks;
     ptrdiff_t header, order, biases, words; /* offsets; `order` is 0 unless inputs may be reordered */
 } quant_weights;
 
@@ -15,13 +15,11 @@ HELPER quant_header *quant_header_at(const quant_weights *w, const task *t)
     return (quant_header *)constants_at(t, w->header);
 }
 
-HELPER ptrdiff_t quant_panels(const quant_weights *w) { return ceil_div(w->outputs, w->panel_vectors * LANES); }
+HELPER ptrdiff_t quant_panels(const quant_weights *w) { return ceil_div(w->outputs, PANEL_CHANNELS); }
 
-/* A block of the outputs from vector * LANES on. */
-HELPER uint32_t *quant_block_at(const quant_weights *w, const task *t, ptrdiff_t vector, ptrdiff_t block)
+HELPER uint32_t *quant_block_at(const quant_weights *w, const task *t, ptrdiff_t panel_number, ptrdiff_t block)
 {
-    const ptrdiff_t index = (vector / w->panel_vectors * w->blocks + block) * w->panel_vectors + vector % w->panel_vectors;
-    return (uint32_t *)constants_at(t, w->words) + index * w->f.words * LANES;
+    return (uint32_t *)constants_at(t, w->words) + (panel_number * w->blocks + block) * w->f.words * PANEL_CHANNELS;
 }
 
 HELPER repack_job repack_job_for(const quant_weights *w, const upstream *from, const task *t)

@@ -31,6 +31,19 @@ INLINE vf32 vf32_max_across(vf32 x)
     return x;
 }
 
+/* Lane i gets the sum of the lanes of rows[i], or else the largest of their bits as integers. It uses up
+ * the LANES rows, at a third of the cost of reducing each alone. */
+INLINE vf32 vf32_reduce_rows(vf32 *rows, int summing)
+{
+    UNROLL for (int count = LANES / 2; count > 0; count /= 2)
+        UNROLL for (int i = 0; i < count; i++) {
+            const vf32 a = vf32_zip(rows[i], rows[count + i], 0), b = vf32_zip(rows[i], rows[count + i], 1);
+
+            rows[i] = summing ? vf32_add(a, b) : vf32_from_bits(vi32_max(vi32_from_bits(a), vi32_from_bits(b)));
+        }
+    return rows[0];
+}
+
 /* The first `count` lanes of x, and the others of `rest`. */
 INLINE vf32 vf32_keep_first(vf32 x, int count, vf32 rest)
 {

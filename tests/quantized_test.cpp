@@ -117,7 +117,7 @@ TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
         check_layer(text, "native", random,
                     {"clang", {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
         check_layer(text, "portable", random, {"tcc", {}});
-        for (const char *platform : {"avx512vnni", "avx512", "avx2"})
+        for (const char *platform : {"avx512zen", "avx512vnni", "avx512", "avx2"})
             check_layer(text, platform, random, {.emulate = true});
     }
 }
@@ -129,6 +129,16 @@ TEST_CASE("a batch whose rounded inputs exceed the cache goes in parts")
         "Input ToTensor=x Channels=256 QuantizedLinear FromTensor=x ToTensor=a ToChannels=256 Format=GPTQ4\n"
         "Add FromTensor1=x FromTensor2=a ToTensor=y Output FromTensor=y",
         "avx512vnni");
+}
+
+TEST_CASE("threads divide a large batch by images, also among siblings")
+{
+    check_against_reference(R"(Config Prefix=Case MaxBatch=67 Input ToTensor=x Channels=512
+        QuantizedLinear FromTensor=x ToTensor=a ToChannels=96 Format=Q4_K Activations=Float
+        QuantizedLinear FromTensor=x ToTensor=b ToChannels=96 Format=Q6_K Activations=Float
+        Mul FromTensor1=a FromTensor2=b ToTensor=h
+        QuantizedLinear FromTensor=h ToTensor=y ToChannels=5 Format=F16  Output FromTensor=y)",
+                            "native");
 }
 
 TEST_CASE("codebooks unlike the standard ones are exact too")

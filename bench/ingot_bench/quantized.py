@@ -4,6 +4,7 @@ import argparse
 import statistics
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import astuple
 
 import numpy as np
 
@@ -50,6 +51,18 @@ def limit_seconds(compiled: Compiled, int8: bool, rows: int, limits: Limits) -> 
     return compiled.plan["params_bytes"] / limits.read_gbps / 1e9, flops / rate / 1e9
 
 
+def alternate_with_limits(
+    contenders: dict[str, Callable[[], object]], options: argparse.Namespace, threads: int
+) -> tuple[dict[str, float], Limits]:
+    """The limits take their turn in each round, since a shared host's clock and bandwidth drift."""
+    limits, seconds = [], []
+    for _ in range(options.rounds):
+        limits.append(astuple(measure_limits(options.platform, threads)))
+        seconds.append(alternate(contenders, 1, burst=0.08))
+    medians = {name: statistics.median(times[name] for times in seconds) for name in contenders}
+    return medians, Limits(*map(statistics.median, zip(*limits, strict=True)))
+
+
 def agreeing_peers(ours: Array, theirs: dict[str, Callable[[], Array]], name: str) -> list[str]:
     """A peer with another result is not compared. If no peer has ingot's, the fault may be ingot's."""
     results = {peer: run().ravel() for peer, run in theirs.items()}
@@ -89,7 +102,6 @@ def compare(
         if peer.has(name)
     }
     for threads in options.threads:
-        limits = measure_limits(options.platform, threads)  # bandwidth changes from minute to minute
         with Engine(compiled, params, threads) as engine:
             for rows in options.rows:
                 x = np.random.default_rng(rows).normal(size=(rows, width)).astype(np.float32)
@@ -97,7 +109,7 @@ def compare(
                     engine.tensors[f"x{i}"][:rows, :, 0, 0] = x
                 theirs = {peer: chains.runner(x, threads) for peer, chains in rivals.items()}
                 contenders: dict[str, Callable[[], object]] = {"ingot": engine.runner(rows), **theirs}
-                seconds = alternate(contenders, options.rounds, burst=0.08)
+                seconds, limits = alternate_with_limits(contenders, options, threads)
                 speeds = dict.fromkeys(theirs, "differs")
                 for peer_name in agreeing_peers(engine.tensors["y0"][:rows], theirs, name):
                     ratio = seconds[peer_name] / seconds["ingot"]

@@ -96,8 +96,9 @@ private:
         out_.list(members);
         out_.close("},");
         const Grid &grid = launch.grid;
-        out_.line(".tasks = {{.images = {}, .strips = {{{}}}, .bands = {{{}}}{}}},", grid.images,
+        out_.line(".tasks = {{.images = {}, .strips = {{{}}}, .bands = {{{}}}{}{}}},", grid.images,
                   fmt::join(grid.strips, ", "), fmt::join(grid.bands, ", "),
+                  grid.one_each ? ", .one_each = 1" : "",
                   grid.phased_tier == 0
                       ? ""
                       : fmt::format(", .phased_tier = {}, .shared = {}", grid.phased_tier, shared));

@@ -16,6 +16,7 @@ struct Grid {
     Int images = 1;
     std::array<Int, tiers> strips = {1, 1, 1, 1, 1, 1, 1};
     std::array<Int, tiers> bands = {1, 1, 1, 1, 1, 1, 1};
+    bool one_each = false;
     Int phased_tier = 0;
     Int phase_units = 0; ///< the pieces that threads share in the longest phase
     Int shared_floats = 0;

@@ -11,8 +11,8 @@
 namespace ingot {
 namespace {
 
-constexpr Int panel_vectors = 2;   // PANEL_VECTORS in templates/quant_product.h
-constexpr Int most_tile_rows = 12; // MOST_QUANT_ROWS there
+constexpr Int panel_vectors = 2;   // PANEL_VECTORS in templates/formats/cpu.h
+constexpr Int most_tile_rows = 12; // MOST_QUANT_ROWS in templates/quant_product.h
 
 /// A function that decodes in registers unrolls a block for all its rows. Past this many inputs times
 /// rows times instructions a dot product, the processor fetches it more slowly than it could run it.
@@ -37,9 +37,11 @@ void add_tiles(std::vector<Field> &fields, const std::string &name, Int tallest,
         fields.push_back({fmt::format("{}.multiply[{}]", name, rows), multiply(rows)});
 }
 
-std::vector<Field> product_fields(const KernelContext &context, const Step &step, const RecordLayout &records,
-                                  const std::string &format)
+/// Chooses the tile functions, and the chunk of a panel that they all take while it is in L1.
+void plan_products(Launch &launch, const KernelContext &context, const Step &step,
+                   const RecordLayout &records, const QuantWeights &weights)
 {
+    const std::string &format = weights.format;
     const RecordKind &kind = records.kind;
     const SumTable table = sum_table(context.graph, step.node);
     const bool integers = kind.digits > 0;
@@ -67,13 +69,23 @@ std::vector<Field> product_fields(const KernelContext &context, const Step &step
                        std::get<op::QuantizedLinear>(context.graph[step.node].operation).format->tables == 1;
     const Int packed_rows = cheap ? most_rows : packed_tile;
 
-    std::vector<Field> fields = {{"packed_rows", packed_rows}};
+    std::vector<Field> &fields = launch.fields;
+    fields.push_back({"packed_rows", packed_rows});
     add_tiles(fields, "packed", packed_tile, [&](Int rows) { return multiply(rows, true); });
-    if (most_rows > packed_rows) {
+    const bool unpacks = most_rows > packed_rows;
+    if (unpacks) {
         add_tiles(fields, "unpacked", tallest, [&](Int rows) { return multiply(rows, false); });
         fields.push_back({"unpack", Specialized{integers ? "unpack_codes" : "unpack_floats", format}});
     }
-    return fields;
+
+    // Unpacked codes take a byte each, and their scales up to half as much again.
+    const Int block_bytes = unpacks
+                                ? kind.block * panel_vectors * context.target.lanes * (integers ? 3 : 8) / 2
+                                : weights.bytes / (weights.panels * kind.blocks);
+    const Int chunk_blocks =
+        even_piece(kind.blocks, std::max<Int>(1, context.target.caches.l1 / 2 / block_bytes));
+    fields.push_back({"chunk_blocks", chunk_blocks});
+    launch.reserve_scratch("unpacked_chunk", unpacks ? chunk_blocks * block_bytes / float_bytes : 0);
 }
 
 } // namespace
@@ -84,12 +96,20 @@ Launch plan_round(KernelContext &context, const Step &step)
     const RecordKind &kind = records.kind;
     const QuantWeights &weights = reserve_quant_header(context, step.node);
     std::vector<std::string> tables;
-    for (const auto &[table, offset] : records.table_offsets)
+    Int least_group = kind.span;
+    for (const auto &[table, offset] : records.table_offsets) {
         tables.push_back(fmt::format("{{{}, {}, {}, {:d}}}", offset, table.group, table.zero, table.shifted));
+        least_group = std::min(least_group, table.group);
+    }
     const std::string shape = fmt::format(
-        "(record_shape){{{}, {}, {}, {}, {}, {{{}}}}}", kind.block, kind.span, kind.digits, records.bytes,
-        tables.size(), tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
+        "(record_shape){{{}, {}, {}, {}, {}, {}, {{{}}}}}", kind.block, kind.span, kind.digits, records.bytes,
+        tables.size(), least_group, tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
     const Int inputs = context.source(step).shape.elements();
+    // Records that another thread made are slow to read, so there are no small tasks to steal.
+    Grid grid = divide(context, {.panels = kind.blocks,
+                                 .cycles = real(6 * context.vectors(inputs) * kind.rows_per_image()),
+                                 .can_merge_images = true});
+    grid.one_each = true;
     return {"quant_round",
             kind.digits == 0 ? fmt::format("copy of {} inputs into blocks", inputs)
                              : fmt::format("rounding of {} inputs to {} in spans of {}", inputs,
@@ -103,10 +123,9 @@ Launch plan_round(KernelContext &context, const Step &step)
              {"digits", kind.rows_per_image()},
              {"header", weights.header},
              {"order", weights.order},
-             {"round", Specialized{"round_block", shape}}},
-            divide(context, {.panels = kind.blocks,
-                             .cycles = real(6 * context.vectors(inputs) * kind.rows_per_image()),
-                             .can_merge_images = true})};
+             {"round", Specialized{"round_blocks", shape}}},
+            grid,
+            context.target.lanes * kind.block};
 }
 
 Launch plan_quantized(KernelContext &context, const Step &step, const op::QuantizedLinear &layer)
@@ -120,15 +139,10 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     const Int inputs = context.graph.input_of(context.graph[step.node]).shape.elements();
     const Int channels = panel_vectors * context.target.lanes;
 
-    // An unpacked chunk takes half of L1. Codes take a byte each, and scales up to half as much again.
-    const Int unpacked_block_bytes = kind.block * channels * (kind.digits > 0 ? 3 : 8) / 2;
-    const Int chunk_blocks =
-        even_piece(kind.blocks, std::max<Int>(1, context.target.caches.l1 / 2 / unpacked_block_bytes));
     // Fewer rows than 256 would spend too much on unpacking.
     const Int room = std::max(context.target.caches.l2, context.target.caches.l3 / 8);
     const Int images_together =
         std::min(images, std::max<Int>(256 / kind.rows_per_image(), room / (records.floats() * float_bytes)));
-    const Int sums = images_together * kind.rows_per_image() * channels;
 
     Launch launch{"quant",
                   fmt::format("{} linear, {} -> {}; {} in panels of {}", layer.format->name, inputs,
@@ -137,22 +151,19 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
                               : layer.int8     ? "int8 products"
                                                : "float as three int8 digits",
                               channels),
-                  product_fields(context, step, records, weights.format)};
-    launch.fields.insert(launch.fields.begin(),
-                         {{"weights", weights.initializer},
-                          {"records", View{step.sources.front()}},
-                          {"sibling_records", View{step.sources.back()}},
-                          {"result", View{step.result}},
-                          {"operands", chain.operands},
-                          {"digits", kind.rows_per_image()},
-                          {"record_bytes", records.bytes},
-                          {"chunk_blocks", chunk_blocks},
-                          {"panels_together", ceil_div(room * weights.panels, weights.bytes)},
-                          {"images_together", images_together},
-                          {"unpacked_chunk", sums},
-                          {"tiles", chain.tiles({"quant_fill", std::to_string(kind.rows_per_image())},
-                                                {std::min<Int>(images, 4), 1}, channels, layer.channels)}});
-    launch.scratch_floats = sums + chunk_blocks * unpacked_block_bytes / float_bytes;
+                  {{"weights", weights.initializer},
+                   {"records", View{step.sources.front()}},
+                   {"sibling_records", View{step.sources.back()}},
+                   {"result", View{step.result}},
+                   {"operands", chain.operands},
+                   {"digits", kind.rows_per_image()},
+                   {"record_bytes", records.bytes},
+                   {"panels_together", ceil_div(room * weights.panels, weights.bytes)},
+                   {"images_together", images_together},
+                   {"tiles", chain.tiles({"quant_fill", std::to_string(kind.rows_per_image())},
+                                         {std::min<Int>(images, 4), 1}, channels, layer.channels)}}};
+    launch.scratch_floats = images_together * kind.rows_per_image() * channels;
+    plan_products(launch, context, step, records, weights);
     launch.flops = 2 * real(inputs) * real(layer.channels);
     launch.float_share = kind.digits > 0 ? real(kind.digits) / context.target.int8_rate : 1;
     launch.grid = divide(

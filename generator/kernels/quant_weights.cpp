@@ -69,9 +69,8 @@ const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, Nod
     weights.format = "(format)" + members;
     const Int biases = context.reserve_constants(weights.panels * panel_channels);
     const Int words = context.reserve_constants(weights.bytes / float_bytes);
-    weights.initializer =
-        fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}}}", members, inputs, linear.channels, layout.blocks,
-                    panel_vectors, weights.header, weights.order, biases, words);
+    weights.initializer = fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}}}", members, inputs, linear.channels,
+                                      layout.blocks, weights.header, weights.order, biases, words);
 
     const Field where{"weights", weights.initializer};
     const Field from{"from", upstream_initializer(context, layer, layout)};

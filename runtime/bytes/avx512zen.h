@@ -1,4 +1,27 @@
-/* The instructions of avx512zen are those of avx512vnni. */
+/* Bytes on avx512zen: those of avx512vnni, and the permutations of VBMI. */
 #pragma once
 
 #include "runtime/bytes/avx512vnni.h"
+
+#define PERMUTES_BYTES
+
+/* Replaces each byte with the one that it picks from a table of 256. Each half of the table serves the
+ * bytes that the other leaves alone. */
+INLINE vi32 vi32_lookup_256(vi32 x, const uint8_t *table)
+{
+    const __mmask64 upper = _mm512_movepi8_mask(x);
+
+    x = _mm512_mask2_permutex2var_epi8(vi32_load(table), x, _knot_mask64(upper), vi32_load(table + 64));
+    return _mm512_mask2_permutex2var_epi8(vi32_load(table + 128), x, upper, vi32_load(table + 192));
+}
+
+/* In each lane, the low nibbles of byte `index` of a and of b, then their high ones, in the low bits of a
+ * byte each. A lane's two even bytes share the first instruction, as do its odd ones. */
+INLINE vi32 vi32_spread_nibbles(vi32 a, vi32 b, int index)
+{
+    const vi32 lanes = _mm512_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60);
+    const vi32 picks = vi32_add(_mm512_mullo_epi32(lanes, vi32_splat(0x01010101)), vi32_splat(0x42024000 + index % 2 * 0x01010101));
+    const vi32 starts = _mm512_set1_epi64(0x2c2428200c040800 + index / 2 * 0x1010101010101010);
+
+    return _mm512_multishift_epi64_epi8(starts, _mm512_permutex2var_epi8(a, picks, b));
+}

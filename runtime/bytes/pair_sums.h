@@ -32,7 +32,7 @@ INLINE __m256i lookup_bytes_256(__m256i x, uint32_t t0, uint32_t t1, uint32_t t2
     return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_setr_epi32((int)t0, (int)t1, (int)t2, (int)t3)), x);
 }
 
-/* Single loads, because a gather is several times slower on AMD, and on Intel with current microcode. */
+/* Single loads, which with GCC on Zen 5 are twice as fast as a gather. */
 INLINE __m256i lookup_pairs_256(__m256i x, const uint16_t *table)
 {
     uint8_t bytes[32];

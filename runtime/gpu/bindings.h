@@ -2,7 +2,7 @@
 #pragma once
 
 /* LANES is both the threads in a warp, or SIMD group, and the outputs in a panel of weights. */
-enum { LANES = 32, MOST_TENSORS = 18 };
+enum { LANES = 32, PANEL_CHANNELS = LANES, MOST_TENSORS = 18 };
 
 /* Tensors are in the caller's order, so channel c of pixel p is at c * pixels + p in its image. */
 typedef struct {

@@ -1,7 +1,5 @@
-/* AVX-512 with BW, VL and VNNI, which two platforms share. */
+/* AVX-512 with BW, VL and VNNI, which two platforms share. Each defines TARGET first. */
 #pragma once
-
-#define TARGET __attribute__((target("avx512f,avx512bw,avx512vl,avx512vnni")))
 
 #include "runtime/vector/avx512_float.h"
 

@@ -1,7 +1,7 @@
 /* What the weight formats have in common, on CPUs and GPUs alike.
  *
- * NetCreate repacks each output's weights, without loss, into blocks of 32-bit words. The blocks of
- * LANES outputs are interleaved, so that a lane, which on a GPU is a thread, decodes one output:
+ * NetCreate repacks each output's weights, without loss, into blocks of 32-bit words. The blocks of a
+ * panel's outputs are interleaved, so that a lane, which on a GPU is a thread, decodes one output:
  *
  *     weight = scale * (code - f.zero - zero) - offset
  *
@@ -43,10 +43,13 @@ typedef struct {
     vf32 scale, zero, offset;
 } scaling;
 
-INLINE vi32 block_word(block_ref b, int word) { return LOAD_WORDS(b.words + word * LANES, b.lane); }
+INLINE vi32 block_word(block_ref b, int word) { return LOAD_WORDS(b.words + word * PANEL_CHANNELS, b.lane); }
 
 /* Halves 2i and 2i + 1 take the place of word i. */
-INLINE vf32 block_half(block_ref b, int index) { return LOAD_HALVES(b.words + index * (LANES / 2), b.lane); }
+INLINE vf32 block_half(block_ref b, int index)
+{
+    return LOAD_HALVES(b.words + index / 2 * PANEL_CHANNELS + index % 2 * (LANES / 2), b.lane);
+}
 
 /* Byte `index`, counted from word `first`. */
 INLINE vf32 block_byte(block_ref b, int first, int index)

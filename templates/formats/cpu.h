@@ -3,6 +3,9 @@
 
 #include "runtime/base.h"
 
+/* The vectors of a panel take turns word by word. Memory delivers a tenth more when it is read in order. */
+enum { PANEL_VECTORS = 2, PANEL_CHANNELS = PANEL_VECTORS * LANES };
+
 #define GLOBAL
 #define LOAD_WORDS(words, lane) vi32_load(words)
 #define LOAD_HALVES(words, lane) vf32_load_halves(words)

@@ -2,8 +2,17 @@
 #pragma once
 
 #ifndef NO_DECODERS
-/* Looks up byte `index` of the block, and gives its entry's four nibbles, a byte each. A word's
- * even bytes share one lookup and its odd bytes another, which the compiler sees. */
+/* Looks up byte `index` of the block, and gives its entry's four nibbles, in the low bits of a byte each. A
+ * word's bytes share their lookups, which the compiler sees. */
+#ifdef PERMUTES_BYTES
+INLINE vi32 quip_lookup(block_ref b, int index)
+{
+    const uint8_t *planes = (const uint8_t *)b.table->entries;
+    const vi32 word = block_word(b, index / 4);
+
+    return vi32_spread_nibbles(vi32_lookup_256(word, planes), vi32_lookup_256(word, planes + 256), index % 4);
+}
+#else
 INLINE vi32 quip_lookup(block_ref b, int index)
 {
     const vi32 pair = vi32_lookup_pairs(vi32_shr(block_word(b, index / 4), index % 2 * 8), b.table->entries);
@@ -12,6 +21,7 @@ INLINE vi32 quip_lookup(block_ref b, int index)
 
     return vi32_xor(high, vi32_and(vi32_xor(high, low), vi32_splat(0xffff)));
 }
+#endif
 
 INLINE scaling quip_scaling(format f, block_ref b, int group)
 {
@@ -21,8 +31,15 @@ INLINE scaling quip_scaling(format f, block_ref b, int group)
 #endif
 
 #ifndef NO_REPACKERS
-/* Where quip_lookup() expects nibble i of an entry. */
-HELPER int quip_nibble_shift(int i) { return i % 2 * 8 + i / 2 * 4; }
+/* Sets bits in nibble i of an entry. Where bytes can be permuted, the table has all low bytes, then all high. */
+HELPER void quip_put_nibble(code_table *table, int entry, int i, int bits)
+{
+#ifdef PERMUTES_BYTES
+    ((uint8_t *)table->entries)[i % 2 * 256 + entry] |= (uint8_t)(bits << i / 2 * 4);
+#else
+    table->entries[entry] |= (uint16_t)(bits << (i % 2 * 8 + i / 2 * 4));
+#endif
+}
 
 HELPER void quip_read_scale(repack_job *job, int field)
 {

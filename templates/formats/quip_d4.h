@@ -43,7 +43,7 @@ HELPER const char *quip_d4_inspect(repack_job *job)
 
             if (rest != 0 && pass >= h->passes)
                 h->passes = pass + 1;
-            h->tables[pass].entries[i / 4] |= (uint16_t)(code << quip_nibble_shift(i % 4));
+            quip_put_nibble(&h->tables[pass], i / 4, i % 4, code);
             h->tables[pass].scale = scale;
             rest = (rest - (code - 8)) / 16;
         }

@@ -45,7 +45,7 @@ HELPER const char *quip_e8p_inspect(repack_job *job)
         if (u >= 4)
             h->passes = 4;
         for (int pass = 0; pass < 4; pass++) {
-            h->tables[pass].entries[i / 8] |= (uint16_t)((u >> 2 * pass & 3) << (quip_nibble_shift(i % 4) + i % 8 / 4 * 2));
+            quip_put_nibble(&h->tables[pass], i / 8, i % 4, (u >> 2 * pass & 3) << i % 8 / 4 * 2);
             h->tables[pass].scale = scales[pass];
         }
     }

@@ -34,7 +34,7 @@ typedef struct {
     ptrdiff_t places;
     ptrdiff_t output, block;
     int lane;
-    uint32_t *words; /* the block of LANES outputs, which begins as zeros */
+    uint32_t *words; /* where the lane's vector begins in the block, which is zeros at first */
 } repack_job;
 
 typedef void repack_function(repack_job *job);
@@ -68,7 +68,7 @@ HELPER uint32_t read_quad(const uint8_t *p, int shift, int bits)
 HELPER uint32_t spread_bits(uint32_t x) { return (x & 15) * 0x00204081u & 0x01010101u; }
 
 /* These are the inverses of the block_ functions. */
-HELPER void put_word(repack_job *job, int word, uint32_t bits) { job->words[word * LANES + job->lane] |= bits; }
+HELPER void put_word(repack_job *job, int word, uint32_t bits) { job->words[word * PANEL_CHANNELS + job->lane] |= bits; }
 
 HELPER void put_bits(repack_job *job, int word, int bits, int place, uint32_t codes)
 {
@@ -108,5 +108,5 @@ HELPER void put_byte(repack_job *job, int first, int index, int value)
 HELPER void put_half(repack_job *job, int half, uint32_t value)
 {
     const uint16_t bits = (uint16_t)value;
-    memcpy((char *)job->words + 2 * (half * LANES + job->lane), &bits, sizeof bits);
+    memcpy((char *)(job->words + half / 2 * PANEL_CHANNELS) + 2 * (half % 2 * LANES + job->lane), &bits, sizeof bits);
 }

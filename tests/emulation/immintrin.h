@@ -19,6 +19,9 @@
 
 typedef uint16_t __mmask16;
 typedef uint32_t __mmask32;
+typedef uint64_t __mmask64;
+
+#define _knot_mask64(mask) (~(mask))
 
 static inline void emulated_masked_copy(void *to, const void *from, unsigned mask)
 {
