@@ -114,6 +114,9 @@ INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, r
     w.record_step = (part.end - part.begin) * image_bytes;
     for (ptrdiff_t number = panels.begin; number < panels.end; number++) {
         w.words = quant_block_at(&l->weights, t, number, 0);
+        for (ptrdiff_t image = images.begin; image < images.end; image++) /* too scattered for the hardware to foresee */
+            UNROLL for (int byte = 0; byte < 4 * PANEL_CHANNELS; byte += CACHE_LINE)
+                PREFETCH_L2((uintptr_t)view_at(&l->result, t->spaces, image, number * PANEL_CHANNELS) + byte + CACHE_LINE - 1);
         for (ptrdiff_t i = 0; i < rows * PANEL_VECTORS; i++)
             vf32_store(w.sums + i * LANES, vf32_splat(0));
         for (w.table = header->tables; w.table < header->tables + header->passes; w.table++)

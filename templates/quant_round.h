@@ -39,7 +39,7 @@ typedef struct {
     void (*round)(const void *work);
 } quant_round_layer;
 
-enum { MOST_DIGITS = 3, MOST_SPAN_GROUPS = 8 };
+enum { MOST_DIGITS = 3, MOST_SPANS = 2, MOST_GROUPS = MOST_BLOCK_INPUTS / 16 };
 
 /* Inputs become codes as round(input * factor + nudge). */
 typedef struct {
@@ -139,47 +139,52 @@ INLINE void round_group(vf32 *sums, const rounding *how, const round_work *w, in
         sums[digit] = reduce_blocks(by_block[digit], w, 1);
 }
 
-/* Fills a table for the span that begins at input `first`, from the sums of its least groups. */
-INLINE void store_sums(const round_work *w, vf32 (*sums)[MOST_DIGITS], int digit, int first, record_shape s, sum_table table)
+/* Fills a table from the sums of the least groups. */
+INLINE void store_sums(const round_work *w, vf32 (*sums)[MOST_DIGITS], int digit, record_shape s, sum_table table)
 {
     const int parts = table.group / s.least_group;
 
-    ROLLED for (int g = 0; g < s.span / table.group; g++) {
+    ROLLED for (int g = 0; g < s.block / table.group; g++) {
         vf32 sum = sums[g * parts][digit];
 
         UNROLL for (int part = 1; part < parts; part++)
             sum = vf32_add(sum, sums[g * parts + part][digit]);
         if (!table.shifted)
             sum = vf32_from_bits(vi32_round(vf32_mul(sum, vf32_splat((float)-table.zero))));
-        store_by_block(w, digit * s.bytes + table.offset + 4 * (first / table.group + g), sum);
+        store_by_block(w, digit * s.bytes + table.offset + 4 * g, sum);
     }
 }
 
+/* Each stage takes every span before the next begins, so that one's latency hides behind another's work. */
 INLINE void round_blocks(const void *work, record_shape s)
 {
     const round_work *w = work;
+    const int spans = s.block / s.span;
+    vf32 scales[MOST_SPANS], sums[MOST_GROUPS][MOST_DIGITS];
+    rounding how[MOST_SPANS];
 
     if (s.digits == 0) {
         for (int i = 0; i < w->blocks; i++)
             memcpy(w->records[i], w->inputs[i], sizeof(float) * (size_t)s.block);
         return;
     }
-    ROLLED for (int first = 0; first < s.block; first += s.span) {
-        vf32 scale = vf32_mul(largest_magnitudes(w, first, s.span), vf32_splat(1 / 127.f));
-        vf32 sums[MOST_SPAN_GROUPS][MOST_DIGITS];
-        rounding how;
-
-        vf32_store(how.factors, vf32_div(vf32_splat(1), scale));
-        vf32_store(how.nudges, vf32_splat(0));
-        if (is_balanced(s))
-            balance_errors(&how, w, first, s.span);
-        ROLLED for (int g = 0; g < s.span / s.least_group; g++)
-            round_group(sums[g], &how, w, first + g * s.least_group, s);
-        ROLLED for (int digit = 0; digit < s.digits; digit++, scale = vf32_mul(scale, vf32_splat(1 / 254.f))) {
-            store_by_block(w, digit * s.bytes + s.block + 4 * (first / s.span), scale);
-            UNROLL for (int i = 0; i < s.tables; i++)
-                store_sums(w, sums, digit, first, s, s.table[i]);
+    ROLLED for (int i = 0; i < spans; i++) {
+        scales[i] = vf32_mul(largest_magnitudes(w, i * s.span, s.span), vf32_splat(1 / 127.f));
+        vf32_store(how[i].factors, vf32_div(vf32_splat(1), scales[i]));
+        vf32_store(how[i].nudges, vf32_splat(0));
+    }
+    if (is_balanced(s))
+        ROLLED for (int i = 0; i < spans; i++)
+            balance_errors(&how[i], w, i * s.span, s.span);
+    ROLLED for (int first = 0; first < s.block; first += s.least_group)
+        round_group(sums[first / s.least_group], &how[first / s.span], w, first, s);
+    ROLLED for (int digit = 0; digit < s.digits; digit++) {
+        UNROLL for (int i = 0; i < spans; i++) {
+            store_by_block(w, digit * s.bytes + s.block + 4 * i, scales[i]);
+            scales[i] = vf32_mul(scales[i], vf32_splat(1 / 254.f));
         }
+        UNROLL for (int i = 0; i < s.tables; i++)
+            store_sums(w, sums, digit, s, s.table[i]);
     }
 }
 

@@ -1,20 +1,35 @@
 /* QuipE8P: weight = (sign * (4u + 2) + shift) / 4 * Scale. A byte picks the u of eight weights from a
  * codebook; each has its own sign, and all share a shift of 1 or -1.
  *
- * A block has the bytes, then a plane of signs, then one of shifts, repeated in all four bytes. */
+ * A block begins like one of 3-bit codes, with a quad of them for each eight weights: the sign of one of
+ * the first four, the shift, and the sign of one of the others. The bytes follow. */
 #pragma once
 
 #include "templates/formats/quip.h"
 
 #ifndef NO_DECODERS
-/* A nibble of an entry has two bits of u for each of the two quads. With the sign and the shift,
- * they pick a level, which is raised by 15. */
+/* The shift, and the sign for one of the two quads. They go beside that quad's half of a nibble. */
+INLINE vi32 quip_e8p_flags(block_ref b, int code, int second)
+{
+    const int first = code / 8 * 3, i = code % 8;
+
+    if (i < 6)
+        return move_bits(block_word(b, first + i / 2), 2, i % 2 * 3 + second, 2 - 2 * second);
+    if (!second)
+        return move_bits(block_word(b, first + i - 6), 2, 6, 2);
+    return vi32_or(move_bits(block_word(b, first + i - 6), 1, 7, 0), move_bits(block_word(b, first + 2), 1, i, 1));
+}
+
+/* A nibble of an entry has two bits of u for each of the two quads. With the flags they pick a level, which
+ * is raised by 15. */
 INLINE vi32 quip_e8p_codes(format f, block_ref b, int quad)
 {
-    const vi32 u = move_bits(quip_lookup(b, quad / 2), 2, quad % 2 * 2, 0);
-    const vi32 sign = block_plane(b, f.block / 32, 1, quad, 2), shift = block_plane(b, f.block / 16, 1, quad / 2, 3);
+    const int second = quad % 2;
+    const vi32 u = move_bits(quip_lookup(b, 3 * f.block / 16 + quad / 2), 2, 2 * second, 2 * second);
+    const vi32 level = vi32_or(u, quip_e8p_flags(b, quad / 2, second));
 
-    return vi32_lookup_bytes(vi32_or(vi32_or(u, shift), sign), 0x1e1a1612, 0x02060a0e, 0x1c181410, 0x0004080c);
+    return second ? vi32_lookup_bytes(level, 0x0c0e1012, 0x080a1416, 0x0406181a, 0x00021c1e)
+                  : vi32_lookup_bytes(level, 0x1e1a1612, 0x02060a0e, 0x1c181410, 0x0004080c);
 }
 #endif
 
@@ -64,10 +79,8 @@ HELPER void quip_e8p_repack(repack_job *job)
 
         UNROLL for (int i = 0; i < 8; i++)
             signs[i / 4] |= ((flips >> (7 - quip_e8p_column(i)) & 1) ^ (quip_e8p_entry(job, p[1], i) < 0)) << i % 4 * 8;
-        put_byte(job, 0, code, p[1]);
-        put_plane(job, block / 32, 1, 2 * code, signs[0]);
-        put_plane(job, block / 32, 1, 2 * code + 1, signs[1]);
-        put_plane(job, block / 16, 1, code, parity * 0x01010101u);
+        put_codes(job, 3, code, signs[0] | parity * 0x02020202u | signs[1] << 2);
+        put_byte(job, 3 * block / 64, code, p[1]);
     }
 }
 #endif
