@@ -13,6 +13,7 @@
 #define NO_INLINE __attribute__((noinline))
 #define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 3)
 #define PREFETCH_L2(address) __builtin_prefetch((const void *)(address), 0, 2)
+#define PREFETCH_TO_WRITE(address) __builtin_prefetch((const void *)(address), 1, 2)
 /* Hides an integer's value, so that the compiler cannot fill the stack with its later ones. */
 #define OPAQUE(x) __asm__("" : "+r"(x))
 #else
@@ -20,6 +21,7 @@
 #define NO_INLINE
 #define PREFETCH(address) (void)(address)
 #define PREFETCH_L2(address) (void)(address)
+#define PREFETCH_TO_WRITE(address) (void)(address)
 #define OPAQUE(x) (void)(x)
 #endif
 

@@ -103,6 +103,23 @@ INLINE void quant_finish(const quant_layer *l, const task *t, range images, ptrd
     }
 }
 
+/* They are too scattered for the hardware to foresee. */
+INLINE void fetch_outputs(const quant_layer *l, const task *t, range images, ptrdiff_t channel)
+{
+    for (ptrdiff_t image = images.begin; image < images.end; image++)
+        UNROLL for (int byte = 0; byte < 4 * PANEL_CHANNELS; byte += CACHE_LINE)
+            PREFETCH_TO_WRITE((uintptr_t)view_at(&l->result, t->spaces, image, channel) + (uintptr_t)byte);
+}
+
+/* Another core may have written them, and many requests at once hide its distance. */
+INLINE void fetch_records(const quant_work *w)
+{
+    enum { MOST_BYTES = 32 << 10 };
+
+    for (ptrdiff_t byte = 0; byte < lesser(w->blocks * w->record_step, MOST_BYTES); byte += CACHE_LINE)
+        PREFETCH((uintptr_t)w->records + (uintptr_t)byte);
+}
+
 INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, range images, range part)
 {
     const quant_header *header = quant_header_at(&l->weights, t);
@@ -112,11 +129,11 @@ INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, r
     w.records = (const char *)view_at(header->as_sibling ? &l->sibling_records : &l->records, t->spaces, 0, 0) +
                 (part.begin * w.blocks + images.begin - part.begin) * image_bytes;
     w.record_step = (part.end - part.begin) * image_bytes;
+    if (t->fresh && t->count > 1 && images.end - images.begin == t->batch)
+        fetch_records(&w);
     for (ptrdiff_t number = panels.begin; number < panels.end; number++) {
         w.words = quant_block_at(&l->weights, t, number, 0);
-        for (ptrdiff_t image = images.begin; image < images.end; image++) /* too scattered for the hardware to foresee */
-            UNROLL for (int byte = 0; byte < 4 * PANEL_CHANNELS; byte += CACHE_LINE)
-                PREFETCH_L2((uintptr_t)view_at(&l->result, t->spaces, image, number * PANEL_CHANNELS) + byte + CACHE_LINE - 1);
+        fetch_outputs(l, t, images, number * PANEL_CHANNELS);
         for (ptrdiff_t i = 0; i < rows * PANEL_VECTORS; i++)
             vf32_store(w.sums + i * LANES, vf32_splat(0));
         for (w.table = header->tables; w.table < header->tables + header->passes; w.table++)

@@ -1,7 +1,7 @@
 /* The avx512vnni platform: Cascade Lake, Zen 4 and later. */
 #pragma once
 
-#define TARGET __attribute__((target("avx512f,avx512bw,avx512vl,avx512vnni")))
+#define TARGET __attribute__((target("avx512f,avx512bw,avx512vl,avx512vnni,prfchw")))
 
 #include "runtime/vector/avx512_dots.h"
 

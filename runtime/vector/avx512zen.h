@@ -1,7 +1,7 @@
 /* The avx512zen platform: Zen 4 and later. Other makers' CPUs have its instructions, but would be slow. */
 #pragma once
 
-#define TARGET __attribute__((target("avx512f,avx512bw,avx512vl,avx512vnni,avx512vbmi")))
+#define TARGET __attribute__((target("avx512f,avx512bw,avx512vl,avx512vnni,avx512vbmi,prfchw")))
 
 #include "runtime/vector/avx512_dots.h"
 
