@@ -21,6 +21,8 @@ Plan plan_for_target(Graph graph, Target target)
     plan.schedule = place_tensors(plan.graph, std::move(plan.schedule), plan.target);
     plan.schedule = form_pipelines(plan.graph, std::move(plan.schedule), plan.target);
     plan.program = choose_kernels(plan.graph, plan.interface, plan.schedule, plan.target);
+    plan.program.lead_steps =
+        choose_lead(plan.schedule, plan.program, plan.target, plan.graph.config.most_images());
     plan.arena = plan_memory(plan.schedule, plan.program, plan.graph.config.most_images());
     return plan;
 }
@@ -90,7 +92,9 @@ Int scratch_bytes(const std::vector<Launch> &launches)
     Int floats = 0;
     for (const Launch &launch : launches)
         floats = std::max(floats, launch.scratch_floats);
-    return round_up(floats * float_bytes, cache_line_pair);
+    // The hardware fetches several strides past the end of a walk. A gap keeps that out of the next thread's
+    // memory.
+    return round_up((floats + floats / 4) * float_bytes, cache_line_pair);
 }
 
 std::vector<std::string> fused_names(const Graph &graph, const Step &step)

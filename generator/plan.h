@@ -11,6 +11,7 @@ struct Block {
     Int offset = 0, floats = 0;
     Int first_pass = 0, last_pass = 0;
     bool placed = false;
+    bool carried = false; ///< the lead steps write it, and later ones read it
 };
 
 struct Arena {

@@ -14,7 +14,7 @@
 #define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 3)
 #define PREFETCH_L2(address) __builtin_prefetch((const void *)(address), 0, 2)
 #define PREFETCH_TO_WRITE(address) __builtin_prefetch((const void *)(address), 1, 2)
-/* Hides an integer's value, so that the compiler cannot fill the stack with its later ones. */
+/* Hides an integer's or a pointer's value, so that the compiler cannot fill the stack with its later ones. */
 #define OPAQUE(x) __asm__("" : "+r"(x))
 #else
 #define MAYBE_UNUSED
@@ -89,4 +89,11 @@ HELPER range part_of(ptrdiff_t total, ptrdiff_t part, ptrdiff_t parts)
     const range piece = {(ptrdiff_t)((int64_t)total * part / parts),
                          (ptrdiff_t)((int64_t)total * (part + 1) / parts)};
     return piece;
+}
+
+/* Where things are numbered on through rows of `length`: those of `things` that lie in one row, counted from its start. */
+HELPER range range_within(range things, ptrdiff_t row, ptrdiff_t length)
+{
+    const range within = {greater(things.begin - row * length, 0), lesser(things.end - row * length, length)};
+    return within;
 }

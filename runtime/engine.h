@@ -97,22 +97,57 @@ static const char *engine_create(engine_state **result, const net_state *net, pt
     return NULL;
 }
 
-/* Runs `batch` images, `most` at a time. The caller's tensors are at spaces[ARGUMENTS] and on,
- * where they are advanced, and `sizes` has the floats in one image of each, then 0. */
+/* `sizes` has the floats in one image of each of the caller's tensors, then 0. */
+static void skip_images(float **spaces, const ptrdiff_t *sizes, ptrdiff_t images)
+{
+    for (ptrdiff_t i = 0; sizes[i]; i++)
+        spaces[ARGUMENTS + i] += images * sizes[i];
+}
+
+static void engine_run_steps(engine_state *engine, ptrdiff_t first, const step *const *stop, ptrdiff_t images)
+{
+    engine->workers.steps = engine->workers.list + first;
+    engine->workers.stop = stop;
+    engine->workers.batch = images;
+    deputy_call(&engine->first_thread, executor_run, &engine->workers);
+}
+
+/* Takes an image for each thread at a time. Each group uses the first places of the arena, so the first goes last. */
+static void engine_run_lead(engine_state *engine, float **spaces, const ptrdiff_t *sizes, ptrdiff_t batch)
+{
+    const lead_steps *lead = &engine->net->code->lead;
+    const ptrdiff_t group = engine->workers.team.threads;
+
+    for (ptrdiff_t first = (batch - 1) / group * group; first >= 0; first -= group) {
+        const ptrdiff_t images = lesser(group, batch - first);
+
+        skip_images(spaces, sizes, first);
+        engine_run_steps(engine, 0, engine->workers.list + lead->steps, images);
+        skip_images(spaces, sizes, -first);
+        for (const carried_tensor *c = lead->carried; first > 0 && c->image_floats > 0; c++)
+            memcpy(engine->arena + c->offset + first * c->image_floats, engine->arena + c->offset,
+                   sizeof(float) * (size_t)(images * c->image_floats));
+    }
+}
+
+/* Runs `batch` images, `most` at a time. The caller's tensors are at spaces[ARGUMENTS] and on, where they
+ * are advanced. */
 static void engine_run(engine_state *engine, float **spaces, const ptrdiff_t *sizes, ptrdiff_t batch,
                        ptrdiff_t most)
 {
+    const program *code = engine->net->code;
+
     spaces[ARENA] = engine->arena;
     spaces[CONSTANTS] = engine->net->constants;
     engine->workers.spaces = spaces;
+    engine->workers.list = code->inference;
     while (batch > 0) {
         const ptrdiff_t images = lesser(batch, most);
 
-        engine->workers.steps = engine->net->code->inference;
-        engine->workers.batch = images;
-        deputy_call(&engine->first_thread, executor_run, &engine->workers);
-        for (ptrdiff_t i = 0; sizes[i]; i++)
-            spaces[ARGUMENTS + i] += images * sizes[i];
+        if (code->lead.steps > 0)
+            engine_run_lead(engine, spaces, sizes, images);
+        engine_run_steps(engine, code->lead.steps, NULL, images);
+        skip_images(spaces, sizes, images);
         batch -= images;
     }
     engine->workers.spaces = NULL;

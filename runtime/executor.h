@@ -20,7 +20,7 @@ typedef struct {
     size_t scratch_bytes;
     int tier, phase;
     float *const *spaces;
-    const step *const *steps;
+    const step *const *list, *const *steps, *const *stop; /* all, the next, and null or the one after the last to run */
     ptrdiff_t batch, tasks;
     uint64_t pass;
     char error[CAUSE_BYTES];
@@ -81,15 +81,14 @@ static void executor_pass(executor *self, const grid *tasks)
 static void executor_run(void *context)
 {
     executor *self = context;
-    const step *const *first = self->steps;
     const float_mode callers_mode = float_mode_swap(COMPUTE_MODE);
 
-    while (*self->steps && !self->error[0]) {
+    while (self->steps != self->stop && *self->steps && !self->error[0]) {
         const int64_t start = self->seconds ? nanoseconds_now() : 0;
 
         executor_pass(self, &(*self->steps)->tasks);
         if (self->seconds)
-            self->seconds[self->steps - first] += 1e-9 * (double)(nanoseconds_now() - start);
+            self->seconds[self->steps - self->list] += 1e-9 * (double)(nanoseconds_now() - start);
         while ((*self->steps++)->joined) {
         }
     }

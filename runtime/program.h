@@ -62,11 +62,24 @@ typedef struct {
     const pipe_shape *pipe; /* unless null, the joined steps run as in runtime/pipeline.h */
 } step;
 
+/* A tensor of the arena, in floats. */
+typedef struct {
+    ptrdiff_t offset, image_floats;
+} carried_tensor;
+
+/* The first `steps` of inference take a batch a few images at a time, so that their tensors stay in the cache.
+ * `carried` has what they hand to the other steps, and ends with an empty one. */
+typedef struct {
+    ptrdiff_t steps;
+    const carried_tensor *carried;
+} lead_steps;
+
 /* The lists end with a null pointer. An export writes something of the Net to its one argument. */
 typedef struct {
     const char *platform;
     const char *(*cpu_check)(void);
     const step *const *packing, *const *inference, *const *exports;
+    lead_steps lead;
     uint64_t constant_bytes, arena_bytes, packing_scratch_bytes, scratch_bytes;
 } program;
 

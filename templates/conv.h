@@ -55,10 +55,10 @@ INLINE conv_strip conv_prepare(const conv_layer *l, const task *t)
     const ptrdiff_t step = xa->stride * inputs.pixel_stride;
     const float **window = s.windows;
     for (ptrdiff_t y = lines.begin; y < lines.end; y++) {
-        const ptrdiff_t first = greater(pixels.begin - y * xa->out, 0), end = lesser(pixels.end - y * xa->out, xa->out);
-        const float *corner = patch_at(&inputs, y * ya->stride - ya->padding, first * xa->stride - xa->padding);
+        const range own = range_within(pixels, y, xa->out);
+        const float *corner = patch_at(&inputs, y * ya->stride - ya->padding, own.begin * xa->stride - xa->padding);
 
-        for (ptrdiff_t i = 0; i < end - first; i++)
+        for (ptrdiff_t i = 0; i < own.end - own.begin; i++)
             *window++ = corner + i * step;
     }
     return s;

@@ -135,5 +135,5 @@ INLINE void crossed_fill(tile t, int rows, int channels, const site *at, const v
     } while ((i += 4) != end);
 #undef WEIGHT
 #undef INPUT
-    tile_unscale(t, rows, channels, w, words);
+    tile_unscale(t, rows, channels, w, words, 0);
 }

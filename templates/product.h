@@ -15,6 +15,9 @@ typedef struct {
     uintptr_t ahead, ahead_step; /* weights to fetch for later: an address, and bytes for each input */
 } product_work;
 
+/* Unless `spacing` is 0, the windows lie that far apart, and only the first is given. */
+HELPER const float *window_of(const product_work *w, int r, int spacing) { return spacing ? w->windows[0] + r * spacing : w->windows[r]; }
+
 /* Tiles share a line evenly, so they have two heights at most. */
 HELPER ptrdiff_t tile_start(ptrdiff_t number, ptrdiff_t line, ptrdiff_t tiles_in_line)
 {
@@ -40,21 +43,21 @@ HELPER void list_tile_starts(ptrdiff_t *starts, range tiles, ptrdiff_t line, ptr
 /* The loop of a dense tile, where every output channel reads every input. For each cell and each input
  * it runs `statement`, with `input` broadcast to all lanes and that cell's `weight`. The words may be
  * floats or pairs of integers. It is a macro because the type of the sums differs. */
-#define EACH_PRODUCT(w, length, FETCH, fetches, statement)                                                   \
+#define EACH_PRODUCT(w, length, spacing, FETCH, fetches, statement)                                          \
     {                                                                                                        \
         const float *weights = (w)->weights, *windows[MOST_TILE_ROWS];                                       \
         uintptr_t ahead = (w)->ahead;                                                                        \
         ptrdiff_t run = 0;                                                                                   \
                                                                                                              \
         UNROLL for (int r = 0; r < rows; r++)                                                                \
-            windows[r] = (w)->windows[r];                                                                    \
+            windows[r] = window_of(w, r, spacing);                                                           \
         do {                                                                                                 \
             ptrdiff_t i = (w)->offsets[run];                                                                 \
             const ptrdiff_t end = i + (length);                                                              \
                                                                                                              \
             ROLLED do {                                                                                      \
                 UNROLL for (int line = 0; line < (fetches); line++)                                          \
-                    FETCH(ahead + (uintptr_t)line * CACHE_LINE);                                    \
+                    FETCH(ahead + (uintptr_t)line * CACHE_LINE);                                             \
                 ahead += (w)->ahead_step;                                                                    \
                 EACH_CELL {                                                                                  \
                     const vf32 input = vf32_splat(windows[r][i]), weight = vf32_load(weights + v * LANES);   \
@@ -65,18 +68,18 @@ HELPER void list_tile_starts(ptrdiff_t *starts, range tiles, ptrdiff_t line, ptr
         } while (++run != (w)->runs);                                                                        \
     }
 
-INLINE void dense_fill(tile t, int rows, int channels, const site *at, const void *work)
+INLINE void dense_fill(tile t, int rows, int channels, const site *at, const void *work, int fetches)
 {
     const product_work *w = work;
 
     (void)at;
     tile_read(t, rows, VECTORS * LANES, w->start, w->start_stride);
-    EACH_PRODUCT(w, w->length, PREFETCH_L2, 1, CELL = vf32_fma(input, weight, CELL))
+    EACH_PRODUCT(w, w->length, 0, PREFETCH_L2, fetches, CELL = vf32_fma(input, weight, CELL))
 }
 
 /* The same for chunks that stay in L1, and from zero if w->start is null. With few tiles to a chunk,
  * each must fetch several cache lines for an input. */
-INLINE void product_fill(tile t, int rows, int channels, const site *at, const void *work, int fetches)
+INLINE void product_fill(tile t, int rows, int channels, const site *at, const void *work, int fetches, int spacing)
 {
     const product_work *w = work;
 
@@ -85,5 +88,5 @@ INLINE void product_fill(tile t, int rows, int channels, const site *at, const v
         tile_read(t, rows, channels, w->start, w->start_stride);
     else
         tile_splat(t, rows, channels, 0);
-    EACH_PRODUCT(w, w->length, PREFETCH, fetches, CELL = vf32_fma(input, weight, CELL))
+    EACH_PRODUCT(w, w->length, spacing, PREFETCH, fetches, CELL = vf32_fma(input, weight, CELL))
 }

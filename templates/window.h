@@ -24,11 +24,13 @@ HELPER range axis_clip(const axis *a, range inputs)
     return real;
 }
 
-/* The taps of a window that fall on its first `length` inputs. */
-HELPER ptrdiff_t axis_taps_within(const axis *a, ptrdiff_t length)
+/* How many of `most` places, which lie as far apart as a window's taps, are within `length` from the first. */
+HELPER ptrdiff_t places_within(const axis *a, ptrdiff_t most, ptrdiff_t length)
 {
-    return lesser(a->size, a->dilation == 1 ? length : ceil_div(length, a->dilation));
+    return lesser(most, greater(a->dilation == 1 ? length : ceil_div(length, a->dilation), 0));
 }
+
+HELPER ptrdiff_t axis_taps_within(const axis *a, ptrdiff_t length) { return places_within(a, a->size, length); }
 
 /* The taps of a window that are not padding, and how many an average counts. */
 typedef struct {

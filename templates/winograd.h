@@ -7,30 +7,20 @@
  * on a small image does them in three phases instead, which divide more finely. */
 #pragma once
 
+#include "templates/cells.h"
 #include "templates/points.h"
 #include "templates/stage.h"
-#include "templates/transform.h"
 
 typedef struct {
     conv_input in;
     view result;
     const view *operands;
     fast_axis y, x;
+    void (*to_points)(const void *work), (*to_lines)(const void *work); /* cell_inputs() and cell_lines() */
     point_layer points;
     ptrdiff_t spare, zeros; /* offsets in scratch memory */
     const tile_set *tiles;
 } winograd_layer;
-
-/* Whole vectors, so it may run past the end. */
-INLINE void zero_floats(float *to, ptrdiff_t count)
-{
-    ROLLED for (ptrdiff_t i = 0; i < count; i += LANES) {
-        vf32 zero = vf32_splat(0);
-
-        IN_ORDER(zero); /* which keeps this short loop from becoming a call */
-        vf32_store(to + i, zero);
-    }
-}
 
 /* With dilation, a cell's inputs and outputs are that far apart, and neighbouring cells interleave. */
 HELPER ptrdiff_t cells_along(const axis *a, const fast_axis *f) { return a->dilation * ceil_div(a->out, f->outputs * a->dilation); }
@@ -48,46 +38,35 @@ HELPER range cell_outputs(const axis *a, const fast_axis *f, range cells)
     return outputs;
 }
 
-/* How many of a cell's `most` places lie within `length` from its first. */
-HELPER ptrdiff_t places_within(const axis *a, ptrdiff_t most, ptrdiff_t length)
+/* Transforms some cells of a row, whose inputs begin at line y, with zeros in place of those outside the image. */
+INLINE void winograd_row_in(const winograd_layer *l, const task *t, const patch *from, ptrdiff_t y, range ys, range xs,
+                            range cells, float *to, ptrdiff_t to_pitch)
 {
-    return lesser(most, greater(a->dilation == 1 ? length : ceil_div(length, a->dilation), 0));
-}
+    const axis *xa = &l->in.x;
+    const scaled_blocks *scaled = &l->points.scaled;
+    cell_inputs_work w;
 
-/* Transforms the inputs from (y, x) on, with zeros in place of those outside the image. */
-INLINE void winograd_cell_in(const winograd_layer *l, const task *t, const patch *from, ptrdiff_t y, ptrdiff_t x,
-                             range ys, range xs, float *to, ptrdiff_t to_pitch)
-{
-    const ptrdiff_t pixel = lesser(from->pixel_stride, round_up(l->in.channels, LANES)), line = l->x.inputs * pixel + LANES;
-    const ptrdiff_t left = places_within(&l->in.x, l->x.inputs, xs.begin - x);
-    const ptrdiff_t right = greater(places_within(&l->in.x, l->x.inputs, xs.end - x), left);
-    const ptrdiff_t step = l->in.x.dilation * from->pixel_stride;
-    float *spare = t->scratch + l->spare;
-    transform_work w;
+    for (ptrdiff_t i = 0; i < l->y.inputs; i++, y += l->in.y.dilation) {
+        w.real[i] = y >= ys.begin && y < ys.end && xs.begin < xs.end ? -1 : 0;
+        w.lines[i] = w.real[i] ? patch_at(from, y, xs.begin) : t->scratch + l->zeros;
+    }
+    w.step = xa->dilation * from->pixel_stride;
+    w.ahead = sizeof(float) * (uintptr_t)(l->x.outputs * xa->stride * w.step);
+    w.channels = l->in.channels;
+    w.spare = t->scratch + l->spare;
+    w.pitch = scaled->convert ? round_up(w.channels, LANES) : to_pitch;
+    for (ptrdiff_t cell = cells.begin; cell < cells.end; cell++, to += l->points.cell_floats) {
+        const ptrdiff_t x = cell_start(xa, &l->x, cell) * xa->stride - xa->padding;
 
-    for (ptrdiff_t i = 0; i < l->y.inputs; i++, y += l->in.y.dilation)
-        w.in[i] = y >= ys.begin && y < ys.end && left < right ? patch_at(from, y, x + left * l->in.x.dilation) : t->scratch + l->zeros;
-    if (pixel == step)
-        transform_runs(&w, 1, (right - left) * pixel, 0, 0);
-    else
-        transform_runs(&w, right - left, pixel, step, pixel);
-    w.out = spare + left * pixel;
-    w.out_stride = line;
-    for (ptrdiff_t i = 0; left > 0 && i < l->y.points; i++)
-        zero_floats(spare + i * line, left * pixel);
-    l->y.input(&w);
-    for (ptrdiff_t i = 0; right < l->x.inputs && i < l->y.points; i++)
-        zero_floats(spare + i * line + right * pixel, (l->x.inputs - right) * pixel);
-
-    const ptrdiff_t pitch = l->points.scaled.convert ? round_up(l->in.channels, LANES) : to_pitch;
-    transform_rows(&w, spare, pixel, l->x.inputs);
-    transform_runs(&w, l->y.points, l->in.channels, line, l->x.points * pitch);
-    w.out = l->points.scaled.convert ? spare + l->y.points * line : to;
-    w.out_stride = pitch;
-    l->x.input(&w);
-    if (l->points.scaled.convert) {
-        const scale_work points = {w.out, to, pitch, to_pitch, l->y.points * l->x.points};
-        l->points.scaled.convert(&l->points.scaled, t, points);
+        w.left = places_within(xa, l->x.inputs, xs.begin - x);
+        w.right = greater(places_within(xa, l->x.inputs, xs.end - x), w.left);
+        w.offset = w.left < w.right ? (x + w.left * xa->dilation - xs.begin) * from->pixel_stride : 0;
+        w.points = scaled->convert ? w.spare + l->x.inputs * l->y.points * LANES : to;
+        l->to_points(&w);
+        if (scaled->convert) {
+            const scale_work points = {w.points, to, w.pitch, to_pitch, l->points.count};
+            scaled->convert(scaled, t, points);
+        }
     }
 }
 
@@ -104,45 +83,46 @@ KERNEL void winograd_inputs(const winograd_layer *l, const task *t, const point_
     const range ys = axis_clip(ya, axis_reach(ya, lines)), xs = axis_clip(xa, axis_reach(xa, columns));
 
     memset(t->scratch + l->zeros, 0, sizeof(float) * (size_t)(l->x.inputs * xa->dilation * from.pixel_stride + LANES));
-    for (ptrdiff_t cell = cells.begin; cell < cells.end; cell++)
-        winograd_cell_in(l, t, &from, cell_start(ya, &l->y, cell / cells_across) * ya->stride - ya->padding,
-                         cell_start(xa, &l->x, cell % cells_across) * xa->stride - xa->padding, ys, xs,
-                         point_inputs(&l->points, s, cell), s->input_pitch);
+    for (ptrdiff_t row = cells.begin / cells_across; row * cells_across < cells.end; row++) {
+        const range own = range_within(cells, row, cells_across);
+
+        winograd_row_in(l, t, &from, cell_start(ya, &l->y, row) * ya->stride - ya->padding, ys, xs, own,
+                        point_inputs(&l->points, s, row * cells_across + own.begin), s->input_pitch);
+    }
+}
+
+/* Finishes lines of outputs, from `across` and the tile at `at` on. */
+INLINE void winograd_lines(const winograd_layer *l, tile_function *finish, site *at, cell_work across, ptrdiff_t lines)
+{
+    const ptrdiff_t pixels = l->in.y.dilation * l->in.x.out, floats = pixels * at->out_stride, line = l->x.points * LANES;
+
+    for (; lines > 0; lines--, across.line += line, at->pixel += pixels, at->out = (float *)((uintptr_t)at->out + sizeof(float) * (size_t)floats))
+        finish(at, &across);
 }
 
 KERNEL void winograd_outputs(const winograd_layer *l, const task *t, const point_strip *s, ptrdiff_t channel, range cells)
 {
-    const ptrdiff_t row_floats = point_row_floats(&l->points, channel), cells_across = cells_along(&l->in.x, &l->x);
+    const axis *ya = &l->in.y, *xa = &l->in.x;
+    const ptrdiff_t row_floats = point_row_floats(&l->points, channel), cells_across = cells_along(xa, &l->x);
     tile_function *const *functions = tiles_for(l->tiles, l->points.outputs - channel);
-    const ptrdiff_t height = l->in.y.out, width = l->in.x.out, line = l->x.points * row_floats;
-    float *half_done = t->scratch + l->spare, *done = half_done + l->y.outputs * line;
-    const float *products = point_products(&l->points, s, channel);
+    cell_lines_work down = {point_products(&l->points, s, channel) + (cells.begin - s->cells.begin) * row_floats,
+                            s->product_pitch, row_floats, t->scratch + l->spare};
     site at = site_in(t, l->operands, &l->result);
-    transform_work down, across;
 
-    transform_runs(&down, l->x.points, row_floats, s->product_pitch, row_floats);
-    down.out = half_done;
-    down.out_stride = line;
-    transform_rows(&across, half_done, row_floats, l->x.points);
-    transform_runs(&across, l->y.outputs, row_floats, line, l->x.outputs * row_floats);
-    across.out = done;
-    across.out_stride = row_floats;
-    for (ptrdiff_t cell = cells.begin; cell < cells.end; cell++) {
-        const ptrdiff_t y = cell_start(&l->in.y, &l->y, cell / cells_across), x = cell_start(&l->in.x, &l->x, cell % cells_across);
-        const ptrdiff_t lines = places_within(&l->in.y, l->y.outputs, height - y), columns = places_within(&l->in.x, l->x.outputs, width - x);
-        const ptrdiff_t together = l->in.x.dilation == 1 ? columns : 1;
+    for (ptrdiff_t row = cells.begin / cells_across; row * cells_across < cells.end; row++) {
+        const range own = range_within(cells, row, cells_across);
+        const ptrdiff_t y = cell_start(ya, &l->y, row), lines = places_within(ya, l->y.outputs, ya->out - y);
 
-        transform_rows(&down, products + (cell - s->cells.begin) * row_floats,
-                       l->x.points * s->product_pitch, l->y.points);
-        l->y.output(&down);
-        l->x.output(&across);
-        for (ptrdiff_t i = 0; i < lines; i++)
-            for (ptrdiff_t j = 0; j < columns; j += together) {
-                const matrix pixels = {done + (i * l->x.outputs + j) * row_floats, row_floats};
+        for (ptrdiff_t cell = own.begin; cell < own.end; cell++, down.products += row_floats) {
+            const ptrdiff_t x = cell_start(xa, &l->x, cell), columns = places_within(xa, l->x.outputs, xa->out - x);
+            const ptrdiff_t together = xa->dilation == 1 ? columns : 1;
 
-                site_move(&at, &l->result, (t->image * height + y + i * l->in.y.dilation) * width + x + j * l->in.x.dilation, channel);
-                functions[together](&at, &pixels);
+            l->to_lines(&down);
+            for (cell_work across = {down.lines, 0}; lines > 0 && across.column < columns; across.column += together) {
+                site_move(&at, &l->result, (t->image * ya->out + y) * xa->out + x + across.column * xa->dilation, channel);
+                winograd_lines(l, functions[together], &at, across, lines);
             }
+        }
     }
 }
 
@@ -153,14 +133,14 @@ INLINE void winograd_phase(const winograd_layer *l, const task *t, const point_s
     const range band = band_of(t, t->phase == 1 ? units : panels * units);
 
     for (ptrdiff_t panel = band.begin / units; band.begin < band.end && panel * units < band.end; panel++) {
-        const range own = {greater(band.begin - panel * units, 0), lesser(band.end - panel * units, units)};
+        const range own = range_within(band, panel, units);
 
         if (t->phase == 1)
             winograd_inputs(l, t, s, own);
         else if (t->phase == 2)
-            points_multiply(&l->points, t, s, panel * l->points.tiles->channels, own);
+            points_multiply(&l->points, t, s, panel * l->points.panel_channels, own);
         else
-            winograd_outputs(l, t, s, panel * l->points.tiles->channels, own);
+            winograd_outputs(l, t, s, panel * l->points.panel_channels, own);
     }
 }
 
@@ -168,7 +148,7 @@ KERNEL void winograd_task(const void *layer, const task *t)
 {
     const winograd_layer *l = layer;
     const point_strip s = point_strip_of(&l->points, t);
-    const ptrdiff_t width = l->points.tiles->channels, panels = ceil_div(l->points.outputs, width);
+    const ptrdiff_t width = l->points.panel_channels, panels = ceil_div(l->points.outputs, width);
     const range band = band_of(t, panels), points = {0, l->points.count};
 
     if (t->phase) {

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <doctest/doctest.h>
+#include <span>
 
 namespace ingot::test {
 namespace {
@@ -273,6 +274,26 @@ TEST_CASE("lines too long for the cache, and strong reductions, do not stay plan
         Conv FromTensor=x ToTensor=y ToChannels=1 FilterH=1 FilterW=7  Output FromTensor=y
         Resize FromTensor=w ToTensor=z Mode=Cubic Antialias=Yes Height=1 Width=64  Output FromTensor=z)");
     CHECK(count_steps(plan, "; planar") == 0);
+}
+
+TEST_CASE("the first steps take a batch a few images at a time, and hand their tensors on")
+{
+    const std::string text = R"(
+        Config Prefix=Case MaxBatch=9 L1DataCachePerThread=8k L2CachePerThreadExL1=64k L3CachePerThreadExL1L2=256k
+        Input ToTensor=x Channels=16 Height=20 Width=20
+        Conv FromTensor=x ToTensor=a ToChannels=32 FilterH=3 FilterW=3 PaddingH=1 PaddingW=1
+        Conv FromTensor=a ToTensor=b ToChannels=32 FilterH=1 FilterW=1  Add FromTensor1=a FromTensor2=b ToTensor=c
+        Pooling FromTensor=c ToTensor=early Kind=AvgGlobal  Output FromTensor=early
+        Conv FromTensor=c ToTensor=d ToChannels=16 FilterH=3 FilterW=3 StrideH=4 StrideW=4
+        Conv FromTensor=c ToTensor=e ToChannels=20 FilterH=3 FilterW=3 StrideH=4 StrideW=4
+        FullyConnected FromTensor=d ToTensor=f ToChannels=300  FullyConnected FromTensor=e ToTensor=g ToChannels=300
+        Add FromTensor1=f FromTensor2=g ToTensor=y  Output FromTensor=y)";
+    const Plan plan = plan_for(text, "avx2");
+    CHECK(plan.program.lead_steps >= 4);
+    for (const Launch &launch : std::span(plan.program.inference).first(plan.program.lead_steps))
+        CHECK(!launch.summary.starts_with("fully connected"));
+    CHECK(std::ranges::any_of(plan.arena.blocks, [](const auto &entry) { return entry.second.carried; }));
+    check_against_reference(text, "avx2");
 }
 
 TEST_CASE("no pixel is computed that nothing reads")

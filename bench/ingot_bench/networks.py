@@ -121,7 +121,11 @@ def measure_costs(
         theirs.append(seconds_for(lambda: peers.onnx_runtime(case.model, case.params, threads)))
     batched = Compiled(case.graph.replace("Config ", "Config MaxBatch=8 ", 1), flags)
     with Engine(compiled, case.params, threads) as single, Engine(batched, case.params, threads) as eight:
-        seconds = alternate({"one": single.runner(), "eight": eight.runner(8)}, options.rounds)
+        # Eight calls take as long as the batch, so the best of each has had the same share of the noise.
+        one = single.runner()
+        seconds = alternate(
+            {"apart": lambda: [one() for _ in range(8)], "together": eight.runner(8)}, options.rounds, 0.5
+        )
     return [
         case.name,
         f"{compiled.compile_seconds:.3f}",
@@ -131,7 +135,7 @@ def measure_costs(
         f"{1e3 * min(theirs):.0f}",
         f"{engine.memory_bytes / 1e6:.1f}",
         f"{compiled.plan['net_bytes'] / compiled.plan['params_bytes']:.2f}",
-        f"{8 * seconds['one'] / seconds['eight']:.2f}x",
+        f"{seconds['apart'] / seconds['together']:.2f}x",
     ]
 
 

@@ -1,6 +1,7 @@
 #include "emit/emit.h"
 
 #include "emit/tiles.h"
+#include "emit/transform.h"
 #include "support/overloaded.h"
 
 namespace ingot {
@@ -33,6 +34,8 @@ public:
         for (const auto *launches : {&program.packing, &program.inference, &program.exports})
             for (const Launch &launch : *launches)
                 out_.verbatim(library_.paste(fmt::format("templates/{}.h", launch.kernel)));
+        if (!program.transforms.empty())
+            write_transforms(out_, program.transforms);
 
         write_steps("inference", program.inference);
         write_steps("packing", program.packing);
@@ -41,7 +44,7 @@ public:
         out_.open("static const program network = {");
         out_.list({fmt::format(".platform = \"{}\"", plan_.target.name), ".cpu_check = check_cpu",
                    ".packing = packing_steps", ".inference = inference_steps", ".exports = export_steps",
-                   fmt::format(".constant_bytes = {}", program.constant_floats * float_bytes),
+                   lead(), fmt::format(".constant_bytes = {}", program.constant_floats * float_bytes),
                    fmt::format(".arena_bytes = {}", plan_.arena.floats * float_bytes),
                    fmt::format(".packing_scratch_bytes = {}", scratch_bytes(program.packing)),
                    fmt::format(".scratch_bytes = {}", scratch_bytes(program.inference))});
@@ -50,6 +53,16 @@ public:
     }
 
 private:
+    std::string lead() const
+    {
+        std::string carried;
+        for (const auto &[id, block] : plan_.arena.blocks)
+            if (const Tensor &tensor = plan_.schedule.tensors[id]; block.carried)
+                carried += fmt::format("{{{}, {}}}, ", block.offset, tensor.rows() * tensor.stride);
+        return fmt::format(".lead = {{{}, (const carried_tensor[]){{{}{{0, 0}}}}}}", plan_.program.lead_steps,
+                           carried);
+    }
+
     std::string view(const View &view) const
     {
         if (!view.tensor)
@@ -77,7 +90,7 @@ private:
                 return items.empty() ? "NULL" : fmt::format("(const view[]){{{}}}", fmt::join(items, ", "));
             },
             [&](const TileSet &set) { return "&" + tiles_.define(set); },
-            [&](const auto &function) { return tiles_.define(function); });
+            [&](const Specialized &function) { return tiles_.define(function); });
     }
 
     /// Returns the step's address. Its name begins with `stem`, which no name in the library does.

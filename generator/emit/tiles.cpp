@@ -1,7 +1,7 @@
 #include "emit/tiles.h"
 
 #include "emit/library.h"
-#include "emit/transform.h"
+#include "support/text.h"
 
 namespace ingot {
 namespace {
@@ -45,22 +45,9 @@ std::string TileWriter::define(const Specialized &call)
     using fmt::arg;
     std::string &name = names_[call.function + " " + call.arguments];
     if (name.empty()) {
-        name = unique_name(call.function + "_case");
+        name = unique_name(lower_case(call.function) + "_case");
         out_.verbatim(fill_skeleton("function.c.in", arg("name", name), arg("function", call.function),
                                     arg("arguments", call.arguments)));
-    }
-    return name;
-}
-
-std::string TileWriter::define(const Matrix &transform)
-{
-    const std::string statements =
-        fmt::format("{}", fmt::join(transform_statements(transform), "\n        "));
-    std::string &name = names_[statements];
-    if (name.empty()) {
-        name = unique_name(fmt::format("transform_{}_to_{}", transform.front().size(), transform.size()));
-        out_.verbatim(
-            fill_skeleton("transform.c.in", fmt::arg("name", name), fmt::arg("statements", statements)));
     }
     return name;
 }

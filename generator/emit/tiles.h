@@ -14,7 +14,6 @@ public:
     /// Defines whatever the set lacks so far, and returns its name.
     std::string define(const TileSet &set);
     std::string define(const Specialized &call);
-    std::string define(const Matrix &transform);
 
 private:
     std::string define_function(const std::vector<TileCall> &calls, Int rows, Int channels);

@@ -75,8 +75,6 @@ std::string combination(const Row &row)
     return sum;
 }
 
-} // namespace
-
 std::vector<std::string> transform_statements(Matrix matrix)
 {
     std::vector<std::string> lines;
@@ -85,24 +83,40 @@ std::vector<std::string> transform_statements(Matrix matrix)
     for (size_t i = 0; i < columns.size(); i++)
         if (column_partners[i] > i)
             lines.push_back(fmt::format(
-                "const vf32 x{0} = vf32_add(IN({0}), IN({1})), x{1} = vf32_sub(IN({0}), IN({1}));", i,
+                "const vf32 x{0} = vf32_add(in[{0}], in[{1}]), x{1} = vf32_sub(in[{0}], in[{1}]);", i,
                 i + 1));
         else if (column_partners[i] == i && columns[i] != Row(matrix.size()))
-            lines.push_back(fmt::format("const vf32 x{0} = IN({0});", i));
+            lines.push_back(fmt::format("const vf32 x{0} = in[{0}];", i));
 
     matrix = transposed(columns);
     const std::vector<size_t> row_partners = split_pairs(matrix);
     for (size_t i = 0; i < matrix.size(); i++) {
         if (row_partners[i] == i) {
-            lines.push_back(fmt::format("OUT({}, {});", i, combination(matrix[i])));
+            lines.push_back(fmt::format("out[{}] = {};", i, combination(matrix[i])));
         } else if (row_partners[i] > i) {
             lines.push_back(fmt::format("const vf32 even{} = {};", i, combination(matrix[i])));
             lines.push_back(fmt::format("const vf32 odd{} = {};", i, combination(matrix[i + 1])));
-            lines.push_back(fmt::format("OUT({0}, vf32_add(even{0}, odd{0}));", i));
-            lines.push_back(fmt::format("OUT({1}, vf32_sub(even{0}, odd{0}));", i, i + 1));
+            lines.push_back(fmt::format("out[{0}] = vf32_add(even{0}, odd{0});", i));
+            lines.push_back(fmt::format("out[{1}] = vf32_sub(even{0}, odd{0});", i, i + 1));
         }
     }
     return lines;
+}
+
+} // namespace
+
+void write_transforms(Writer &out, const std::vector<Matrix> &transforms)
+{
+    out.line("INLINE void transform_apply(int id, const vf32 *in, vf32 *out)");
+    out.open("{");
+    for (size_t id = 0; id < transforms.size(); id++) {
+        out.open(fmt::format("if (id == {}) {{", id));
+        for (const std::string &statement : transform_statements(transforms[id]))
+            out.line("{}", statement);
+        out.close("}");
+    }
+    out.close("}");
+    out.blank();
 }
 
 } // namespace ingot

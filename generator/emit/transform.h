@@ -1,10 +1,11 @@
 #pragma once
 
+#include "emit/writer.h"
 #include "kernels/toom_cook.h"
 
 namespace ingot {
 
-/// Statements that multiply by a constant matrix, in the macros of templates/transform.h.
-std::vector<std::string> transform_statements(Matrix matrix);
+/// Defines transform_apply() of templates/transform.h, where a matrix's index is its id.
+void write_transforms(Writer &out, const std::vector<Matrix> &transforms);
 
 } // namespace ingot

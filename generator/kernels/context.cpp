@@ -45,6 +45,15 @@ Int KernelContext::reserve_constants(Int floats)
                          program.constant_floats + round_up(floats, cache_line_floats));
 }
 
+std::string KernelContext::transform(const Matrix &matrix)
+{
+    std::vector<Matrix> &known = program.transforms;
+    const Int id = std::ranges::find(known, matrix) - known.begin();
+    if (id == std::ssize(known))
+        known.push_back(matrix);
+    return fmt::format("(transform){{{}, {}, {}}}", id, matrix.front().size(), matrix.size());
+}
+
 void KernelContext::add_packing(NodeId node, std::string kernel, std::vector<Field> fields, Int bands,
                                 Int scratch_floats)
 {

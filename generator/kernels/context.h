@@ -34,7 +34,6 @@ struct KernelContext {
     double byte_price = 0; ///< cycles that a kernel must save for each byte of weights
     Program program;
     std::map<NodeId, QuantWeights> quant_weights;
-    std::map<NodeId, Int> gains; ///< offsets in the constants; see templates/gains_pack.h
 
     const Tensor &source(const Step &step) const { return schedule.tensors[step.sources.front()]; }
     const Tensor &result(const Step &step) const { return schedule.tensors[step.result]; }
@@ -57,6 +56,9 @@ struct KernelContext {
 
     /// `plane` is the pixels of a channel, if the tiles lie in a planar image and keep to one channel.
     Chain chain(const std::vector<Fused> &layers, Int plane = 0);
+
+    /// Has the program define the matrix, and returns a `transform` of templates/transform.h.
+    std::string transform(const Matrix &matrix);
 
     /// An `affine_chain` of templates/affine.h.
     std::string affine_chain(const std::vector<NodeId> &layers) const;

@@ -26,7 +26,7 @@ public:
                 : p_.out.pixels();
         tile_ =
             choose_dense_tile(context.target, rows_are_images() ? context.graph.config.most_images() : line_,
-                              p_.group_outputs(), p_.scaled);
+                              p_.group_outputs(), p_.scaled, false);
         panels_ = {conv.groups, p_.group_outputs(), std::min(tile_.vectors * lanes_, p_.group_outputs()),
                    taps() * p_.weight_rows()};
         run_taps_ =
@@ -111,10 +111,12 @@ private:
             for (Int rows = tile_.rows; rows > 0; rows--)
                 heights.push_back(rows);
         }
-        const Int strip_tiles = ceil_div(tiles(), std::max(grid.strips[0], grid.strips[1]));
-        const Int ahead_bytes = std::min<Int>(ceil_div(row_floats() * float_bytes, strip_tiles), 64);
-        return chain.tiles(p_.scaled ? p_.scaled->fill(ahead_bytes) : TileCall{"dense_fill"}, heights,
-                           panels_.channels, panels_.group_channels);
+        const Int ahead = std::min<Int>(ahead_bytes(grid, tiles(), row_floats()), 64);
+        const TileCall dense{"dense_fill",
+                             tile_.should_fetch(context_.target, panels_.floats(lanes_) * float_bytes) ? "1"
+                                                                                                       : "0"};
+        return chain.tiles(p_.scaled ? p_.scaled->fill(ahead, 0) : dense, heights, panels_.channels,
+                           panels_.group_channels);
     }
 
     /// The runs in a chunk, and the inputs of each. One chunk is fetched while another is in use.
@@ -181,12 +183,13 @@ Launch plan_cheapest(KernelContext &context, const Step &step, const ConvProblem
         return plan_lanewise(context, step, problem, description);
     std::vector<Candidate> candidates;
     for (const ConvProblem &variant : with_each_product(context, problem)) {
-        const DirectConv direct(context, step, variant);
-        candidates.push_back({direct.cost(), [=, &context, &step] {
-                                  return is_sparse_row(context, step, variant)
-                                             ? plan_sparse_row(context, step, variant, description)
-                                             : direct.plan(description);
-                              }});
+        const double cost = DirectConv(context, step, variant).cost();
+        candidates.push_back(
+            {cost, [=, &context, &step] {
+                 return DirectConv(context, step, adopt_products(context, step, variant)).plan(description);
+             }});
+        if (const auto sparse = sparse_row_candidate(context, step, variant, description, cost))
+            candidates.push_back(*sparse);
         if (!step.by_lines)
             std::ranges::move(winograd_candidates(context, step, variant), std::back_inserter(candidates));
     }

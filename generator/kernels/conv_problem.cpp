@@ -6,7 +6,9 @@
 namespace ingot {
 namespace {
 
-/// Each row of a dense tile keeps a pointer in a general register, and x86 has this many to spare.
+constexpr Int most_tile_rows = 14; // MOST_TILE_ROWS in templates/tile.h
+
+/// Rows that are not evenly spaced keep a pointer each, and x86 has this many registers to spare.
 constexpr Int most_dense_rows = 10;
 
 /// Larger tiles of crossed products measure slower: compilers then move sums between registers.
@@ -49,20 +51,18 @@ std::vector<ConvProblem> with_each_product(const KernelContext &context, const C
     return problems;
 }
 
-std::string scaled_initializer(KernelContext &context, const Step &step, const ConvProblem &problem,
-                               std::string_view operand)
+ConvProblem adopt_products(KernelContext &context, const Step &step, ConvProblem problem)
 {
-    const ScaledBlocks &scaled = *problem.scaled;
-    (scaled.int16() ? context.program.int16 : context.program.crossed) = true;
-    const auto [gains, is_new] = context.gains.try_emplace(step.node);
-    if (is_new && !scaled.int16()) {
-        gains->second = context.reserve_constants(scaled.words());
+    if (problem.scaled && problem.scaled->int16()) {
+        context.program.int16 = true;
+    } else if (problem.scaled) {
+        context.program.crossed = true;
+        problem.scaled->gains = context.reserve_constants(problem.scaled->words());
         std::vector<Field> fields = filter_fields(context, step, problem);
-        fields.insert(fields.end(), {{"outputs", problem.conv.channels}, {"gains", gains->second}});
-        context.add_packing(step.node, "gains_pack", fields, ceil_div(scaled.channels, gain_channels));
+        fields.insert(fields.end(), {{"outputs", problem.conv.channels}, {"gains", problem.scaled->gains}});
+        context.add_packing(step.node, "gains_pack", fields, ceil_div(problem.in.channels(), gain_channels));
     }
-    return fmt::format("{{{}, {}, {}, {}, {}, {}_{}}}", scaled.channels, scaled.block, scaled.in_word,
-                       scaled.tail, gains->second, scaled.name(), operand);
+    return problem;
 }
 
 Int input_pixel_stride(const KernelContext &context, const Step &step, const ConvProblem &problem,
@@ -92,7 +92,7 @@ std::vector<Field> conv_input_fields(KernelContext &context, const Step &step, c
         fields.push_back({"in.tiles", elementwise_tiles(context, chain, in.width(), in.channels())});
     }
     if (staging == Staging::Scaled)
-        fields.push_back({"in.scaled", scaled_initializer(context, step, problem, "inputs")});
+        fields.push_back({"in.scaled", problem.scaled->initializer("inputs")});
     return fields;
 }
 
@@ -120,7 +120,7 @@ void pack_filters(KernelContext &context, const Step &step, const ConvProblem &p
     fields.insert(fields.end(),
                   {layout, {"channel_step", steps.channel}, {"y_step", steps.y}, {"x_step", steps.x}});
     if (problem.scaled)
-        fields.push_back({"scaled", scaled_initializer(context, step, problem, "weights")});
+        fields.push_back({"scaled", problem.scaled->initializer("weights")});
     context.add_packing(
         step.node, "conv_pack", fields, panels.count(),
         problem.scaled ? (1 + problem.depth()) * round_up(panels.channels, context.target.lanes) : 0);
@@ -166,7 +166,7 @@ Field Panels::reserve(KernelContext &context) const
 }
 
 DenseTile choose_dense_tile(const Target &target, Int pixels, Int channels,
-                            const std::optional<ScaledBlocks> &scaled)
+                            const std::optional<ScaledBlocks> &scaled, bool evenly_spaced)
 {
     const double words_in_multiply = scaled ? scaled->rate / real(scaled->in_word) : 1;
     const auto step = [&](Int rows, Int width) {
@@ -180,8 +180,10 @@ DenseTile choose_dense_tile(const Target &target, Int pixels, Int channels,
         // Beside the sums, registers hold a row of weights and an input. Crossed products take two of
         // each, and their two sums.
         const Int operands = crossed ? 2 * vectors + 4 : vectors + 1;
-        const Int most_rows =
-            std::min(crossed ? most_crossed_rows : most_dense_rows, (target.registers - operands) / vectors);
+        const Int most_rows = std::min(crossed         ? most_crossed_rows
+                                       : evenly_spaced ? most_tile_rows
+                                                       : most_dense_rows,
+                                       (target.registers - operands) / vectors);
         const Int tiles = ceil_div(pixels, most_rows);
         const auto column = [&](Int width) {
             const Int tall = pixels % tiles;
@@ -196,6 +198,11 @@ DenseTile choose_dense_tile(const Target &target, Int pixels, Int channels,
             best = {ceil_div(pixels, tiles), vectors, cycles};
     }
     return best;
+}
+
+Int ahead_bytes(const Grid &grid, Int tiles, Int row_floats)
+{
+    return ceil_div(row_floats * float_bytes, ceil_div(tiles, std::max(grid.strips[0], grid.strips[1])));
 }
 
 std::vector<Int> tile_heights(Int pixels, Int rows)

@@ -33,9 +33,8 @@ struct ConvProblem {
 /// The problem as it is, and with each other kind of product that the graph allows and the target gains by.
 std::vector<ConvProblem> with_each_product(const KernelContext &context, const ConvProblem &problem);
 
-/// A `scaled_blocks` that converts `operand`, which is "inputs" or "weights".
-std::string scaled_initializer(KernelContext &context, const Step &step, const ConvProblem &problem,
-                               std::string_view operand);
+/// Adds to the program what the problem's kind of product needs, once it has been chosen.
+ConvProblem adopt_products(KernelContext &context, const Step &step, ConvProblem problem);
 
 /// How a convolution reads its source: where it lies, or from a copy of each strip.
 enum class Staging { None, Floats, Scaled };
@@ -94,10 +93,11 @@ Int groups_in_vector(const Target &target, const ConvProblem &problem);
 Launch plan_lanewise(KernelContext &context, const Step &step, const ConvProblem &problem,
                      const std::string &description);
 
-/// Whether the layer makes one pixel of one image from all its inputs, and gains by templates/sparse_row.h.
-bool is_sparse_row(const KernelContext &context, const Step &step, const ConvProblem &problem);
-Launch plan_sparse_row(KernelContext &context, const Step &step, const ConvProblem &problem,
-                       const std::string &description);
+/// templates/sparse_row.h, if the layer makes one pixel of one image from all its inputs, and gains by it.
+/// `dense_cost` is that of reading every weight.
+std::optional<Candidate> sparse_row_candidate(KernelContext &context, const Step &step,
+                                              const ConvProblem &problem, const std::string &description,
+                                              double dense_cost);
 
 /// The ways to run a convolution through templates/winograd.h. There may be none.
 std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &step,
@@ -107,11 +107,21 @@ std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &s
 struct DenseTile {
     Int rows = 1, vectors = 1;
     double cycles = 0; ///< for one word of all the pixels and channels
+
+    /// Prefetches take the place of loads. They do not pay for few weights, or for one row, which the
+    /// hardware keeps up with.
+    bool should_fetch(const Target &target, Int weight_bytes) const
+    {
+        return rows > 1 && weight_bytes > target.caches.l2 / 16;
+    }
 };
 
 /// The best tile for a product of `pixels` rows and `channels` columns.
 DenseTile choose_dense_tile(const Target &target, Int pixels, Int channels,
-                            const std::optional<ScaledBlocks> &scaled);
+                            const std::optional<ScaledBlocks> &scaled, bool evenly_spaced);
+
+/// The bytes of later weights that each tile of a strip fetches for each row of `row_floats` that it uses.
+Int ahead_bytes(const Grid &grid, Int tiles, Int row_floats);
 
 /// The heights of the tiles that share `pixels` evenly, with at most `rows` each.
 std::vector<Int> tile_heights(Int pixels, Int rows);

@@ -7,8 +7,10 @@
 namespace ingot {
 namespace {
 
-/// Less work than this is not worth handing to another thread.
-constexpr double least_task_cycles = 6000;
+/// Less work than this is not worth handing to another thread. Two threads share even less, since one
+/// alone would first fetch the other's half of the inputs.
+constexpr double least_task_cycles = 6000, least_shared_cycles = 4000;
+constexpr double task_cycles = 1000; ///< to take a task and set it up
 constexpr Int most_tasks_per_thread = 16;
 
 /// When the slowest thread finishes.
@@ -28,7 +30,7 @@ double finish_cycles(const Workload &work, const Target &target, Int strips, Int
     // Threads never run quite in step, and smaller tasks let them even that out.
     const double straggling = threads > 1 ? 0.05 * unit * mean_units : 0;
     return machine::overlap(compute, weights / machine::memory_bytes_per_cycle) +
-           inputs / machine::l3_bytes_per_cycle + straggling;
+           inputs / machine::l3_bytes_per_cycle + straggling + real(rounds) * task_cycles;
 }
 
 } // namespace
@@ -36,7 +38,8 @@ double finish_cycles(const Workload &work, const Target &target, Int strips, Int
 Grid divide(const KernelContext &context, const Workload &work)
 {
     const double total = std::max(work.cycles, work.weight_bytes / machine::l3_bytes_per_cycle);
-    const Int worthwhile_tasks = static_cast<Int>(std::clamp(total / least_task_cycles, 1.0, 1e6));
+    const Int worthwhile_tasks =
+        static_cast<Int>(std::clamp(total / least_task_cycles, total < least_shared_cycles ? 1.0 : 2.0, 1e6));
     const Int least_strips =
         round_up(ceil_div(work.units, std::min(work.most_units, work.units)), work.strip_multiple);
     Grid grid;

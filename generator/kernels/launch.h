@@ -48,10 +48,10 @@ struct Specialized {
     std::string arguments;
 };
 
-/// A member of a kernel's layer struct. A string is C, and a Matrix becomes a transform function.
+/// A member of a kernel's layer struct. A string is C.
 struct Field {
     std::string name;
-    std::variant<Int, std::string, View, std::vector<View>, TileSet, Specialized, Matrix> value;
+    std::variant<Int, std::string, View, std::vector<View>, TileSet, Specialized> value;
 };
 
 /// A kernel with every decision made. The kernel is templates/<kernel>.h, which defines the struct
@@ -79,12 +79,14 @@ struct Launch {
 };
 
 struct Program {
-    std::vector<Launch> packing;   ///< run by NetCreate
-    std::vector<Launch> inference; ///< one for each step of the schedule
-    std::vector<Launch> exports;   ///< one for each quantized layer, which it decompresses
-    bool int16 = false;            ///< whether any step needs templates/int16.h
-    bool crossed = false;          ///< or templates/crossed.h
-    std::set<std::string> formats; ///< files of templates/formats/
+    std::vector<Launch> packing;    ///< run by NetCreate
+    std::vector<Launch> inference;  ///< one for each step of the schedule
+    std::vector<Launch> exports;    ///< one for each quantized layer, which it decompresses
+    size_t lead_steps = 0;          ///< of inference, which take a batch a few images at a time
+    bool int16 = false;             ///< whether any step needs templates/int16.h
+    bool crossed = false;           ///< or templates/crossed.h
+    std::set<std::string> formats;  ///< files of templates/formats/
+    std::vector<Matrix> transforms; ///< by id; see templates/transform.h
     Int constant_floats = 0;
 };
 

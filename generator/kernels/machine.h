@@ -12,7 +12,7 @@ constexpr double call_cycles = 15; ///< to set up and call a tile function
 constexpr double barrier_cycles =
     3000; ///< to hand out tasks and wait for them, for each doubling of the team
 constexpr double l2_bytes_per_cycle = 40;
-constexpr double l3_bytes_per_cycle = 20;
+constexpr double l3_bytes_per_cycle = 25;
 constexpr double memory_bytes_per_cycle = 10;
 
 /// Two activities that run side by side, though never perfectly.

@@ -7,7 +7,7 @@ namespace ingot {
 PointProducts::PointProducts(const KernelContext &context, const Size &size)
     : target_(&context.target), byte_price_(context.byte_price),
       weight_rate_(context.weight_bytes_per_cycle()), size_(size),
-      tile_(choose_dense_tile(context.target, size.line, size.outputs, size.scaled))
+      tile_(choose_dense_tile(context.target, size.line, size.outputs, size.scaled, true))
 {
     // Points stay in L2. Weights that are too large to stay with them come again for each strip, which
     // must then be long enough to hide that.
@@ -100,30 +100,38 @@ void PointProducts::add_fields(Launch &launch, Int weights) const
     // A chunk and the next, which is on its way, share L1.
     const Int chunk = even_piece(
         size_.channels, std::max<Int>(16, target_->caches.l1 * 3 / 8 / (panel_channels() * float_bytes)));
-    const Int ahead_bytes =
-        ceil_div(panel_channels() * float_bytes,
-                 ceil_div(tiles(), std::max(launch.grid.strips[0], launch.grid.strips[1])));
-    const TileCall fill = size_.scaled ? size_.scaled->fill(ahead_bytes)
-                                       : TileCall{"product_fill", std::to_string(ceil_div(ahead_bytes, 64))};
-    launch.fields.insert(
-        launch.fields.end(),
-        {{"points.count", size_.points},
-         {"points.cells", size_.cells},
-         {"points.channels", size_.channels},
-         {"points.outputs", size_.outputs},
-         {"points.weights", weights},
-         {"points.line", size_.line},
-         {"points.chunk", size_.scaled ? size_.scaled->block : chunk},
-         {"points.cell_floats", cell_floats()},
-         {"points.tiles", Chain().tiles(fill, tile_heights(size_.line, tile_.rows), panel_channels(),
-                                        output_vectors() * target_->lanes)}});
+    const Int ahead = ahead_bytes(launch.grid, tiles(), panel_channels());
+    const TileCall fill =
+        size_.scaled
+            ? size_.scaled->fill(ahead, cell_floats())
+            : TileCall{"product_fill",
+                       fmt::format("{}, {}",
+                                   tile_.should_fetch(*target_, weight_bytes()) ? ceil_div(ahead, 64) : 0,
+                                   cell_floats())};
+    launch.fields.insert(launch.fields.end(), {{"points.count", size_.points},
+                                               {"points.cells", size_.cells},
+                                               {"points.channels", size_.channels},
+                                               {"points.outputs", size_.outputs},
+                                               {"points.weights", weights},
+                                               {"points.line", size_.line},
+                                               {"points.chunk", size_.scaled ? size_.scaled->block : chunk},
+                                               {"points.cell_floats", cell_floats()},
+                                               {"points.rows", tile_.rows},
+                                               {"points.panel_channels", panel_channels()}});
+    const std::vector<Int> heights = tile_heights(size_.line, tile_.rows);
+    for (const auto &[field, vectors] : {std::pair{"points.multiply", tile_.vectors},
+                                         {"points.multiply_narrow", output_vectors() % tile_.vectors}})
+        if (vectors > 0)
+            launch.fields.push_back(
+                {field, Specialized{"MULTIPLY_POINTS",
+                                    fmt::format("{}, {}, {}, {}, {}", heights.front(), heights.back(),
+                                                vectors * target_->lanes, fill.function, fill.arguments)}});
     const bool phased = launch.grid.phased_tier > 0;
     launch.scratch_floats =
         add_buffers("points.of_strip", round_up(launch.scratch_floats, 16), strip_cells(launch.grid), 1);
     if (phased)
         launch.grid.shared_floats = add_buffers("points.of_image", 0, size_.cells, panels());
-    launch.reserve_scratch("points.windows",
-                           floats_per_pointer * (2 * (phased ? size_.cells : strip_cells(launch.grid)) + 1));
+    launch.reserve_scratch("points.starts", floats_per_pointer * (tiles() + 1));
     launch.flops = 2 * real(size_.points * size_.cells) * real(size_.channels * size_.outputs);
     launch.float_share = size_.scaled ? 1 / size_.scaled->rate : 1;
 }

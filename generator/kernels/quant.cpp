@@ -141,8 +141,8 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
 
     // Fewer rows than 128 would spend too much on unpacking.
     const Int room = std::max(context.target.caches.l2, context.target.caches.l3 / 8);
-    const Int images_together =
-        std::min(images, std::max<Int>(128 / kind.rows_per_image(), room / 2 / (records.floats() * float_bytes)));
+    const Int images_together = std::min(
+        images, std::max<Int>(128 / kind.rows_per_image(), room / 2 / (records.floats() * float_bytes)));
 
     Launch launch{"quant",
                   fmt::format("{} linear, {} -> {}; {} in panels of {}", layer.format->name, inputs,

@@ -1,5 +1,7 @@
 #include "kernels/scaled_blocks.h"
 
+#include <fmt/format.h>
+
 namespace ingot {
 namespace {
 
@@ -18,10 +20,18 @@ ScaledBlocks::ScaledBlocks(Kind kind, Int channels, const Target &target)
 {
 }
 
-TileCall ScaledBlocks::fill(Int ahead_bytes) const
+std::string ScaledBlocks::initializer(std::string_view operand) const
 {
-    const Int words_in_loop = int16() ? 1 : 4;
-    return {name() + "_fill", std::to_string(ceil_div(words_in_loop * ahead_bytes, 64))};
+    return fmt::format("{{{}, {}, {}, {}, {}, {}_{}}}", channels, block, in_word, tail, gains, name(),
+                       operand);
+}
+
+TileCall ScaledBlocks::fill(Int ahead_bytes, Int spacing) const
+{
+    if (int16())
+        return {"int16_fill", fmt::format("{}, {}", ceil_div(ahead_bytes, 64), spacing)};
+    constexpr Int words_in_loop = 4;
+    return {"crossed_fill", std::to_string(ceil_div(words_in_loop * ahead_bytes, 64))};
 }
 
 } // namespace ingot

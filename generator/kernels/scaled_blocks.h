@@ -33,12 +33,17 @@ struct ScaledBlocks {
     }
 
     /// The call that fills a tile. It is to fetch this many bytes of later weights for each word.
-    TileCall fill(Int ahead_bytes) const;
+    /// `spacing` is as in templates/product.h.
+    TileCall fill(Int ahead_bytes, Int spacing) const;
+
+    /// A `scaled_blocks` that converts `operand`, which is "inputs" or "weights".
+    std::string initializer(std::string_view operand) const;
 
     Kind kind;
     Int channels, lanes;
     Int in_word, tail, block;
-    double rate; ///< products in the time of a plain one
+    double rate;   ///< products in the time of a plain one
+    Int gains = 0; ///< in the constants; see templates/gains_pack.h
 };
 
 } // namespace ingot

@@ -7,7 +7,8 @@
 namespace ingot {
 namespace {
 
-constexpr Int fetch_lines = 96; // FETCH_LINES in templates/sparse_row.h
+constexpr Int fetch_lines = 96;        // FETCH_LINES in templates/sparse_row.h
+constexpr double listing_cycles = 1.5; ///< for each input
 
 /// Memory serves long rows better, and threads need enough panels to share.
 Int panel_channels(const Target &target, Int outputs)
@@ -24,19 +25,6 @@ bool follows_relu(const Graph &graph, NodeId layer)
     const auto *activation = std::get_if<op::Activation>(&source->operation);
     return activation != nullptr && activation->slope == 0 &&
            (activation->kind == op::Activation::Kind::ReLU || activation->kind == op::Activation::Kind::Clip);
-}
-
-} // namespace
-
-bool is_sparse_row(const KernelContext &context, const Step &step, const ConvProblem &p)
-{
-    const auto covers = [](const op::Window &w, Int inputs) { return w.size == inputs && !w.padded(); };
-    // Listing the inputs pays if many are zeros, and is free beside weights that come from far away.
-    const bool pays = follows_relu(context.graph, step.node) ||
-                      p.depth() * p.conv.channels * float_bytes > context.target.caches.l2;
-    return pays && context.graph.config.most_images() == 1 && covers(p.conv.y, p.in.height()) &&
-           covers(p.conv.x, p.in.width()) && p.conv.groups == 1 && !p.scaled && step.before.empty() &&
-           p.depth() <= limits::integer;
 }
 
 Launch plan_sparse_row(KernelContext &context, const Step &step, const ConvProblem &p,
@@ -64,6 +52,23 @@ Launch plan_sparse_row(KernelContext &context, const Step &step, const ConvProbl
     launch.scratch_floats = floats_per_pointer + 2 * (p.depth() + fetch_lines);
     launch.flops = 2 * real(outputs) * real(p.depth());
     return launch;
+}
+
+} // namespace
+
+std::optional<Candidate> sparse_row_candidate(KernelContext &context, const Step &step, const ConvProblem &p,
+                                              const std::string &description, double dense_cost)
+{
+    const auto covers = [](const op::Window &w, Int inputs) { return w.size == inputs && !w.padded(); };
+    if (context.graph.config.most_images() > 1 || !covers(p.conv.y, p.in.height()) ||
+        !covers(p.conv.x, p.in.width()) || p.conv.groups > 1 || p.scaled || !step.before.empty() ||
+        p.depth() > limits::integer)
+        return std::nullopt;
+    // A ReLU leaves half the inputs. Where the weights come from beyond L2, its long rows pay for the list.
+    const bool far = p.depth() * p.conv.channels * float_bytes > context.target.caches.l2;
+    const double share = follows_relu(context.graph, step.node) ? 0.5 : far ? 0.9 : 1;
+    return Candidate{share * dense_cost + listing_cycles * real(p.depth()),
+                     [=, &context, &step] { return plan_sparse_row(context, step, p, description); }};
 }
 
 } // namespace ingot

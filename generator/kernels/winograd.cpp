@@ -28,7 +28,7 @@ public:
     double cost() const
     {
         return products_.cost((input_cycles() + output_cycles()) *
-                              (0.7 + 0.04 * real(y_.points() + x_.points())));
+                              (0.55 + 0.028 * real(y_.points() + x_.points())));
     }
 
     /// The finishing tile holds a line of a cell, and dilated cells spread too far to be staged.
@@ -54,14 +54,24 @@ public:
         const std::vector<Int> heights =
             p_.conv.x.dilation > 1 ? std::vector<Int>{1}
                                    : std::vector{x_.outputs(), (p_.out.width() - 1) % x_.outputs() + 1};
-        launch.fields.insert(launch.fields.end(),
-                             {{"in.y", axis_initializer(p_.conv.y, p_.in.height(), p_.out.height())},
-                              {"result", View{step_.result}},
-                              {"operands", chain.operands},
-                              {"tiles", chain.tiles({"elementwise_fill"}, heights, width, outputs)}});
+        const TileCall fill{"cell_fill",
+                            fmt::format("{}, {}, {:d}, {:d}", context_.transform(x_.output), y_.outputs(),
+                                        p_.conv.x.dilation > 1, is_distant(p_.out))};
+        launch.fields.insert(
+            launch.fields.end(),
+            {{"in.y", axis_initializer(p_.conv.y, p_.in.height(), p_.out.height())},
+             {"result", View{step_.result}},
+             {"operands", chain.operands},
+             {"y", initializer(y_)},
+             {"x", initializer(x_)},
+             {"to_points",
+              Specialized{"cell_inputs", fmt::format("{}, {:d}", along_both(y_.input, x_.input),
+                                                     staging_ == Staging::None && is_distant(p_.in))}},
+             {"to_lines",
+              Specialized{"cell_lines", fmt::format("{}, {}", context_.transform(y_.output), x_.points())}},
+             {"tiles", chain.tiles(fill, heights, width, outputs)}});
         if (p_.scaled)
-            launch.fields.push_back({"points.scaled", scaled_initializer(context_, step_, p_, "inputs")});
-        add_axes(launch.fields, false);
+            launch.fields.push_back({"points.scaled", p_.scaled->initializer("inputs")});
         lay_out_scratch(launch, products_.divide_work(context_, launch, input_cycles(), output_cycles()));
         products_.add_fields(launch, weights);
         return launch;
@@ -88,17 +98,18 @@ private:
                                                                                          : cells();
     }
 
-    /// A vector of a transform costs about a cycle in L1, and two if it goes to or comes from L2.
+    /// A vector of a transform costs about a cycle in L1, and more if it goes to or comes from L2.
     double input_cycles() const
     {
-        const Int down = y_.points() * ceil_div(x_.inputs() * p_.in.channels(), lanes_);
-        const double across = 2.5 * real(input_floats() / lanes_) + (p_.scaled ? p_.scaled->cycles() : 0);
-        return real(cells()) * (1.3 * real(down) + real(points()) * across + 4 * machine::call_cycles);
+        const double vector = real(y_.points() * x_.inputs()) + 1.5 * real(points());
+        return real(cells()) *
+               (vector * real(input_floats() / lanes_) +
+                (p_.scaled ? real(points()) * p_.scaled->cycles() : 0) + 4 * machine::call_cycles);
     }
 
     double output_cycles() const
     {
-        const double vector = 1.7 * real(points()) + real(y_.outputs() * (x_.points() + 2 * x_.outputs()));
+        const double vector = 1.2 * real(points()) + real(y_.outputs() * (x_.points() + x_.outputs()));
         return real(cells()) * (vector * real(products_.output_vectors()) +
                                 real(products_.panels() * (2 + y_.outputs())) * machine::call_cycles);
     }
@@ -113,17 +124,20 @@ private:
         return chain;
     }
 
-    void add_axes(std::vector<Field> &fields, bool for_packing) const
+    static std::string initializer(const FastAxis &axis)
     {
-        for (const auto &[name, axis] : {std::pair{std::string("y."), &y_}, {"x.", &x_}}) {
-            fields.insert(fields.end(), {{name + "inputs", axis->inputs()},
-                                         {name + "points", axis->points()},
-                                         {name + "outputs", axis->outputs()}});
-            if (for_packing)
-                fields.push_back({name + "filter", axis->filter});
-            else
-                fields.insert(fields.end(), {{name + "input", axis->input}, {name + "output", axis->output}});
-        }
+        return fmt::format("{{{}, {}, {}}}", axis.inputs(), axis.points(), axis.outputs());
+    }
+
+    std::string along_both(const Matrix &y, const Matrix &x) const
+    {
+        const std::string down = context_.transform(y);
+        return down + ", " + context_.transform(x);
+    }
+
+    bool is_distant(const Shape &tensor) const
+    {
+        return tensor.elements() * float_bytes > context_.target.caches.l2 / 4;
     }
 
     void pack(Int biases, Int weights) const
@@ -131,14 +145,16 @@ private:
         const Int spare = (p_.conv.y.size + y_.points()) * p_.conv.x.size * lanes_,
                   width = products_.panel_channels();
         std::vector<Field> fields = filter_fields(context_, step_, p_);
-        fields.insert(fields.end(), {{"outputs", p_.conv.channels},
-                                     {"panel_channels", width},
-                                     {"biases", biases},
-                                     {"weights", weights},
-                                     {"spare", spare}});
+        fields.insert(fields.end(),
+                      {{"to_points", Specialized{"filter_points", along_both(y_.filter, x_.filter)}},
+                       {"points", points()},
+                       {"outputs", p_.conv.channels},
+                       {"panel_channels", width},
+                       {"biases", biases},
+                       {"weights", weights},
+                       {"spare", spare}});
         if (p_.scaled)
-            fields.push_back({"scaled", scaled_initializer(context_, step_, p_, "weights")});
-        add_axes(fields, true);
+            fields.push_back({"scaled", p_.scaled->initializer("weights")});
         context_.add_packing(step_.node, "winograd_pack", fields, products_.panels(),
                              spare + (p_.scaled ? points() * p_.in.channels() * width : 0));
     }
@@ -155,10 +171,9 @@ private:
             launch.scratch_floats = p_.conv.y.reach(lines * y_.outputs()) *
                                         p_.conv.x.reach(columns * x_.outputs()) * pixel_stride +
                                     lanes_;
-        launch.reserve_scratch(
-            "spare",
-            std::max(y_.points() * ((x_.inputs() + (p_.scaled ? x_.points() : 0)) * input_floats() + lanes_),
-                     y_.outputs() * (x_.points() + x_.outputs()) * products_.panel_channels()));
+        launch.reserve_scratch("spare", std::max(x_.inputs() * y_.points() * lanes_ +
+                                                     (p_.scaled ? points() * input_floats() : 0),
+                                                 y_.outputs() * x_.points() * products_.panel_channels()));
         launch.reserve_scratch("zeros", x_.inputs() * p_.conv.x.dilation * pixel_stride + lanes_);
     }
 
@@ -197,7 +212,10 @@ std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &s
         for (const FastAxis &x : xs)
             if (const Winograd way(context, step, problem, y, x);
                 y.outputs() * x.outputs() > 1 && way.is_possible())
-                candidates.push_back({way.cost(), [way] { return way.plan(); }});
+                candidates.push_back(
+                    {way.cost(), [=, &context, &step] {
+                         return Winograd(context, step, adopt_products(context, step, problem), y, x).plan();
+                     }});
     return candidates;
 }
 

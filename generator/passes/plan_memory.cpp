@@ -1,11 +1,11 @@
+#include "passes/lifetimes.h"
 #include "passes/passes.h"
 
 #include <algorithm>
+#include <span>
 
 namespace ingot {
 namespace {
-
-constexpr Int alignment_floats = 16;
 
 /// Hands out the lowest gap that is large enough.
 class Allocator {
@@ -40,25 +40,6 @@ private:
     std::map<Int, Int> gaps_ = {{0, std::numeric_limits<Int>::max()}};
 };
 
-/// Lifetimes count passes: steps that are joined run at the same time.
-std::map<TensorId, Block> find_lifetimes(const Schedule &schedule, Int most_images)
-{
-    std::map<TensorId, Block> blocks;
-    Int pass = 0;
-    for (size_t i = 0; i < schedule.steps.size(); i++) {
-        std::vector<TensorId> used = schedule.steps[i].reads();
-        used.push_back(schedule.steps[i].result);
-        for (const TensorId id : used) {
-            const Tensor &owner = schedule.tensors[schedule.owner(id)];
-            const Int floats = round_up(most_images * owner.rows() * owner.stride, alignment_floats);
-            if (!owner.argument && !owner.constant && !owner.pipe)
-                blocks.try_emplace(schedule.owner(id), Block{0, floats, pass}).first->second.last_pass = pass;
-        }
-        pass += schedule.steps[i].joined ? 0 : 1;
-    }
-    return blocks;
-}
-
 /// What a step reads only at the place that it is about to write. Writing over such a tensor saves
 /// memory, and finds the line already in the cache.
 std::vector<TensorId> read_in_place(const Step &step, const Schedule &schedule)
@@ -85,6 +66,14 @@ Arena plan_memory(const Schedule &schedule, const Program &program, Int most_ima
     Arena arena{find_lifetimes(schedule, most_images)};
     Allocator allocator;
     std::multimap<Int, TensorId> live; // by last pass
+    // What the lead hands on must outlast its runs on the other images.
+    const Int lead_passes =
+        std::ranges::count(std::span(schedule.steps).first(program.lead_steps), false, &Step::joined);
+    for (auto &[id, block] : arena.blocks)
+        if (block.first_pass < lead_passes && block.last_pass >= lead_passes) {
+            block = {allocator.allocate(block.floats), block.floats, 0, block.last_pass, true, true};
+            live.emplace(block.last_pass, id);
+        }
     Int pass = 0;
     for (size_t i = 0; i < schedule.steps.size(); i++) {
         const Step &step = schedule.steps[i];
