@@ -17,6 +17,7 @@ Plan plan_for_target(Graph graph, Target target)
         return plan_for_gpu(std::move(plan));
     plan.schedule = fuse(plan.graph);
     plan.schedule = choose_layouts(plan.graph, std::move(plan.schedule), plan.target);
+    plan.schedule = merge_siblings(plan.graph, std::move(plan.schedule), plan.target);
     plan.schedule = share_inputs(plan.graph, std::move(plan.schedule), plan.target);
     plan.schedule = place_tensors(plan.graph, std::move(plan.schedule), plan.target);
     plan.schedule = form_pipelines(plan.graph, std::move(plan.schedule), plan.target);
@@ -107,6 +108,10 @@ std::vector<std::string> fused_names(const Graph &graph, const Step &step)
     for (const Fused &fused : step.after)
         if (fused.node != step.node)
             names.push_back(graph[fused.node].name);
+    for (const Step &sibling : step.siblings) {
+        names.push_back(graph[sibling.node].name);
+        std::ranges::move(fused_names(graph, sibling), std::back_inserter(names));
+    }
     return names;
 }
 

@@ -1,24 +1,10 @@
 #include "target.h"
 
 #include "gpu/gpu.h"
+#include "host/cpu.h"
 #include "support/text.h"
 
 #include <algorithm>
-#include <unistd.h>
-
-#if defined(__APPLE__)
-#include <sys/sysctl.h>
-#elif defined(__linux__)
-#include <sys/auxv.h>
-#endif
-
-#if defined(__x86_64__)
-#define X86_HAS(feature) (__builtin_cpu_supports(feature) != 0)
-#define X86_IS(maker) (__builtin_cpu_is(maker) != 0)
-#else
-#define X86_HAS(feature) false
-#define X86_IS(maker) false
-#endif
 
 namespace ingot {
 namespace {
@@ -26,51 +12,10 @@ namespace {
 constexpr const char *x86 = "(defined(__x86_64__) || defined(__i386__)) && defined(__GNUC__)";
 constexpr const char *arm = "defined(__aarch64__) && defined(__ARM_NEON)";
 
-#if defined(__aarch64__)
-constexpr bool on_arm = true;
-#else
-constexpr bool on_arm = false;
-#endif
-
-bool has_x86_dot_products() { return X86_HAS("avx512vnni") && X86_HAS("avx512bw") && X86_HAS("avx512vl"); }
-
-bool has_arm_dot_products()
-{
-#if defined(__aarch64__) && defined(__linux__)
-    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-#elif defined(__APPLE__)
-    return on_arm;
-#else
-    return false;
-#endif
-}
-
-/// A size is 0 or less where the system does not know it.
-Caches host_caches()
-{
-#if defined(__APPLE__)
-    const auto read = [](const char *name) {
-        Int bytes = 0;
-        size_t size = sizeof bytes;
-        sysctlbyname(name, &bytes, &size, nullptr, 0);
-        return bytes;
-    };
-    Caches caches{read("hw.l1dcachesize"), read("hw.l2cachesize"), read("hw.l3cachesize")};
-#elif defined(_SC_LEVEL1_DCACHE_SIZE)
-    Caches caches{sysconf(_SC_LEVEL1_DCACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE),
-                  sysconf(_SC_LEVEL3_CACHE_SIZE)};
-#else
-    Caches caches;
-#endif
-    // A virtual machine with a few cores reports the L3 of the whole package, most of which is out of reach.
-    caches.l3 = std::min(caches.l3 / std::max<Int>(1, sysconf(_SC_NPROCESSORS_CONF)), 16 * mib);
-    return caches;
-}
-
 Target native_target()
 {
     Target target = *std::ranges::find_if(targets(), [](const Target &row) { return row.runs_here(); });
-    const Caches host = host_caches();
+    const Caches host = cpu::caches();
     if (host.l1 > 0 && host.l2 > 0)
         target.caches = {host.l1, host.l2, std::max<Int>(host.l3, 0)};
     return target;
@@ -96,17 +41,17 @@ const std::vector<Target> &targets()
     static const std::vector<Target> table = {
     //   name          lanes registers crossed int16 int8 wide dots  caches
         {"avx512zen",  16,   32,       1.25,   2,    4,   1,   12,   {32 * kib, 1024 * kib, 4096 * kib},
-         [] { return has_x86_dot_products() && X86_HAS("avx512vbmi") && X86_IS("amd"); }, false, x86},
+         cpu::is_zen_with_avx512, false, x86},
         {"avx512vnni", 16,   32,       0,      2,    4,   1,   12,   {32 * kib, 1024 * kib, 1408 * kib},
-         has_x86_dot_products, false, x86},
+         cpu::has_avx512_vnni, false, x86},
         {"avx512",     16,   32,       0,      0,    1.5, 3,   4,    {32 * kib, 1024 * kib, 1408 * kib},
-         [] { return X86_HAS("avx512f"); }, false, x86},
+         cpu::has_avx512, false, x86},
         {"avx2",       8,    16,       0,      1.5,  3,   3,   8,    {32 * kib, 512 * kib, 2048 * kib},
-         [] { return X86_HAS("avx2") && X86_HAS("fma"); }, false, x86},
+         cpu::has_avx2, false, x86},
         {"neondot",    4,    30,       0,      0,    4,   2,   12,   {64 * kib, 512 * kib, 1024 * kib},
-         has_arm_dot_products, false, arm},
+         cpu::has_neon_dot, false, arm},
         {"neon",       4,    30,       0,      0,    1,   2,   8,    {32 * kib, 256 * kib, 0},
-         [] { return on_arm; }, false, arm, "neondot"},
+         cpu::has_neon, false, arm, "neondot"},
         {"portable",   4,    15,       0,      0,    0.5, 1,   4,    {32 * kib, 256 * kib, 1024 * kib},
          [] { return true; }},
     };

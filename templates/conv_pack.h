@@ -12,11 +12,17 @@ typedef struct {
     ptrdiff_t outputs, group_outputs, height, width, phases_y, phases_x;
 } transposed_filters;
 
-/* Filters as the parameters have them: [output][channels][height][width]. */
+/* One layer's filters, as the parameters have them: [output][channels][height][width]. */
 typedef struct {
     ptrdiff_t biases, weights; /* offsets in the parameters */
-    ptrdiff_t channels, height, width;
+    ptrdiff_t outputs;
     affine_chain folded;
+} filter_source;
+
+/* Those of a step. All its sources but the last have whole vectors of outputs. */
+typedef struct {
+    const filter_source *sources;
+    ptrdiff_t channels, height, width;
     transposed_filters transposed; /* zeros for an ordinary convolution */
 } filter_bank;
 
@@ -28,15 +34,26 @@ typedef struct {
     scaled_blocks scaled;
 } conv_pack_layer;
 
+/* Also makes `output` count from the first of that source. */
+HELPER const filter_source *source_of(const filter_bank *f, ptrdiff_t *output)
+{
+    const filter_source *source = f->sources;
+
+    for (; *output >= source->outputs; source++)
+        *output -= source->outputs;
+    return source;
+}
+
 /* The folded scale and bias of `lanes` filters. */
 INLINE affine filters_fold(const filter_bank *f, const task *t, ptrdiff_t first, int lanes)
 {
+    const filter_source *source = source_of(f, &first);
     const ptrdiff_t count = f->transposed.outputs;
     float biases[LANES] = {0};
 
     for (ptrdiff_t i = 0, output = first; i < lanes; i++, output++)
-        memcpy(&biases[i], params_at(t, f->biases + 4 * (count ? output % count : output)), sizeof(float));
-    return affine_compose(t, f->folded, first, lanes, vf32_load(biases));
+        memcpy(&biases[i], params_at(t, source->biases + 4 * (count ? output % count : output)), sizeof(float));
+    return affine_compose(t, source->folded, first, lanes, vf32_load(biases));
 }
 
 HELPER float transposed_weight(const filter_bank *f, const task *t, ptrdiff_t output, ptrdiff_t index)
@@ -50,7 +67,7 @@ HELPER float transposed_weight(const filter_bank *f, const task *t, ptrdiff_t ou
     float weight = 0;
 
     if (y < from->height && x < from->width)
-        memcpy(&weight, params_at(t, f->weights + 4 * ((filter * from->height + y) * from->width + x)), sizeof weight);
+        memcpy(&weight, params_at(t, f->sources->weights + 4 * ((filter * from->height + y) * from->width + x)), sizeof weight);
     return weight;
 }
 
@@ -62,7 +79,9 @@ KERNEL void filters_read(vf32 *weights, const filter_bank *f, const task *t, ptr
     const int count = (int)lesser(size - index, LANES);
 
     if (!f->transposed.outputs) {
-        vf32_load_columns(weights, params_at(t, f->weights + 4 * (first * size + index)), size, lanes, count);
+        const filter_source *source = source_of(f, &first);
+
+        vf32_load_columns(weights, params_at(t, source->weights + 4 * (first * size + index)), size, lanes, count);
         return;
     }
     for (int i = 0; i < count; i++) {

@@ -118,8 +118,6 @@ KERNEL void lanewise_task(const void *layer, const task *t)
         ys = axis_reach(ya, lines);
         xs = axis_reach(xa, columns);
     }
-    for (ptrdiff_t y = lines.begin; y < lines.end; y++) {
-        const range own = {greater(tiles.begin - y * tiles_in_line, 0), lesser(tiles.end - y * tiles_in_line, tiles_in_line)};
-        lanewise_line(l, t, y, own, band, &from, ys, xs);
-    }
+    for (ptrdiff_t y = lines.begin; y < lines.end; y++)
+        lanewise_line(l, t, y, range_within(tiles, y, tiles_in_line), band, &from, ys, xs);
 }

@@ -14,8 +14,6 @@ typedef struct {
     ptrdiff_t phases, shares, offsets, spare; /* in scratch memory, after the padded line */
 } planar_pool_layer;
 
-INLINE vf32 pool_combine(vf32 a, vf32 b, int maximum) { return maximum ? vf32_max(a, b) : vf32_add(a, b); }
-
 INLINE vf32 pool_neutral(int maximum) { return vf32_from_bits(vi32_splat(maximum ? -0x800000 : 0)); }
 
 INLINE vf32 pool_plane(const float *from, ptrdiff_t count, int maximum)

@@ -8,7 +8,6 @@
  * An offset of -1 stands for the fill. */
 typedef struct {
     ptrdiff_t offset;
-    int is_all; /* it is the vector's only piece, and its weights are 1 */
     int32_t lanes[LANES];
     float weights[LANES];
 } piece;
@@ -22,6 +21,7 @@ typedef struct {
     ptrdiff_t planes, plane_step;
     const int32_t *starts; /* of each vector's pieces */
     const piece *pieces;
+    int only_picks; /* each vector has one piece of weights 1, whose negative lanes stand for the fill */
     float fill;
     ptrdiff_t spare; /* in scratch memory, after the sum of lines */
 } planar_resample_layer;
@@ -44,51 +44,94 @@ INLINE vf32 piece_values(const piece *p, const float *line, float fill)
     return vf32_permute(vf32_load(line + p->offset), vi32_and(vi32_load(p->lanes), vi32_splat(LANES - 1)));
 }
 
+enum { PICKED_LINES = 4 };
+
+/* Consecutive lines of the result, which share the work on each piece. */
+INLINE void pick_along(const piece *p, ptrdiff_t width, float *to, const float *const *lines, int count, vf32 fill)
+{
+    for (ptrdiff_t x = 0; x < width; x += LANES, p++) {
+        const vi32 lanes = vi32_load(p->lanes), places = vi32_and(lanes, vi32_splat(LANES - 1));
+        const ptrdiff_t offset = p->offset;
+        vf32 values[PICKED_LINES];
+
+        UNROLL for (int i = 0; i < count; i++)
+            values[i] = i > 0 && lines[i] == lines[i - 1]
+                            ? values[i - 1]
+                            : vf32_if_less(vf32_convert(lanes), vf32_splat(0), fill, vf32_permute(vf32_load(lines[i] + offset), places));
+        UNROLL for (int i = 0; i < count; i++)
+            vf32_store_first(to + i * width + x, values[i], (int)lesser(width - x, LANES));
+    }
+}
+
 INLINE void resample_along(const planar_resample_layer *l, float *to, const float *line)
 {
     const ptrdiff_t width = l->out.width;
     const piece *const pieces = l->pieces, *next = pieces;
     const int32_t *end = l->starts + 1;
 
+    if (l->only_picks) {
+        pick_along(pieces, width, to, &line, 1, vf32_splat(l->fill));
+        return;
+    }
     for (ptrdiff_t x = 0; x < width; x += LANES, end++) {
         vf32 sum = vf32_splat(0);
 
-        if (next->is_all)
-            sum = piece_values(next++, line, l->fill);
-        else
-            for (; next < pieces + *end; next++)
-                sum = vf32_if_less(vf32_convert(vi32_load(next->lanes)), vf32_splat(0), sum,
-                                   vf32_fma(piece_values(next, line, l->fill), vf32_load(next->weights), sum));
+        for (; next < pieces + *end; next++)
+            sum = vf32_if_less(vf32_convert(vi32_load(next->lanes)), vf32_splat(0), sum,
+                               vf32_fma(piece_values(next, line, l->fill), vf32_load(next->weights), sum));
         vf32_store_first(to + x, sum, (int)lesser(width - x, LANES));
     }
 }
 
-KERNEL void planar_resample_task(const void *layer, const task *t)
+/* The line of the plane of which line y of the result is made, if that is one and can be read where it lies. */
+HELPER const float *sole_line(const planar_resample_layer *l, const float *plane, ptrdiff_t y)
 {
-    const planar_resample_layer *l = layer;
-    const range lines = strip_of(t, l->out.channels * l->out.height);
-    const ptrdiff_t pitch = round_up(l->in_width, LANES);
-    planar_place p = planar_place_of(&l->out, lines.begin);
-    const float *last_source = NULL, *last_line = NULL;
+    const tap *first = l->y.taps + l->y.starts[y];
+    const int is_sole = l->y.starts[y + 1] - l->y.starts[y] == 1 && first->weight == 1;
 
-    for (ptrdiff_t line = lines.begin; line < lines.end; line++, planar_advance(&l->out, &p)) {
-        const float *plane = view_at(&l->source, t->spaces, p.image, p.channel * l->in_pixels);
+    return is_sole && l->planes == 1 && l->in_width >= LANES ? plane + first->offset : NULL;
+}
+
+/* Some lines of one plane. The layer is a copy, which no store can change. */
+INLINE void resample_plane(const planar_resample_layer *l, const task *t, planar_place p, ptrdiff_t end_y)
+{
+    const ptrdiff_t pitch = round_up(l->in_width, LANES), step = l->out.tiles ? 0 : l->out.width;
+    const float *plane = view_at(&l->source, t->spaces, p.image, p.channel * l->in_pixels);
+    float *to = planar_line(&l->out, t, p, t->scratch + l->spare);
+
+    for (; p.y < end_y; p.y++, to += step) {
         const tap *first = l->y.taps + l->y.starts[p.y], *end = l->y.taps + l->y.starts[p.y + 1];
-        const float *source = end - first == 1 && first->weight == 1 ? plane + first->offset : NULL;
-        float *to = planar_line(&l->out, t, p, t->scratch + l->spare);
+        const float *lines[PICKED_LINES] = {sole_line(l, plane, p.y)};
+        int together = l->only_picks && !l->out.tiles && lines[0] && p.y + PICKED_LINES <= end_y;
 
-        if (first == end) {
+        UNROLL for (int i = 1; i < PICKED_LINES; i++)
+            together = together && (lines[i] = sole_line(l, plane, p.y + i)) != NULL;
+        if (together) {
+            pick_along(l->pieces, l->out.width, to, lines, PICKED_LINES, vf32_splat(l->fill));
+            p.y += PICKED_LINES - 1;
+            to += (PICKED_LINES - 1) * step;
+        } else if (first == end) {
             fill_floats(to, l->out.width, vf32_splat(l->fill));
-        } else if (source && source == last_source) {
-            memmove(to, last_line, sizeof(float) * (size_t)l->out.width);
-        } else if (source && l->planes == 1 && l->in_width >= LANES) {
-            resample_along(l, to, source);
+        } else if (lines[0]) {
+            resample_along(l, to, lines[0]);
         } else {
             for (ptrdiff_t i = 0; i < l->planes; i++)
                 resample_down(t->scratch + i * pitch, plane + i * l->plane_step, l->in_width, first, end);
             resample_along(l, to, t->scratch);
         }
-        last_source = source, last_line = to;
         planar_finish(&l->out, t, p, to);
+    }
+}
+
+KERNEL void planar_resample_task(const void *layer, const task *t)
+{
+    const planar_resample_layer l = *(const planar_resample_layer *)layer;
+    const range lines = strip_of(t, l.out.channels * l.out.height);
+
+    for (ptrdiff_t plane = lines.begin / l.out.height; plane * l.out.height < lines.end; plane++) {
+        const range own = range_within(lines, plane, l.out.height);
+        const planar_place p = {plane / l.out.channels, plane % l.out.channels, own.begin};
+
+        resample_plane(&l, t, p, own.end);
     }
 }

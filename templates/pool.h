@@ -1,4 +1,4 @@
-/* Maximum and average pooling. A tile is one pixel. */
+/* Maximum and average pooling. A tile is one pixel, or a few whose windows are whole and a step apart. */
 #pragma once
 
 #include "templates/tile.h"
@@ -19,34 +19,41 @@ typedef struct {
     ptrdiff_t count; /* that an average divides by */
 } pool_work;
 
-INLINE void pool_reduce(tile t, int rows, int channels, const pool_work *w, ptrdiff_t channel, int maximum)
+/* Combines the window's lines, over `columns` pixels, into each row of the tile. Rows are a pixel apart. */
+INLINE void pool_reduce(tile t, int rows, int channels, const pool_work *w, ptrdiff_t channel, ptrdiff_t columns, int maximum)
 {
-    for (ptrdiff_t y = 0; y < w->height; y++)
-        ROLLED for (ptrdiff_t x = 0; x < w->width; x++) {
-            const float *in = w->corner + y * w->row_stride + x * w->pixel_stride + channel;
+    const float *corner = w->corner + channel;
 
-            EACH_CELL {
-                const vf32 value = vf32_load_first(in + v * LANES, CELL_LANES);
-                CELL = maximum ? vf32_max(CELL, value) : vf32_add(CELL, value);
-            }
+    if (maximum)
+        tile_read(t, rows, channels, corner, w->pixel_stride);
+    else
+        tile_splat(t, rows, channels, 0);
+    for (ptrdiff_t y = 0; y < w->height; y++)
+        ROLLED for (ptrdiff_t x = 0; x < columns; x++) {
+            const float *in = corner + y * w->row_stride + x * w->pixel_stride;
+
+            EACH_CELL CELL = pool_combine(CELL, vf32_load_first(in + r * w->pixel_stride + v * LANES, CELL_LANES), maximum);
         }
 }
 
-INLINE void pool_max_fill(tile t, int rows, int channels, const site *at, const void *work)
+/* Several rows share the columns of their windows, which are `size` wide. */
+INLINE void pool_fill(tile t, int rows, int channels, const site *at, const void *work, int size, int maximum)
 {
     const pool_work *w = work;
+    tile columns;
 
-    tile_read(t, rows, channels, w->corner + at->channel, 0);
-    pool_reduce(t, rows, channels, w, at->channel, 1);
-}
-
-INLINE void pool_average_fill(tile t, int rows, int channels, const site *at, const void *work)
-{
-    const pool_work *w = work;
-
-    tile_splat(t, rows, channels, 0);
-    pool_reduce(t, rows, channels, w, at->channel, 0);
-    EACH_CELL CELL = vf32_mul(CELL, vf32_splat(1 / (float)w->count));
+    if (rows == 1) {
+        pool_reduce(t, 1, channels, w, at->channel, w->width, maximum);
+    } else {
+        pool_reduce(columns, rows + size - 1, channels, w, at->channel, 1, maximum);
+        EACH_CELL {
+            CELL = columns[r * VECTORS + v];
+            UNROLL for (int x = 1; x < size; x++)
+                CELL = pool_combine(CELL, columns[(r + x) * VECTORS + v], maximum);
+        }
+    }
+    if (!maximum)
+        EACH_CELL CELL = vf32_mul(CELL, vf32_splat(1 / (float)w->count));
 }
 
 KERNEL void pool_task(const void *layer, const task *t)
@@ -63,15 +70,18 @@ KERNEL void pool_task(const void *layer, const task *t)
         const ptrdiff_t first = (line / l->y.out * l->y.in + ys.first) * l->x.in;
 
         w.height = ys.taps;
-        for (ptrdiff_t x = 0; x < l->x.out; x++) {
+        for (ptrdiff_t x = 0, rows; x < l->x.out; x += rows) {
             const pool_span xs = pool_window(&l->x, x, l->padded_width);
 
+            rows = l->tiles->rows;
+            if (xs.taps < l->x.size || xs.first + rows + l->x.size - 1 > l->x.in || x + rows > l->x.out)
+                rows = 1;
             w.width = xs.taps;
             w.count = ys.counted * xs.counted;
             w.corner = view_at(&l->source, t->spaces, first + xs.first, 0);
             for (ptrdiff_t c = band.begin * width; c < band.end * width; c += width) {
                 site_move(&at, &l->result, line * l->x.out + x, c);
-                tiles_for(l->tiles, l->channels - c)[1](&at, &w);
+                tiles_for(l->tiles, l->channels - c)[rows](&at, &w);
             }
         }
     }

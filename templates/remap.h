@@ -16,6 +16,7 @@ typedef struct {
     ptrdiff_t from_offset, to_offset, from_rows, to_rows;
     remap_axis outer[8], rows, columns;
     ptrdiff_t outer_axes, outer_size;
+    int distant; /* whether the tensors are far beyond L2 */
 } remap_layer;
 
 INLINE void remap_transposing(float *to, const float *from, const remap_layer *l, int rows, range columns)
@@ -24,6 +25,11 @@ INLINE void remap_transposing(float *to, const float *from, const remap_layer *l
         const int count = (int)lesser(columns.end - c, LANES);
         vf32 block[LANES];
 
+        if (l->distant)
+            UNROLL for (int i = 0; i < LANES; i++) {
+                PREFETCH((uintptr_t)from + sizeof(float) * (uintptr_t)((c + 4 * LANES + i) * l->columns.from_step));
+                PREFETCH((uintptr_t)to + sizeof(float) * (uintptr_t)(c + 8 * LANES + i * l->rows.to_step));
+            }
         vf32_load_columns(block, from + c * l->columns.from_step, l->columns.from_step, count, rows);
         UNROLL for (int r = 0; r < LANES; r++)
             if (r < rows)

@@ -1,4 +1,4 @@
-/* Softmax across the channels of each pixel. */
+/* Softmax across the channels of each pixel. The lines of a planar image can stand in for pixels. */
 #pragma once
 
 #include "runtime/program.h"
@@ -8,7 +8,7 @@
 typedef struct {
     view source, result;
     ptrdiff_t pixels, channels;
-    int logarithm;
+    int of_lines, logarithm;
 } softmax_layer;
 
 /* Each pass over a pixel waits for the last to end, so several pixels take it in turn. */
@@ -20,13 +20,13 @@ INLINE vf32 softmax_tail(const float *in, ptrdiff_t last, int lanes)
     return vf32_keep_first(vf32_load_first(in + last, lanes), lanes, vf32_splat(in[0]));
 }
 
-INLINE void softmax_pixels(const softmax_layer *l, const task *t, ptrdiff_t first, ptrdiff_t count)
+INLINE void softmax_pixels(const softmax_layer *l, const task *t, ptrdiff_t image, ptrdiff_t first, ptrdiff_t count)
 {
     const ptrdiff_t channels = l->channels, last = (channels - 1) / LANES * LANES;
-    const ptrdiff_t in_stride = l->source.stride, out_stride = l->result.stride;
+    const ptrdiff_t in_stride = l->of_lines ? channels : l->source.stride, out_stride = l->of_lines ? channels : l->result.stride;
     const int last_lanes = (int)(channels - last);
-    const float *const in = view_at(&l->source, t->spaces, first, 0);
-    float *const out = view_at(&l->result, t->spaces, first, 0);
+    const float *const in = view_at(&l->source, t->spaces, image, first * in_stride);
+    float *const out = view_at(&l->result, t->spaces, image, first * out_stride);
     vf32 largest[SOFTMAX_PIXELS], tails[SOFTMAX_PIXELS], sums[SOFTMAX_PIXELS];
 
     for (ptrdiff_t p = 0; p < count; p++) {
@@ -71,7 +71,12 @@ KERNEL void softmax_task(const void *layer, const task *t)
 {
     const softmax_layer *l = layer;
     const range pixels = strip_of(t, l->pixels);
+    const ptrdiff_t run = l->of_lines ? l->pixels : pixels.end; /* pixels that are evenly spaced */
 
-    for (ptrdiff_t p = pixels.begin; p < pixels.end; p += SOFTMAX_PIXELS)
-        softmax_pixels(l, t, p, lesser(pixels.end - p, SOFTMAX_PIXELS));
+    for (ptrdiff_t image = pixels.begin / run; image * run < pixels.end; image++) {
+        const range own = range_within(pixels, image, run);
+
+        for (ptrdiff_t p = own.begin; p < own.end; p += SOFTMAX_PIXELS)
+            softmax_pixels(l, t, image, p, lesser(own.end - p, SOFTMAX_PIXELS));
+    }
 }

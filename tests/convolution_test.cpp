@@ -52,9 +52,13 @@ const std::vector<Layer> fast_layers = {
 
 void check_winograd(const std::string &platform)
 {
-    const std::string text = side_by_side(fast_layers, "MaxBatch=2");
+    std::vector<Layer> layers = fast_layers;
+    // These have too few tasks for a large team.
+    layers.insert(layers.end(),
+                  {{"300x4x8", "ToChannels=24" + same3}, {"256x14x14", "ToChannels=32" + same3}});
+    const std::string text = side_by_side(layers, "MaxBatch=2");
     const Plan plan = plan_for(text, platform);
-    CHECK(count_steps(plan, "Winograd") == std::ssize(fast_layers));
+    CHECK(count_steps(plan, "Winograd") == std::ssize(layers));
     CHECK(std::ranges::any_of(plan.program.inference,
                               [](const Launch &step) { return step.grid.phased_tier > 0; }));
     check_against_reference(text, platform);
@@ -126,12 +130,58 @@ void check_sparse_rows(const std::string &platform)
     const std::string text = R"(Config Prefix=Case Input ToTensor=x Shape=21x6x10
         Activation FromTensor=x ToTensor=a Kind=ReLU  Pooling FromTensor=a ToTensor=b Kind=Max2x2Stride2
         FullyConnected FromTensor=b ToTensor=c ToChannels=2100  Activation FromTensor=c ToTensor=d Kind=ReLU
-        FullyConnected FromTensor=d ToTensor=y ToChannels=7  Output FromTensor=y)";
+        FullyConnected FromTensor=d ToTensor=y ToChannels=27  Output FromTensor=y)";
     CHECK(count_steps(plan_for(text, platform), "sparse") == 2);
     check_against_reference(text, platform);
 }
 
 PLATFORM_TEST("fully connected layers skip zeros", check_sparse_rows)
+
+void check_dots(const std::string &platform)
+{
+    for (const char *config : {"", "MaxBatch=5"}) {
+        const std::string text = fmt::format(R"(Config Prefix=Case {} Input ToTensor=x Shape=3x7x11
+            FullyConnected FromTensor=x ToTensor=a ToChannels=1  BatchNorm FromTensor=a ToTensor=b
+            FullyConnected FromTensor=x ToTensor=c ToChannels=3  Activation FromTensor=c ToTensor=d Kind=Tanh
+            FullyConnected FromTensor=x ToTensor=e ToChannels=13
+            Output FromTensor=b  Output FromTensor=d  Output FromTensor=e)",
+                                             config);
+        CHECK(count_steps(plan_for(text, platform), "dot products") >= 1);
+        check_against_reference(text, platform);
+    }
+}
+
+PLATFORM_TEST("fully connected layers with few outputs", check_dots)
+
+TEST_CASE("convolutions that differ only in their filters are one step")
+{
+    const std::string text = R"(Config Prefix=Case MaxBatch=2 Input ToTensor=x Shape=128x13x14
+        Conv FromTensor=x ToTensor=a ToChannels=32 FilterH=3 FilterW=3  BatchNorm FromTensor=a ToTensor=b
+        Activation FromTensor=b ToTensor=c Kind=SiLU
+        Conv FromTensor=x ToTensor=other ToChannels=32 FilterH=3 FilterW=3
+        Conv FromTensor=x ToTensor=d ToChannels=21 FilterH=3 FilterW=3  Activation FromTensor=d ToTensor=e Kind=SiLU
+        Conv FromTensor=x ToTensor=late ToChannels=16 FilterH=3 FilterW=3  Activation FromTensor=late ToTensor=f Kind=SiLU
+        Conv FromTensor=x ToTensor=g ToChannels=96 FilterH=1 FilterW=1
+        Conv FromTensor=x ToTensor=h ToChannels=64 FilterH=1 FilterW=1  Scale FromTensor=h ToTensor=i
+        Output FromTensor=c  Output FromTensor=other  Output FromTensor=e  Output FromTensor=f
+        Output FromTensor=g  Output FromTensor=i)";
+    for (const char *platform : {"avx512zen", "avx2"}) {
+        const Plan plan = plan_for(text, platform);
+        CHECK(count_steps(plan, "convolution") == 4);
+        CHECK(count_steps(plan, "-> 53x11x12;") == 1);
+        CHECK(count_steps(plan, "-> 160x13x14;") == 1);
+        check_against_reference(text, platform);
+    }
+}
+
+TEST_CASE("a softmax of lines needs no Transpose")
+{
+    const std::string text = R"(Config Prefix=Case MaxBatch=3 Input ToTensor=x Shape=3x5x21
+        Transpose FromTensor=x ToTensor=a Order=2,1,0  Softmax FromTensor=a ToTensor=b Log=Yes
+        Transpose FromTensor=b ToTensor=y Order=2,1,0  Output FromTensor=y)";
+    CHECK(plan_for(text).program.inference.size() == 1);
+    check_against_reference(text, "native");
+}
 
 TEST_CASE("int16 in each kernel")
 {

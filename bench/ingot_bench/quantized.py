@@ -26,15 +26,18 @@ DEFAULT = [
     "QuipE8P",
     "QuipHI",
 ]
-WEIGHTS = 230_000_000
+WEIGHTS, MOST_PAIRS = 230_000_000, 150
 
 Ratios = dict[tuple[str, int, int], list[float]]
 
 
 def write_graph(format_name: str, width: int, hidden: int, most_rows: int) -> tuple[str, int]:
-    """Pairs of layers, width -> hidden -> width. Each has its own input, so that values stay finite."""
+    """Pairs of layers, width -> hidden -> width. Each has its own input, so that values stay finite.
+
+    Tiny shapes stop short of WEIGHTS, and then stay in the cache.
+    """
     keys = f"Format={format_name}" + (" GroupSize=128" if format_name.startswith("GPTQ") else "")
-    pairs = -(-WEIGHTS // (2 * width * hidden))
+    pairs = min(-(-WEIGHTS // (2 * width * hidden)), MOST_PAIRS)
     text = f"Config Prefix=Chains MaxBatch={max(most_rows, 2)}\n"
     for i in range(pairs):
         text += f"""Input ToTensor=x{i} Channels={width}

@@ -53,8 +53,11 @@ public:
         std::optional<Error> first;
         if (!passed) {
             std::set<std::string> results;
-            for (const Step &step : plan.schedule.steps)
+            for (const Step &step : plan.schedule.steps) {
                 results.insert(plan.schedule.tensors[step.result].name);
+                for (const Step &sibling : step.siblings)
+                    results.insert(plan.schedule.tensors[sibling.result].name);
+            }
             const std::vector<Error> all = given_.empty() ? compare(results, {}) : errors;
             first = std::ranges::any_of(all, strays) ? *std::ranges::find_if(all, strays)
                                                      : *std::ranges::find_if(errors, strays);

@@ -16,8 +16,7 @@ std::string emit_source(const Plan &plan);
 std::string emit_program(const Plan &plan, Library &library);
 
 // Pieces of every back end's header.
-std::string size_macros(const Plan &plan);
-std::string params_struct(const Plan &plan);
+std::string public_types(const Plan &plan);
 std::string argument_table(const Plan &plan);
 
 /// The tensors in the signature of an inference function: ", float *aData, float *bData".

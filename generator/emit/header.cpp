@@ -26,8 +26,6 @@ Needs greatest_needs(const Plan &plan)
     return most;
 }
 
-} // namespace
-
 std::string size_macros(const Plan &plan)
 {
     Writer out;
@@ -56,6 +54,16 @@ std::string params_struct(const Plan &plan)
         out.line("char unused; /* C has no empty structs, and this network has no parameters */");
     out.close("};");
     return out.text();
+}
+
+} // namespace
+
+std::string public_types(const Plan &plan)
+{
+    using fmt::arg;
+    return fill_skeleton(
+        "types.h.in", arg("P", plan.graph.config.prefix), arg("size_macros", size_macros(plan)),
+        arg("params_bytes", plan.interface.params_bytes), arg("params_struct", params_struct(plan)));
 }
 
 std::string argument_table(const Plan &plan)
@@ -101,9 +109,7 @@ std::string emit_header(const Plan &plan)
     const Needs needs = greatest_needs(plan);
     return fill_skeleton("header.h.in", arg("P", config.prefix), arg("version", INGOT_VERSION),
                          arg("platform", fmt::to_string(fmt::join(target_names(plan), ","))),
-                         arg("size_macros", size_macros(plan)),
-                         arg("params_bytes", plan.interface.params_bytes),
-                         arg("params_struct", params_struct(plan)), arg("net_bytes", needs.net),
+                         arg("types", public_types(plan)), arg("net_bytes", needs.net),
                          arg("arena_bytes", needs.arena), arg("scratch_bytes", needs.scratch),
                          arg("net_memory", state_bytes + needs.net + needs.packing),
                          arg("engine_memory", state_bytes + needs.arena),

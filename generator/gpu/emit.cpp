@@ -69,9 +69,7 @@ std::string header_text(const Plan &plan, const Backend &backend)
         "gpu_header.h.in", arg("P", config.prefix), arg("version", INGOT_VERSION),
         arg("platform", backend.name),
         arg("build", fmt::format(fmt::runtime(backend.build), config.prefix + backend.host_extension)),
-        arg("size_macros", size_macros(plan)), arg("params_bytes", plan.interface.params_bytes),
-        arg("params_struct", params_struct(plan)),
-        arg("net_bytes", plan.program.constant_floats * float_bytes),
+        arg("types", public_types(plan)), arg("net_bytes", plan.program.constant_floats * float_bytes),
         arg("engine_bytes", plan.arena.floats * float_bytes + scratch_bytes(plan.program.inference)),
         arg("argument_table", argument_table(plan)), arg("tensors", tensors), arg("optional", optional),
         arg("steps", plan.program.inference.size()));

@@ -21,6 +21,7 @@ struct Window {
     Int extent() const { return (size - 1) * dilation + 1; }
     Int reach(Int outputs) const { return (outputs - 1) * stride + extent(); } ///< in inputs
     bool padded() const { return before > 0 || after > 0; }
+    bool operator==(const Window &) const = default;
 
     Int outputs(Int inputs) const
     {
@@ -102,6 +103,8 @@ struct Activation {
     Kind kind = Kind::ReLU;
     float slope = 0; ///< or whatever the kind's first argument is
     float second = 0;
+
+    bool operator==(const Activation &) const = default;
 };
 
 struct Arithmetic {
@@ -139,6 +142,7 @@ struct Pooling {
 
 struct Softmax {
     bool log = false;
+    bool along_lines = false; ///< on the last axis instead, which only simplify() makes
 };
 
 struct Resize {

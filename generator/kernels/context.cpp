@@ -22,6 +22,14 @@ std::string arithmetic_function(const std::string &prefix, op::Arithmetic::Kind 
     return prefix + names[static_cast<size_t>(kind)] + (reversed && !commutes ? "_reversed" : "");
 }
 
+Chain Chain::after_bias(Int biases) const
+{
+    Chain chain = *this;
+    chain.calls.insert(chain.calls.begin(), {"tile_bias", fmt::format("at, {}, 0", operands.size())});
+    chain.operands.push_back({std::nullopt, biases});
+    return chain;
+}
+
 TileSet Chain::tiles(const TileCall &fill, std::vector<Int> heights, Int channels, Int total_channels) const
 {
     heights.erase(std::unique(heights.begin(), heights.end()), heights.end());

@@ -12,6 +12,9 @@ struct Chain {
     std::vector<View> operands;
     bool by_image = false; ///< an operand has one row for each image, so no tile may span two
 
+    /// The same, after adding the vector at `biases` in the constants.
+    Chain after_bias(Int biases) const;
+
     /// A tile that `fill` begins and this chain finishes.
     TileSet tiles(const TileCall &fill, std::vector<Int> heights, Int channels, Int total_channels) const;
 };

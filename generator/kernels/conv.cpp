@@ -201,6 +201,7 @@ Launch plan_cheapest(KernelContext &context, const Step &step, const ConvProblem
 Launch plan_conv(KernelContext &context, const Step &step, const op::Conv &conv)
 {
     ConvProblem problem{conv, context.source(step).shape, context.result(step).shape};
+    problem.conv.channels = problem.out.channels(); // with those of its siblings
     const std::string description = problem.text();
     // Where outputs and inputs correspond one to one, the image is one long line.
     const auto pointwise = [](const op::Window &w) { return w.size == 1 && w.stride == 1 && !w.padded(); };
@@ -212,6 +213,8 @@ Launch plan_conv(KernelContext &context, const Step &step, const op::Conv &conv)
 
 Launch plan_fully_connected(KernelContext &context, const Step &step)
 {
+    if (suits_dots(context, step))
+        return plan_dots(context, step);
     const Tensor &source = context.source(step);
     const Shape &out = context.result(step).shape;
     const ConvProblem problem{

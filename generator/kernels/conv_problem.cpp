@@ -98,12 +98,18 @@ std::vector<Field> conv_input_fields(KernelContext &context, const Step &step, c
 
 std::vector<Field> filter_fields(const KernelContext &context, const Step &step, const ConvProblem &problem)
 {
-    std::vector<Field> fields = {{"filters.biases", context.param(step.node, "Biases")},
-                                 {"filters.weights", context.param(step.node, "Weights")},
-                                 {"filters.channels", problem.group_inputs()},
-                                 {"filters.height", problem.conv.y.size},
-                                 {"filters.width", problem.conv.x.size},
-                                 {"filters.folded", context.affine_chain(step.folded)}};
+    const auto source = [&](const Step &layer) {
+        return fmt::format("{{{}, {}, {}, {}}}", context.param(layer.node, "Biases"),
+                           context.param(layer.node, "Weights"), context.graph[layer.node].shape.channels(),
+                           context.affine_chain(layer.folded));
+    };
+    std::vector<std::string> sources = {source(step)};
+    std::ranges::transform(step.siblings, std::back_inserter(sources), source);
+    std::vector<Field> fields = {
+        {"filters.sources", fmt::format("(const filter_source[]){{{}}}", fmt::join(sources, ", "))},
+        {"filters.channels", problem.group_inputs()},
+        {"filters.height", problem.conv.y.size},
+        {"filters.width", problem.conv.x.size}};
     if (const std::optional<op::TransposedFilters> &from = problem.conv.transposed) {
         const Int outputs = problem.conv.channels / (from->phases_y * from->phases_x);
         fields.push_back({"filters.transposed",

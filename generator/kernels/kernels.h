@@ -16,6 +16,10 @@ Launch plan_elementwise(KernelContext &context, const Step &step);
 Launch plan_remap(KernelContext &context, const Step &step);
 Launch plan_resample(KernelContext &context, const Step &step, const op::Resample &layer);
 
+/// Whether a FullyConnected step has so few outputs that it takes templates/dots.h.
+bool suits_dots(const KernelContext &context, const Step &step);
+Launch plan_dots(KernelContext &context, const Step &step);
+
 /// Tiles that copy rows of `channels` floats through a chain.
 TileSet elementwise_tiles(const KernelContext &context, const Chain &chain, Int rows, Int channels);
 

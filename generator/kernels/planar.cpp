@@ -65,11 +65,26 @@ std::vector<std::string> vector_pieces(op::Taps taps, Int lanes, Int last_offset
             weights.push_back(weight == 1 ? "1" : float_literal(static_cast<float>(weight)));
             lane.erase(lane.begin(), lane.begin() + (reached ? 1 : 0));
         }
-        const bool is_all = pieces.empty() && std::ranges::count(weights, "1") == lanes &&
-                            std::ranges::all_of(taps, &std::vector<op::Tap>::empty);
-        pieces.push_back(fmt::format("{{{}, {:d}, {{{}}}, {{{}}}}}", offset, is_all, fmt::join(indices, ", "),
+        pieces.push_back(fmt::format("{{{}, {{{}}}, {{{}}}}}", offset, fmt::join(indices, ", "),
                                      fmt::join(weights, ", ")));
     }
+}
+
+/// One piece that gives the whole vector, if each lane is the fill or a copy, and all are in its reach.
+std::optional<std::string> picking_piece(const op::Taps &taps, Int lanes, Int last_offset)
+{
+    Int offset = last_offset;
+    for (const std::vector<op::Tap> &lane : taps) {
+        if (lane.size() != 1 || lane.front().weight != 1)
+            return std::nullopt;
+        offset = lane.front().index < 0 ? offset : std::min(offset, lane.front().index);
+    }
+    std::vector<Int> indices;
+    for (const std::vector<op::Tap> &lane : taps)
+        indices.push_back(lane.front().index < 0 ? -1 : lane.front().index - offset);
+    if (std::ranges::max(indices) >= lanes)
+        return std::nullopt;
+    return fmt::format("{{{}, {{{}}}, {{0}}}}", offset, fmt::join(indices, ", "));
 }
 
 } // namespace
@@ -122,14 +137,18 @@ Launch plan_planar_resample(KernelContext &context, const Step &step, const op::
             taps.push_back({-1});
     }
     std::vector<size_t> starts = {0};
-    std::vector<std::string> pieces;
+    std::vector<std::string> pieces, picks;
+    const Int last_offset = (planes - 1) * pitch + std::max<Int>(0, in.width() - lanes);
     for (Int x = 0; x < out.width(); x += lanes) {
         const op::Taps taps(along.begin() + x, along.begin() + std::min(x + lanes, out.width()));
-        std::ranges::move(
-            vector_pieces(taps, lanes, (planes - 1) * pitch + std::max<Int>(0, in.width() - lanes)),
-            std::back_inserter(pieces));
+        std::ranges::move(vector_pieces(taps, lanes, last_offset), std::back_inserter(pieces));
         starts.push_back(pieces.size());
+        if (const std::optional<std::string> pick = picking_piece(taps, lanes, last_offset))
+            picks.push_back(*pick);
     }
+    const bool only_picks = std::ssize(picks) == context.vectors(out.width());
+    if (only_picks)
+        pieces = picks;
 
     Launch launch = planar_launch(context, step, "planar_resample",
                                   fmt::format("resampling, {} -> {}", in.text(), out.text()), out, false);
@@ -141,6 +160,7 @@ Launch plan_planar_resample(KernelContext &context, const Step &step, const op::
                           {"plane_step", out.channels() * in.pixels()},
                           {"starts", fmt::format("(const int32_t[]){{{}}}", fmt::join(starts, ", "))},
                           {"pieces", fmt::format("(const piece[]){{{}}}", fmt::join(pieces, ", "))},
+                          {"only_picks", only_picks ? 1 : 0},
                           {"fill", float_literal(layer.fill)}});
     launch.scratch_floats = planes * pitch;
     launch.reserve_scratch("spare", out.width());

@@ -119,6 +119,8 @@ Launch plan_remap(KernelContext &context, const Step &step)
         outer_size *= outer[i].size;
     }
     launch.fields.push_back({"outer_size", outer_size});
+    if (columns.size > rows.size && result.shape.elements() * float_bytes > 4 * context.target.caches.l2)
+        launch.fields.push_back({"distant", 1});
 
     // A transposition reads a little of many rows, so its bands keep those rows in L1.
     const Int lanes = context.target.lanes, units = outer_size * context.vectors(rows.size);

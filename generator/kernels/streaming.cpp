@@ -55,13 +55,17 @@ Launch plan_elementwise(KernelContext &context, const Step &step)
 Launch plan_softmax(KernelContext &context, const Step &step, const op::Softmax &layer)
 {
     const Tensor &result = context.result(step);
-    Launch launch{"softmax", fmt::format("softmax of {}", result.shape.text()),
-                  rows_to_rows(step, result.rows(), result.channels())};
-    launch.fields.push_back({"logarithm", layer.log ? 1 : 0});
-    launch.grid =
-        divide(context, {.units = result.rows(),
-                         .cycles = real(result.rows() * (40 + 12 * context.vectors(result.channels()))),
-                         .can_merge_images = true});
+    const Int length = layer.along_lines ? result.shape.sizes.back() : result.channels();
+    const Int count = result.shape.elements() / length;
+    Launch launch{
+        "softmax",
+        fmt::format("softmax of {}{}", layer.along_lines ? "the lines of " : "", result.shape.text()),
+        rows_to_rows(step, count, length)};
+    launch.fields.insert(launch.fields.end(),
+                         {{"of_lines", layer.along_lines ? 1 : 0}, {"logarithm", layer.log ? 1 : 0}});
+    launch.grid = divide(context, {.units = count,
+                                   .cycles = real(count * (40 + 12 * context.vectors(length))),
+                                   .can_merge_images = true});
     return launch;
 }
 
@@ -84,16 +88,22 @@ Launch plan_pool(KernelContext &context, const Step &step, const op::Pooling &po
     const Shape &in = context.source(step).shape;
     const Shape &out = context.result(step).shape;
     const Chain chain = context.chain(step.after);
-    const Int width = context.target.registers / 4 * context.target.lanes;
+    // Windows that are a step apart share their columns, of which a tile then holds several.
+    const bool shares =
+        pool.x.stride * pool.x.dilation == 1 && pool.x.size > 1 && pool.x.size <= 5 && out.width() > 4;
+    const Int rows = shares ? 4 : 1, registers = context.target.registers;
+    const Int width =
+        (shares ? registers * 3 / 4 / (rows + pool.x.size - 1) : registers / 4) * context.target.lanes;
     const Int taps = out.pixels() * context.vectors(out.channels()) * pool.y.size * pool.x.size;
     Launch launch{"pool", pool_text(pool, in, out), pool_window_fields(pool, in, out)};
-    launch.fields.insert(launch.fields.end(),
-                         {{"source", View{step.sources[0]}},
-                          {"result", View{step.result}},
-                          {"operands", chain.operands},
-                          {"channels", out.channels()},
-                          {"tiles", chain.tiles({pool.maximum ? "pool_max_fill" : "pool_average_fill"}, {1},
-                                                width, out.channels())}});
+    launch.fields.insert(
+        launch.fields.end(),
+        {{"source", View{step.sources[0]}},
+         {"result", View{step.result}},
+         {"operands", chain.operands},
+         {"channels", out.channels()},
+         {"tiles", chain.tiles({"pool_fill", fmt::format("{}, {:d}", shares ? pool.x.size : 0, pool.maximum)},
+                               {rows, 1}, width, out.channels())}});
     launch.grid = divide(context, {.units = out.height(),
                                    .panels = out.height() > 1 ? 1 : ceil_div(out.channels(), width),
                                    .cycles = stream_cycles(context.source(step)) + real(taps),

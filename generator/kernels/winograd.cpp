@@ -47,7 +47,7 @@ public:
                                   products_.tile().rows, width),
                       conv_input_fields(context_, step_, p_, staging_)};
         const Int biases = context_.reserve_constants(round_up(outputs, lanes_));
-        const Chain chain = chain_with_bias(biases);
+        const Chain chain = context_.chain(step_.after).after_bias(biases);
         const Int weights = products_.reserve_weights(context_);
         pack(biases, weights);
 
@@ -112,16 +112,6 @@ private:
         const double vector = 1.2 * real(points()) + real(y_.outputs() * (x_.points() + x_.outputs()));
         return real(cells()) * (vector * real(products_.output_vectors()) +
                                 real(products_.panels() * (2 + y_.outputs())) * machine::call_cycles);
-    }
-
-    /// The fused layers, after a bias that NetCreate is to put at `biases`.
-    Chain chain_with_bias(Int biases) const
-    {
-        Chain chain = context_.chain(step_.after);
-        chain.calls.insert(chain.calls.begin(),
-                           {"tile_bias", fmt::format("at, {}, 0", chain.operands.size())});
-        chain.operands.push_back({std::nullopt, biases});
-        return chain;
     }
 
     static std::string initializer(const FastAxis &axis)

@@ -112,7 +112,7 @@ Program choose_kernels(const Graph &graph, const Interface &interface, const Sch
         return best;
     double low = 1.0 / 1024, high = 256;
     best = choose_all({graph, interface, schedule, target, high});
-    while (high > 1.06 * low) {
+    while (fits(best) && high > 1.06 * low) {
         const double price = std::sqrt(low * high);
         Program program = choose_all({graph, interface, schedule, target, price});
         (fits(program) ? high : low) = price;

@@ -92,7 +92,7 @@ private:
                    (planar || in.channels() < target_.lanes || conv->y.size * conv->x.size > 4);
         }
         return node.is<op::Resample>() && in.width() <= most_stride * node.shape.width() &&
-               suits(few ? node.shape.width() : in.width());
+               suits(node.shape.width());
     }
 
     Layout layout_for(const Step &step) const
@@ -106,6 +106,8 @@ private:
         } else if (const auto *transpose = std::get_if<op::Transpose>(&node.operation)) {
             // Where it can, the axis that is consecutive stays so.
             keep_planar = transpose->order[0] != (all_planar ? source.shape.rank() - 1 : 0);
+        } else if (const auto *softmax = std::get_if<op::Softmax>(&node.operation)) {
+            keep_planar = softmax->along_lines;
         } else if (node.is<op::Reshape>()) {
             keep_planar = all_planar || source.shape.channels() != node.shape.channels();
         }

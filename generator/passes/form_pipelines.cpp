@@ -35,6 +35,8 @@ Int weight_bytes(const Graph &graph, const Step &step)
     Int bytes = 0;
     for (const ParamField &field : fields_of(graph, step.node))
         bytes += field.bytes();
+    for (const Step &sibling : step.siblings)
+        bytes += weight_bytes(graph, sibling);
     return bytes;
 }
 

@@ -20,6 +20,9 @@ Schedule fuse(const Graph &graph);
 /// Picks each tensor's layout, and adds the steps that convert between layouts.
 Schedule choose_layouts(const Graph &graph, Schedule schedule, const Target &target);
 
+/// Makes one step of convolutions that differ only in their filters.
+Schedule merge_siblings(const Graph &graph, Schedule schedule, const Target &target);
+
 /// Adds the steps that round the inputs of quantized layers. Layers on one input share those, and
 /// run in one parallel pass.
 Schedule share_inputs(const Graph &graph, Schedule schedule, const Target &target);

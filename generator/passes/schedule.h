@@ -53,6 +53,7 @@ struct Step {
     std::vector<NodeId> folded; ///< BatchNorm and Scale layers that become part of the weights
     std::vector<Fused> after;
     std::vector<NodeId> served; ///< the quantized layers whose inputs a Round step prepares
+    std::vector<Step> siblings; ///< convolutions whose filters follow this one's
     Int first_index = 0;        ///< where a Concat step puts its one source, on its axis
     bool by_planes = false;     ///< it takes a kernel for planar images
     bool by_lines = false;      ///< it is in a pipeline, so a strip is one line

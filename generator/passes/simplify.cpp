@@ -72,13 +72,19 @@ Graph skip_unread_pixels(Graph whole)
     });
 }
 
-/// An average and a 1x1 convolution commute, and the convolution is cheaper on the smaller image.
-void pool_before_convolving(Graph &graph)
+std::vector<int> count_readers(const Graph &graph)
 {
     std::vector<int> readers(graph.nodes.size());
     for (const Node &node : graph.nodes)
         for (const NodeId input : node.inputs)
             readers[input]++;
+    return readers;
+}
+
+/// An average and a 1x1 convolution commute, and the convolution is cheaper on the smaller image.
+void pool_before_convolving(Graph &graph)
+{
+    const std::vector<int> readers = count_readers(graph);
     for (Node &second : graph.nodes) {
         const auto *pool = std::get_if<op::Pooling>(&second.operation);
         if (pool == nullptr || pool->maximum ||
@@ -96,12 +102,42 @@ void pool_before_convolving(Graph &graph)
     }
 }
 
+/// A Softmax between a Transpose that brings the last axis to the front, and one that undoes it, needs
+/// neither.
+Graph drop_softmax_transposes(Graph whole)
+{
+    const std::vector<int> readers = count_readers(whole);
+    const auto is_private = [&](NodeId id) { return readers[id] == 1 && !whole[id].is_output; };
+    std::vector<bool> dropped(whole.nodes.size());
+    for (Node &back : whole.nodes) {
+        const auto *undo = std::get_if<op::Transpose>(&back.operation);
+        if (undo == nullptr || undo->order.back() != 0 || !whole.input_of(back).is<op::Softmax>())
+            continue;
+        const NodeId middle = back.inputs[0], front = whole[middle].inputs[0];
+        const auto *turn = std::get_if<op::Transpose>(&whole[front].operation);
+        const op::Softmax softmax = std::get<op::Softmax>(whole[middle].operation);
+        if (turn == nullptr || softmax.along_lines || !is_private(middle) || !is_private(front))
+            continue;
+        std::vector<Int> both;
+        for (const Int axis : undo->order)
+            both.push_back(turn->order[axis]);
+        if (std::ranges::is_sorted(both)) {
+            dropped[front] = dropped[middle] = true;
+            back.operation = op::Softmax{softmax.log, true};
+        }
+    }
+    NodeId old_id = 0;
+    return rewrite_nodes(std::move(whole), [&](Graph &graph, Node node) {
+        return dropped[old_id++] ? node.inputs[0] : append(graph, std::move(node));
+    });
+}
+
 } // namespace
 
 Graph simplify(Graph graph)
 {
     pool_before_convolving(graph);
-    return skip_unread_pixels(std::move(graph));
+    return skip_unread_pixels(drop_softmax_transposes(std::move(graph)));
 }
 
 } // namespace ingot

@@ -3,13 +3,15 @@
 namespace ingot {
 namespace {
 
-/// A Concat has no step: whatever reads it depends on the writers of its parts.
+/// A drawing could not show more, and a long chain of Concats would have an edge for each pair of layers.
+constexpr size_t most_parts = 100;
+
+/// A Concat has no step: whatever reads it depends on the writers of its parts. These two have one owner.
 bool overlap(const Schedule &schedule, TensorId a, TensorId b)
 {
     const Tensor &first = schedule.tensors[a];
     const Tensor &second = schedule.tensors[b];
-    return schedule.owner(a) == schedule.owner(b) &&
-           first.first_channel < second.first_channel + second.channels() &&
+    return first.first_channel < second.first_channel + second.channels() &&
            second.first_channel < first.first_channel + first.channels();
 }
 
@@ -35,28 +37,37 @@ Dataflow trace_dataflow(const Plan &plan)
 {
     const Schedule &schedule = plan.schedule;
     Dataflow flow;
-    std::vector<std::pair<size_t, TensorId>> writes;
+    std::map<TensorId, std::vector<Edge>> writes; // by the owner of their memory
     const auto add = [&](Vertex vertex, const std::vector<TensorId> &reads,
                          const std::vector<TensorId> &results) {
         const size_t index = flow.vertices.size();
         flow.vertices.push_back(std::move(vertex));
-        for (const auto &write : writes)
-            if (std::ranges::any_of(reads, [&](TensorId id) { return overlap(schedule, id, write.second); }))
-                flow.edges.push_back({write.first, index, write.second});
+        std::set<std::pair<size_t, TensorId>> met;
+        for (const TensorId id : reads) {
+            const std::vector<Edge> &parts = writes[schedule.owner(id)];
+            size_t found = 0;
+            for (auto write = parts.rbegin(); write != parts.rend() && found < most_parts; ++write)
+                if (overlap(schedule, id, write->tensor)) {
+                    met.emplace(write->from, write->tensor);
+                    found++;
+                }
+        }
+        for (const auto &[from, tensor] : met)
+            flow.edges.push_back({from, index, tensor});
         for (const TensorId id : results)
-            writes.emplace_back(index, id);
+            writes[schedule.owner(id)].push_back({index, 0, id});
     };
+    std::map<NodeId, std::vector<TensorId>> arguments;
+    for (TensorId id = 0; id < schedule.tensors.size(); id++)
+        if (const std::optional<NodeId> argument = schedule.tensors[id].argument)
+            arguments[*argument].push_back(id);
     const auto add_arguments = [&](bool outputs) {
         for (const NodeId id : plan.interface.arguments) {
             const Node &node = plan.graph[id];
-            std::vector<TensorId> tensors;
-            for (TensorId tensor = 0; tensor < schedule.tensors.size(); tensor++)
-                if (schedule.tensors[tensor].argument == id)
-                    tensors.push_back(tensor);
             if (outputs && node.is_output)
-                add({node.name, "Output " + node.shape.text()}, tensors, {});
+                add({node.name, "Output " + node.shape.text()}, arguments[id], {});
             else if (!outputs && !node.is_output)
-                add({node.name, "Input " + node.shape.text()}, {}, tensors);
+                add({node.name, "Input " + node.shape.text()}, {}, arguments[id]);
         }
     };
     add_arguments(false);

@@ -1,9 +1,8 @@
 /* The Engine of a GPU, over either device layer. Functions return null or the cause of failure. */
 #pragma once
 
+#include "runtime/clock.h"
 #include "runtime/gpu/net.h"
-
-#include <time.h>
 
 typedef struct {
     const gpu_net *net;
@@ -59,14 +58,6 @@ static const char *engine_create(gpu_engine **result, const gpu_net *net, ptrdif
     return cause;
 }
 
-static double seconds_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 /* Queues the network on `images` images of tensors on the device, from image `first` on. It waits
  * only if there are `seconds` to add to. */
 static const char *engine_launch(const gpu_engine *engine, gpu_queue *queue, const gpu_memory *arguments,
@@ -78,7 +69,7 @@ static const char *engine_launch(const gpu_engine *engine, gpu_queue *queue, con
     for (ptrdiff_t i = 0; code->steps[i] && !cause; i++) {
         const gpu_step *s = code->steps[i];
         const gpu_memory *used[2 + MOST_TENSORS + 1] = {&engine->net->constants, &engine->scratch};
-        const double start = seconds ? seconds_now() : 0;
+        const int64_t start = seconds ? nanoseconds_now() : 0;
         bindings b = {};
 
         for (int j = 0; j < s->tensor_count; j++) {
@@ -92,7 +83,7 @@ static const char *engine_launch(const gpu_engine *engine, gpu_queue *queue, con
         cause = launch_step(engine->net, queue, i, AT_INFERENCE, &b, used);
         if (seconds) {
             cause = finish_queue(queue, cause);
-            seconds[i] += seconds_now() - start;
+            seconds[i] += 1e-9 * (double)(nanoseconds_now() - start);
         }
     }
     return cause;

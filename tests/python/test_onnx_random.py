@@ -2,11 +2,12 @@
 
 import os
 import random
+from dataclasses import dataclass, replace
 
 import numpy as np
 import onnxruntime
 import pytest
-from onnx.helper import make_node
+from onnx.helper import make_node, printable_node
 from onnx_tools import assert_like_onnx_runtime, floats, save_model
 
 
@@ -75,6 +76,40 @@ def window_sticks_out(shape, attributes):
     )
 
 
+@dataclass
+class Drawn:
+    nodes: list
+    constants: dict
+    values: dict  # of the input and of each node, by name
+    outputs: set
+
+    def part(self, begin, end):
+        """Some of the nodes. What they read from the others becomes an input."""
+        return replace(self, nodes=self.nodes[begin:end], outputs={self.nodes[end - 1].output[0]})
+
+    def check(self, path):
+        made = {node.output[0] for node in self.nodes}
+        read = [name for node in self.nodes for name in node.input if name not in made]
+        inputs = {name: self.values[name] for name in read if name in self.values}
+        constants = {name: self.constants[name] for name in read if name in self.constants}
+        save_model(path, self.nodes, {name: x.shape for name, x in inputs.items()}, self.outputs, constants)
+        assert_like_onnx_runtime(path, inputs, "--platform", "portable")
+
+    def fails(self, path):
+        try:
+            self.check(path)
+        except AssertionError:
+            return True
+        return False
+
+
+def shrink(model, fails):
+    """The shortest run of nodes that still fails, or else the whole model."""
+    count = len(model.nodes)
+    parts = (model.part(i, i + length) for length in range(1, count + 1) for i in range(count - length + 1))
+    return next(filter(fails, parts), model)
+
+
 def draw_model(seed, path):
     """Draws nodes freely, and keeps those that ONNX Runtime can run."""
     r = random.Random(seed)
@@ -83,13 +118,13 @@ def draw_model(seed, path):
         r.choice([1, 3, 8, 20]),
         *[r.randint(3, 14) for _ in range(r.choice([1, 2, 2]))],
     )
-    shapes, nodes, constants = {"x": list(x.shape)}, [], {}
+    values, nodes, constants = {"x": x}, [], {}
     quiet = onnxruntime.SessionOptions()
     quiet.log_severity_level = 4
     while len(nodes) < 7:
-        first, name = list(shapes)[-1], f"t{len(nodes)}"
-        op, more, attributes = draw_node(r, shapes[first], r.choice(list(shapes)))
-        if window_sticks_out(shapes[first], attributes):
+        first, name = list(values)[-1], f"t{len(nodes)}"
+        op, more, attributes = draw_node(r, list(values[first].shape), r.choice(list(values)))
+        if window_sticks_out(values[first].shape, attributes):
             continue
         inputs = [item if isinstance(item, str) else f"{name}_{i}" for i, item in enumerate(more)]
         added = {key: item for key, item in zip(inputs, more, strict=True) if not isinstance(item, str)}
@@ -100,13 +135,26 @@ def draw_model(seed, path):
         except Exception:  # its exceptions share no other base
             continue
         if 1 < y.size < 20000 and 1 <= y.ndim <= 4 and 1e-2 < np.abs(y).max() < 100:
-            nodes, constants, shapes[name] = [*nodes, node], constants | added, list(y.shape)
-    save_model(path, nodes, {"x": x.shape}, {nodes[-1].output[0], r.choice(nodes).output[0]}, constants)
-    return x
+            nodes, constants, values[name] = [*nodes, node], constants | added, y
+    return Drawn(nodes, constants, values, {nodes[-1].output[0], r.choice(nodes).output[0]})
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("INGOT_SEEDS", "40"))))
 def test_random_model(seed, tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "tcc")  # this tests the importer, and the kernels have tests of their own
-    x = draw_model(seed, tmp_path / "m.onnx")
-    assert_like_onnx_runtime(tmp_path / "m.onnx", {"x": x}, "--platform", "portable")
+    path = tmp_path / "m.onnx"
+    model = draw_model(seed, path)
+    if model.fails(path):
+        smallest = shrink(model, lambda part: part.fails(path))
+        print(f"seed {seed} shrinks to {path}:", *map(printable_node, smallest.nodes), sep="\n")
+        smallest.check(path)
+        pytest.fail("it failed once, and then passed")
+
+
+def test_a_failing_model_shrinks_to_one_that_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", "tcc")
+    model = draw_model(1, tmp_path / "m.onnx")
+    culprits = model.nodes[3:5]
+    smallest = shrink(model, lambda part: all(node in part.nodes for node in culprits))
+    assert smallest.nodes == culprits
+    smallest.check(tmp_path / "m.onnx")

@@ -2,9 +2,25 @@
 
 #include "import/model.h"
 
+#include <cmath>
 #include <doctest/doctest.h>
 
 namespace ingot::test {
+namespace {
+
+/// An Output whose terms cancel has only the reference's own rounding, which is no scale for an error. Its
+/// terms, like the inputs, are about 1.
+void measure_cancelled_against_one(Tensors &got, Tensors &expected)
+{
+    for (auto &[name, values] : expected)
+        if (std::ranges::all_of(values, [](float x) { return std::abs(x) < 1e-14F; }) &&
+            std::ranges::any_of(values, [](float x) { return x != 0; })) {
+            values.push_back(1);
+            got.at(name).push_back(1);
+        }
+}
+
+} // namespace
 
 std::string fault_against_reference(const std::string &text, const std::string &platform,
                                     const Toolchain &toolchain, double tolerance)
@@ -19,10 +35,10 @@ try {
         batches.push_back(*most + random.between(1, *most));
     for (const Int batch : batches) {
         const Tensors inputs = random_inputs(graph, random, batch);
-        if (const std::string fault =
-                difference(network.run(params, inputs, batch),
-                           evaluate({graph, interface, params}, inputs, batch), tolerance);
-            !fault.empty())
+        Tensors got = network.run(params, inputs, batch),
+                expected = evaluate({graph, interface, params}, inputs, batch);
+        measure_cancelled_against_one(got, expected);
+        if (const std::string fault = difference(got, expected, tolerance); !fault.empty())
             return fmt::format("in a batch of {}, {}", batch, fault);
     }
     return "";

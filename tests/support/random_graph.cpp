@@ -23,7 +23,8 @@ public:
         // Small caches bring out strips and chunks on small tensors.
         if (random.one_in(2))
             text_ +=
-                fmt::format(" L1DataCachePerThread=1k L2CachePerThreadExL1={}k", random.pick({1, 8, 64}));
+                fmt::format(" L1DataCachePerThread=1k L2CachePerThreadExL1={0}k L3CachePerThreadExL1L2={0}k",
+                            random.pick({1, 8, 64}));
         text_ += '\n';
         Shape shape;
         do
@@ -35,7 +36,7 @@ public:
     std::string draw()
     {
         for (const Int goal = random_.between(3, 14); std::ssize(shapes_) < goal || is_input_.back();)
-            add_layer();
+            random_.one_in(12) ? add_pattern() : add_layer();
         return text_ + outputs(unread_, 7);
     }
 
@@ -185,6 +186,27 @@ private:
             line = fmt::format("{} FromTensor=t{}", unary_layer(shapes_[reads[0]]), reads[0]);
         }
         try_layer(fmt::format("{} ToTensor=t{}\n", line, shapes_.size()), reads);
+    }
+
+    /// Layers that a pass looks for together, and that chance would seldom draw.
+    void add_pattern()
+    {
+        const size_t source = recent();
+        const auto add = [&](const std::string &layer, size_t from) {
+            try_layer(fmt::format("{} FromTensor=t{} ToTensor=t{}\n", layer, from, shapes_.size()), {from});
+            return shapes_.size() - 1;
+        };
+        if (random_.one_in(3)) {
+            add("Transpose Order=1,2,0", add("Softmax", add("Transpose Order=2,0,1", source)));
+            return;
+        }
+        const std::string window =
+            random_.one_in(3) ? window_keys() : fmt::format(" FilterH={0} FilterW={0}", random_.pick({1, 3}));
+        for (Int i = random_.between(2, 3); i > 0; i--) {
+            const size_t conv =
+                add(fmt::format("Conv ToChannels={}{}", random_.pick({16, 32, 48, 21}), window), source);
+            add("Activation Kind=ReLU", random_.one_in(2) ? add("BatchNorm", conv) : conv);
+        }
     }
 
     void try_layer(const std::string &line, const std::vector<size_t> &reads)
