@@ -86,8 +86,12 @@ typedef struct {
 /* One of `parts` consecutive pieces of [0, total), whose lengths differ by at most one. */
 HELPER range part_of(ptrdiff_t total, ptrdiff_t part, ptrdiff_t parts)
 {
-    const range piece = {(ptrdiff_t)((int64_t)total * part / parts),
-                         (ptrdiff_t)((int64_t)total * (part + 1) / parts)};
+    range piece = {0, total};
+
+    if (parts > 1) { /* tiny layers would feel the divisions */
+        piece.begin = (ptrdiff_t)((int64_t)total * part / parts);
+        piece.end = (ptrdiff_t)((int64_t)total * (part + 1) / parts);
+    }
     return piece;
 }
 

@@ -10,7 +10,7 @@ typedef void quant_function(const void *work);
 
 typedef struct {
     ptrdiff_t rows; /* of the tallest */
-    quant_function *multiply[MOST_QUANT_ROWS + 1]; /* by number of rows, or null */
+    quant_function *multiply[MOST_QUANT_ROWS + 1]; /* by number of rows */
 } multiplier_set;
 
 typedef struct {
@@ -26,15 +26,13 @@ typedef struct {
     const tile_set *tiles;
 } quant_layer;
 
-/* Short tiles are slow, so the last three share their rows evenly. Float tiles of fewer than four rows also
- * add in another order, and must not appear in a part of a batch, where that would depend on the threads. */
+/* Short tiles are slow, so the last three share their rows evenly. A part of a batch then has none of fewer than
+ * four rows, whose floats add in another order. */
 INLINE ptrdiff_t quant_tile_height(const multiplier_set *set, ptrdiff_t rows_left)
 {
-    ptrdiff_t height = rows_left >= 3 * set->rows ? set->rows : ceil_div(rows_left, ceil_div(rows_left, set->rows));
-
-    while (!set->multiply[height] || (height > 4 && height < rows_left && rows_left - height < 4))
-        height--;
-    return height;
+    if (rows_left <= set->rows || rows_left >= 3 * set->rows)
+        return lesser(rows_left, set->rows);
+    return rows_left <= 2 * set->rows ? ceil_div(rows_left, 2) : ceil_div(rows_left, 3);
 }
 
 /* In bytes, from the end of a block, where its scales lie. Wide codes take few instructions a line, so
@@ -47,12 +45,11 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows)
     const int unpacking = rows > l->packed_rows;
     const multiplier_set *set = unpacking ? &l->unpacked : &l->packed;
     const ptrdiff_t block_words = l->weights.f.words * PANEL_CHANNELS, blocks = w.blocks;
-    const ptrdiff_t tiles = ceil_div(rows, set->rows);
-    const int in_chunks = tiles > 1 || unpacking;
+    const int in_chunks = rows > set->rows || unpacking;
     const char *records = w.records;
     float *sums = w.sums;
 
-    w.ahead_step = (uintptr_t)ceil_div(CACHE_LINE, tiles);
+    w.ahead_step = in_chunks ? (uintptr_t)ceil_div(CACHE_LINE, ceil_div(rows, set->rows)) : CACHE_LINE;
     for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
         w.blocks = in_chunks ? lesser(l->chunk_blocks, blocks - block) : blocks;
         w.ahead = (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);

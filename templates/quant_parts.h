@@ -9,7 +9,7 @@ HELPER ptrdiff_t batch_parts(const task *t)
 {
     ptrdiff_t parts = 1;
 
-    while (t->threads % (2 * parts) == 0 && t->batch / (2 * parts) >= 32 * parts)
+    while (t->batch >= 2 * parts * 32 * parts && t->threads % (2 * parts) == 0)
         parts *= 2;
     return parts;
 }

@@ -46,14 +46,19 @@ typedef struct {
     float factors[LANES], nudges[LANES];
 } rounding;
 
-INLINE vf32 reduce_blocks(vf32 *by_block, const round_work *w, int summing)
+INLINE vf32 reduce_blocks(const vf32 *by_block, const round_work *w, int summing)
 {
     vf32 rows[LANES];
 
-    for (int i = w->blocks; i < LANES; i++)
-        by_block[i] = by_block[0];
+    if (w->blocks < LANES / 2) {
+        vf32 all = vf32_reduce(by_block[w->blocks - 1], summing);
+
+        ROLLED for (int i = w->blocks - 1; i > 0; i--)
+            all = vf32_keep_first(vf32_reduce(by_block[i - 1], summing), i, all);
+        return all;
+    }
     UNROLL for (int i = 0; i < LANES; i++)
-        rows[i] = by_block[i];
+        rows[i] = by_block[i < LANES / 2 ? i : lesser(i, w->blocks - 1)];
     return vf32_reduce_rows(rows, summing);
 }
 

@@ -15,14 +15,6 @@ INLINE vf32 vf32_exchange(vf32 x, int distance)
     return vf32_permute(x, vi32_xor(vi32_lane_numbers(), vi32_splat(distance)));
 }
 
-/* Every lane gets the sum of all. */
-INLINE vf32 vf32_sum_across(vf32 x)
-{
-    UNROLL for (int distance = 1; distance < LANES; distance *= 2)
-        x = vf32_add(x, vf32_exchange(x, distance));
-    return x;
-}
-
 /* Every lane gets the largest of all. */
 INLINE vf32 vf32_max_across(vf32 x)
 {
@@ -31,18 +23,32 @@ INLINE vf32 vf32_max_across(vf32 x)
     return x;
 }
 
-/* Lane i gets the sum of the lanes of rows[i], or else the largest of their bits as integers. It uses up
- * the LANES rows, at a third of the cost of reducing each alone. */
+/* The sum, or else the larger of their bits as integers. */
+INLINE vf32 vf32_combine(vf32 a, vf32 b, int summing)
+{
+    return summing ? vf32_add(a, b) : vf32_from_bits(vi32_max(vi32_from_bits(a), vi32_from_bits(b)));
+}
+
+/* Lane i gets the lanes of rows[i], combined. It uses up the LANES rows, at a third of the cost of taking
+ * each alone. */
 INLINE vf32 vf32_reduce_rows(vf32 *rows, int summing)
 {
     UNROLL for (int count = LANES / 2; count > 0; count /= 2)
-        UNROLL for (int i = 0; i < count; i++) {
-            const vf32 a = vf32_zip(rows[i], rows[count + i], 0), b = vf32_zip(rows[i], rows[count + i], 1);
-
-            rows[i] = summing ? vf32_add(a, b) : vf32_from_bits(vi32_max(vi32_from_bits(a), vi32_from_bits(b)));
-        }
+        UNROLL for (int i = 0; i < count; i++)
+            rows[i] = vf32_combine(vf32_zip(rows[i], rows[count + i], 0), vf32_zip(rows[i], rows[count + i], 1), summing);
     return rows[0];
 }
+
+/* The same for one row, in the same order, and to every lane. */
+INLINE vf32 vf32_reduce(vf32 x, int summing)
+{
+    UNROLL for (int distance = LANES / 2; distance > 0; distance /= 2)
+        x = vf32_combine(x, vf32_exchange(x, distance), summing);
+    return x;
+}
+
+/* Every lane gets the sum of all. */
+INLINE vf32 vf32_sum_across(vf32 x) { return vf32_reduce(x, 1); }
 
 /* The first `count` lanes of x, and the others of `rest`. */
 INLINE vf32 vf32_keep_first(vf32 x, int count, vf32 rest)

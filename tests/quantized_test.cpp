@@ -1,5 +1,6 @@
 #include "examples/examples.h"
 #include "support/random.h"
+#include "support/text.h"
 
 #include <cmath>
 #include <doctest/doctest.h>
@@ -106,6 +107,16 @@ void check_every_format(const std::string &platform)
 }
 
 PLATFORM_TEST("every format on random bytes", check_every_format)
+
+TEST_CASE("short rows of an odd number of groups are not padded")
+{
+    Random random(5);
+    for (const std::string format : {"Q4_0", "Q5_0", "Q8_0", "IQ4_NL"}) {
+        const std::string text = one_layer("Format=" + format, 96, 40, 7);
+        CHECK(block_layout(*find_named(formats(), format), 96, 96).blocks == 3);
+        check_layer(text, "native", random);
+    }
+}
 
 TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
 {

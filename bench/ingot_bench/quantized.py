@@ -83,7 +83,7 @@ def compare(
     ratios: Ratios,
 ) -> None:
     width, hidden = map(int, shape.split("x"))
-    if "_K" in name and width % 256 + hidden % 256 > 0:
+    if ("_K" in name or name == "IQ4_XS") and width % 256 + hidden % 256 > 0:
         return
     graph, pairs = write_graph(name, width, hidden, max(options.rows))
     compiled = Compiled(graph, ["--platform", options.platform])

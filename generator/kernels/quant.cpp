@@ -27,13 +27,12 @@ const Step &rounding_of(const Step &reader, TensorId records)
     return *step;
 }
 
-/// A `multiplier_set` of templates/quant.h. Each height is a function to build, so tall ones are even.
+/// A `multiplier_set` of templates/quant.h.
 void add_tiles(std::vector<Field> &fields, const std::string &name, Int tallest,
                const std::function<Specialized(Int)> &multiply)
 {
-    tallest -= tallest > 6 ? tallest % 2 : 0;
     fields.push_back({name + ".rows", tallest});
-    for (Int rows = tallest; rows > 0; rows -= rows > 6 ? 2 : 1)
+    for (Int rows = tallest; rows > 0; rows--)
         fields.push_back({fmt::format("{}.multiply[{}]", name, rows), multiply(rows)});
 }
 
@@ -59,13 +58,13 @@ void plan_products(Launch &launch, const KernelContext &context, const Step &ste
 
     // Rows that fit one tile decode in registers. Where dot products are emulated, or codes must become
     // floats, that gains too little to be worth more functions.
-    Int packed_tile = table.group == 1 ? std::min<Int>(tallest, 4) : 0;
+    Int packed_tile = table.group == 1 ? tallest : 0;
     const Int dot_instructions = context.target.int8_rate >= 4 ? 1 : 2;
     if (integers && context.target.int8_rate >= 1)
         packed_tile =
             std::max(std::min(tallest, most_unrolled / (kind.block * dot_instructions)), kind.digits);
-    // Short blocks with no codebook are so cheap to decode that every tile may do it.
-    const bool cheap = integers && packed_tile >= tallest && kind.block <= 128 &&
+    // Short blocks with no codebook are so cheap to decode that every tile may do it, unless it is a low one of floats.
+    const bool cheap = (integers || tallest == most_tile_rows) && packed_tile >= tallest && kind.block <= 128 &&
                        std::get<op::QuantizedLinear>(context.graph[step.node].operation).format->tables == 1;
     const Int packed_rows = cheap ? most_rows : packed_tile;
 

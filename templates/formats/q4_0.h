@@ -1,4 +1,4 @@
-/* Q4_0 and Q5_0: 32 codes and a binary16 scale. A block has two such groups: codes, then scales. */
+/* Q4_0 and Q5_0: 32 codes and a binary16 scale. A block has one or two such groups: codes, then scales. */
 #pragma once
 
 #ifndef NO_DECODERS
@@ -6,7 +6,7 @@ INLINE vi32 q4_0_codes(format f, block_ref b, int quad) { return plain_codes(f, 
 
 INLINE scaling q4_0_scaling(format f, block_ref b, int group)
 {
-    return scale_only(block_half(b, 4 * f.bits + group));
+    return scale_only(block_half(b, f.block * f.bits / 16 + group));
 }
 #endif
 
@@ -17,11 +17,11 @@ HELPER void q4_0_repack(repack_job *job)
     const int bits = job->f.bits, nibbles = bits == 5 ? 6 : 2;
     const uint8_t *p;
 
-    for (int group = 0; group < 2 && (p = upstream_block(job, 0, 32, nibbles + 16, 32 * group)); group++) {
+    for (int group = 0; group < job->f.block / 32 && (p = upstream_block(job, 0, 32, nibbles + 16, 32 * group)); group++) {
         for (int quad = 0; quad < 8; quad++)
             put_codes(job, bits, 8 * group + quad,
                       read_quad(p + nibbles + quad % 4 * 4, quad / 4 * 4, 4) | spread_bits(read_32(p + 2) >> 4 * quad) << 4);
-        put_half(job, 4 * bits + group, read_16(p));
+        put_half(job, job->f.block * bits / 16 + group, read_16(p));
     }
 }
 #endif

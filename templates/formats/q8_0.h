@@ -1,10 +1,10 @@
-/* Q8_0: 32 signed bytes and a binary16 scale. A block has two such groups: codes, raised by 128 to
+/* Q8_0: 32 signed bytes and a binary16 scale. A block has one or two such groups: codes, raised by 128 to
  * make them unsigned, then scales. */
 #pragma once
 
 #ifndef NO_DECODERS
 INLINE vi32 q8_0_codes(format f, block_ref b, int quad) { return plain_codes(f, b, quad); }
-INLINE scaling q8_0_scaling(format f, block_ref b, int group) { return scale_only(block_half(b, 4 * f.bits + group)); }
+INLINE scaling q8_0_scaling(format f, block_ref b, int group) { return scale_only(block_half(b, f.block * f.bits / 16 + group)); }
 #endif
 
 #ifndef NO_REPACKERS
@@ -12,10 +12,10 @@ HELPER void q8_0_repack(repack_job *job)
 {
     const uint8_t *p;
 
-    for (int group = 0; group < 2 && (p = upstream_block(job, 0, 32, 34, 32 * group)); group++) {
+    for (int group = 0; group < job->f.block / 32 && (p = upstream_block(job, 0, 32, 34, 32 * group)); group++) {
         for (int quad = 0; quad < 8; quad++)
             put_codes(job, 8, 8 * group + quad, read_32(p + 2 + 4 * quad) ^ 0x80808080u);
-        put_half(job, 32 + group, read_16(p));
+        put_half(job, job->f.block / 2 + group, read_16(p));
     }
 }
 #endif
