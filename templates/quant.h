@@ -9,7 +9,7 @@
 typedef void quant_function(const void *work);
 
 typedef struct {
-    ptrdiff_t rows; /* of the tallest */
+    ptrdiff_t rows, most_rows; /* of the fastest tile, and of one that is worth taking to spare another */
     quant_function *multiply[MOST_QUANT_ROWS + 1]; /* by number of rows */
 } multiplier_set;
 
@@ -28,11 +28,11 @@ typedef struct {
 
 /* Short tiles are slow, so the last three share their rows evenly. A part of a batch then has none of fewer than
  * four rows, whose floats add in another order. */
-INLINE ptrdiff_t quant_tile_height(const multiplier_set *set, ptrdiff_t rows_left)
+INLINE ptrdiff_t quant_tile_height(ptrdiff_t tallest, ptrdiff_t rows_left)
 {
-    if (rows_left <= set->rows || rows_left >= 3 * set->rows)
-        return lesser(rows_left, set->rows);
-    return rows_left <= 2 * set->rows ? ceil_div(rows_left, 2) : ceil_div(rows_left, 3);
+    if (rows_left <= tallest || rows_left >= 3 * tallest)
+        return lesser(rows_left, tallest);
+    return rows_left <= 2 * tallest ? ceil_div(rows_left, 2) : ceil_div(rows_left, 3);
 }
 
 /* In bytes, from the end of a block, where its scales lie. Wide codes take few instructions a line, so
@@ -45,18 +45,19 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows)
     const int unpacking = rows > l->packed_rows;
     const multiplier_set *set = unpacking ? &l->unpacked : &l->packed;
     const ptrdiff_t block_words = l->weights.f.words * PANEL_CHANNELS, blocks = w.blocks;
-    const int in_chunks = rows > set->rows || unpacking;
+    const ptrdiff_t tallest = rows <= 2 * set->most_rows ? set->most_rows : set->rows;
+    const int in_chunks = rows > tallest || unpacking;
     const char *records = w.records;
     float *sums = w.sums;
 
-    w.ahead_step = in_chunks ? (uintptr_t)ceil_div(CACHE_LINE, ceil_div(rows, set->rows)) : CACHE_LINE;
+    w.ahead_step = in_chunks ? (uintptr_t)ceil_div(CACHE_LINE, ceil_div(rows, tallest)) : CACHE_LINE;
     for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
         w.blocks = in_chunks ? lesser(l->chunk_blocks, blocks - block) : blocks;
         w.ahead = (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
         if (unpacking)
             l->unpack(&w);
         for (ptrdiff_t row = 0, height; row < rows; row += height) {
-            height = quant_tile_height(set, rows - row);
+            height = quant_tile_height(tallest, rows - row);
             w.records = records + block * w.record_step + row * l->record_bytes;
             w.sums = sums + row * PANEL_CHANNELS;
             set->multiply[height](&w);

@@ -28,10 +28,10 @@ const Step &rounding_of(const Step &reader, TensorId records)
 }
 
 /// A `multiplier_set` of templates/quant.h.
-void add_tiles(std::vector<Field> &fields, const std::string &name, Int tallest,
+void add_tiles(std::vector<Field> &fields, const std::string &name, Int fastest, Int tallest,
                const std::function<Specialized(Int)> &multiply)
 {
-    fields.push_back({name + ".rows", tallest});
+    fields.insert(fields.end(), {{name + ".rows", fastest}, {name + ".most_rows", tallest}});
     for (Int rows = tallest; rows > 0; rows--)
         fields.push_back({fmt::format("{}.multiply[{}]", name, rows), multiply(rows)});
 }
@@ -70,10 +70,13 @@ void plan_products(Launch &launch, const KernelContext &context, const Step &ste
 
     std::vector<Field> &fields = launch.fields;
     fields.push_back({"packed_rows", packed_rows});
-    add_tiles(fields, "packed", packed_tile, [&](Int rows) { return multiply(rows, true); });
+    // One more row fills every register. That is a little slower, but not as slow as a second tile.
+    const bool stretches = cheap && integers && context.target.int8_rate >= 4 && packed_tile < most_rows &&
+                           2 * (packed_tile + 2) * panel_vectors <= context.target.registers;
+    add_tiles(fields, "packed", packed_tile, packed_tile + (stretches ? 1 : 0), [&](Int rows) { return multiply(rows, true); });
     const bool unpacks = most_rows > packed_rows;
     if (unpacks) {
-        add_tiles(fields, "unpacked", tallest, [&](Int rows) { return multiply(rows, false); });
+        add_tiles(fields, "unpacked", tallest, tallest, [&](Int rows) { return multiply(rows, false); });
         fields.push_back({"unpack", Specialized{integers ? "unpack_codes" : "unpack_floats", format}});
     }
 
