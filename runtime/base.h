@@ -42,11 +42,8 @@
 #define ROLLED
 #elif defined(__clang__)
 #define ALWAYS_INLINE __attribute__((always_inline))
-#if defined(__aarch64__) /* where "enable" leaves the outer of two loops rolled */
+/* Any other wording lets Clang unroll a loop in part before its bounds are known, and the tile stays in memory. */
 #define UNROLL _Pragma("clang loop unroll(full)")
-#else
-#define UNROLL _Pragma("clang loop unroll(enable)")
-#endif
 #define ROLLED _Pragma("clang loop unroll(disable)")
 #pragma clang diagnostic ignored "-Wpass-failed"
 #else

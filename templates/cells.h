@@ -45,7 +45,7 @@ INLINE void cell_inputs(const void *work, transform y, transform x, int distant)
             vf32 in[MOST_TRANSFORM_VECTORS], out[MOST_TRANSFORM_VECTORS];
 
             UNROLL for (int i = 0; i < y.inputs; i++) {
-                in[i] = vf32_load(lines[i] + offset);
+                in[i] = load_once(lines[i] + offset);
                 if (distant)
                     PREFETCH((uintptr_t)(lines[i] + offset) + ahead);
             }

@@ -77,9 +77,13 @@ INLINE void fetch_share(format f, group_source from, int quad)
 {
     /* The loop over unpacked groups does not know its place in the block. */
     const int quads = (from.is_unpacked ? f.group : f.block) / 4, lines = (int)ceil_div(block_lines(f) * 4 * quads, f.block);
+    /* Clang forgets what it has loaded at a prefetch, so none comes among the quads that share a lookup. */
+    const int run = f.bits == 2 && !f.shifted && !from.is_unpacked ? 8 : 1;
 
     quad += from.is_unpacked ? 0 : from.group * f.group / 4;
-    UNROLL for (int line = quad * lines / quads; line < (quad + 1) * lines / quads; line++) {
+    if (quad % run != 0)
+        return;
+    UNROLL for (int line = quad * lines / quads; line < (quad + run) * lines / quads; line++) {
         if (from.is_unpacked)
             PREFETCH_L2(*from.ahead);
         else

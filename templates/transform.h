@@ -13,12 +13,21 @@ typedef struct {
 /* The generator defines it, after the templates. */
 INLINE void transform_apply(int id, const vf32 *in, vf32 *out);
 
+/* GCC would otherwise load it again for each use. */
+INLINE vf32 load_once(const float *from)
+{
+    vf32 x = vf32_load(from);
+
+    IN_ORDER(x);
+    return x;
+}
+
 INLINE void transform_load(vf32 *out, transform m, const float *from, ptrdiff_t stride)
 {
     vf32 in[MOST_TRANSFORM_VECTORS];
 
     UNROLL for (int i = 0; i < m.inputs; i++)
-        in[i] = vf32_load(from + i * stride);
+        in[i] = load_once(from + i * stride);
     transform_apply(m.id, in, out);
 }
 

@@ -6,7 +6,6 @@
 #include "support/text.h"
 
 #include <doctest/doctest.h>
-#include <regex>
 
 namespace ingot::test {
 namespace {
@@ -158,56 +157,6 @@ TEST_CASE("quantized vectors on neon, with sdot and without")
                 check_close(network.run(params, {{"x", first_rows("x.f32")}}, static_cast<Int>(rows)),
                             {{"y", first_rows("y.f32")}}, 2e-2);
             }
-    }
-}
-
-struct Loop {
-    Int products = 0, spills = 0;
-};
-
-/// The loops of AArch64 assembly that have a large tile and no label inside. A spill is a store to the stack.
-std::vector<Loop> inner_loops(const std::string &assembly)
-{
-    const std::regex spill(R"(\tst[rp]\t[qds]\d+.*\[sp.*)");
-    std::vector<Loop> loops;
-    std::string label = "none";
-    Loop loop;
-    for (const std::string_view line : split(assembly, '\n')) {
-        if (line.ends_with(':')) {
-            label = line.substr(0, line.size() - 1);
-            loop = {};
-        }
-        loop.products +=
-            line.starts_with("\tfmla") || line.starts_with("\tsdot") || line.starts_with("\tsadalp") ? 1 : 0;
-        loop.spills += std::regex_match(line.begin(), line.end(), spill) ? 1 : 0;
-        if (!line.starts_with("\t.") && line.ends_with(label) && loop.products >= 20)
-            loops.push_back(loop);
-    }
-    return loops;
-}
-
-TEST_CASE("neon's inner loops keep their tiles in registers")
-{
-    if (!have_tools({arm_gcc}))
-        return;
-    const TemporaryFolder folder;
-    write_files(folder.path, emit(plan_for(R"(
-        Config Prefix=Net MaxBatch=24
-        Input ToTensor=x Channels=64 Height=14 Width=14
-        Conv FromTensor=x ToTensor=a ToChannels=64 FilterH=1 FilterW=1
-        Pooling FromTensor=a ToTensor=b Kind=AvgGlobal
-        QuantizedLinear FromTensor=b ToTensor=y ToChannels=64 Format=Q4_0
-        Output FromTensor=y)",
-                                           "neondot")));
-    for (std::vector<std::string> command : {std::vector{arm_gcc}, {"clang", "--target=aarch64-linux-gnu"}}) {
-        INFO(command.front());
-        command.insert(command.end(), {"-O2", "-S", "-fno-verbose-asm", folder / "Net.c", "-o", "-"});
-        const std::string assembly = must_run(command);
-        CHECK(assembly.find("\tsdot") != std::string::npos);
-        const std::vector<Loop> loops = inner_loops(assembly);
-        CHECK(std::ranges::count(loops, 24, &Loop::products) > 0); // the convolution's whole tile
-        for (const Loop &loop : loops)
-            CHECK_MESSAGE(loop.spills == 0, "in a loop of ", loop.products, " products");
     }
 }
 

@@ -63,8 +63,10 @@ void plan_products(Launch &launch, const KernelContext &context, const Step &ste
     if (integers && context.target.int8_rate >= 1)
         packed_tile =
             std::max(std::min(tallest, most_unrolled / (kind.block * dot_instructions)), kind.digits);
-    // Short blocks with no codebook are so cheap to decode that every tile may do it, unless it is a low one of floats.
-    const bool cheap = (integers || tallest == most_tile_rows) && packed_tile >= tallest && kind.block <= 128 &&
+    // Short blocks with no codebook are so cheap to decode that every tile may do it, unless it is a low one
+    // of floats.
+    const bool cheap = (integers || tallest == most_tile_rows) && packed_tile >= tallest &&
+                       kind.block <= 128 &&
                        std::get<op::QuantizedLinear>(context.graph[step.node].operation).format->tables == 1;
     const Int packed_rows = cheap ? most_rows : packed_tile;
 
@@ -73,7 +75,8 @@ void plan_products(Launch &launch, const KernelContext &context, const Step &ste
     // One more row fills every register. That is a little slower, but not as slow as a second tile.
     const bool stretches = cheap && integers && context.target.int8_rate >= 4 && packed_tile < most_rows &&
                            2 * (packed_tile + 2) * panel_vectors <= context.target.registers;
-    add_tiles(fields, "packed", packed_tile, packed_tile + (stretches ? 1 : 0), [&](Int rows) { return multiply(rows, true); });
+    add_tiles(fields, "packed", packed_tile, packed_tile + (stretches ? 1 : 0),
+              [&](Int rows) { return multiply(rows, true); });
     const bool unpacks = most_rows > packed_rows;
     if (unpacks) {
         add_tiles(fields, "unpacked", tallest, tallest, [&](Int rows) { return multiply(rows, false); });
