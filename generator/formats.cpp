@@ -64,14 +64,10 @@ BlockLayout block_layout(const Format &format, Int inputs, Int group_size)
         layout.padded_group = round_up(group_size, layout.group);
         const Int whole_groups = (inputs - 1) / group_size;
         inputs += whole_groups * (layout.padded_group - group_size);
-    } else if (layout.block == 2 * layout.group) {
-        // The scales of two groups fill a word. A short row may lose less to half a word than to an empty
-        // group.
-        const Int words = ceil_div(layout.words, 2);
-        if (ceil_div(inputs, layout.group) * words < ceil_div(inputs, layout.block) * layout.words) {
-            layout.block = layout.group;
-            layout.words = words;
-        }
+    } else if (layout.block == 2 * layout.group && inputs % layout.block != 0 && inputs < 4 * layout.block) {
+        // The scales of two groups fill a word. A short row loses less to half a word than to an empty group.
+        layout.block = layout.group;
+        layout.words = ceil_div(layout.words, 2);
     }
     layout.blocks = ceil_div(inputs, layout.block);
     return layout;

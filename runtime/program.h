@@ -62,7 +62,7 @@ typedef struct {
     const pipe_shape *pipe; /* unless null, the joined steps run as in runtime/pipeline.h */
 } step;
 
-/* A tensor of the arena, in floats. */
+/* A tensor of the arena that lies image by image. Both numbers count floats. */
 typedef struct {
     ptrdiff_t offset, image_floats;
 } carried_tensor;

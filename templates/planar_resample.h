@@ -19,7 +19,7 @@ typedef struct {
     tap_table y;
     ptrdiff_t in_width, in_pixels;
     ptrdiff_t planes, plane_step;
-    const int32_t *starts; /* of each vector's pieces */
+    const int32_t *starts; /* of each vector's pieces, unless it only picks */
     const piece *pieces;
     int only_picks; /* each vector has one piece of weights 1, whose negative lanes stand for the fill */
     float fill;

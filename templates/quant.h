@@ -18,6 +18,7 @@ typedef struct {
     view records, sibling_records, result;
     const view *operands;
     ptrdiff_t digits, record_bytes, chunk_blocks;
+    int cached; /* see templates/quant_parts.h */
     ptrdiff_t panels_together, images_together; /* as many as stay in the cache */
     ptrdiff_t packed_rows;    /* up to here each tile decodes the weights for itself */
     multiplier_set packed, unpacked;
@@ -156,7 +157,7 @@ INLINE void quant_part(const quant_layer *l, const task *t, range band, range pa
 KERNEL void quant_task(const void *layer, const task *t)
 {
     const quant_layer *l = layer;
-    const ptrdiff_t parts = batch_parts(t);
+    const ptrdiff_t parts = batch_parts(t, l->cached);
 
     for (ptrdiff_t part = 0; part < parts; part++)
         quant_part(l, t, share_of_part(t, part, parts, quant_panels(&l->weights)), part_of(t->batch, part, parts));

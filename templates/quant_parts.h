@@ -1,15 +1,16 @@
 /* A large batch divides among threads by images first. Each part has records of its own, and goes from layer
  * to layer on the same cores, since cores that share no cache exchange data far more slowly than they read it
- * from memory. Every part reads all the weights, so more parts must each have more images. */
+ * from memory. Every part reads all the weights, so those must be `cached`, and more parts must each have more
+ * images. */
 #pragma once
 
 #include "runtime/program.h"
 
-HELPER ptrdiff_t batch_parts(const task *t)
+HELPER ptrdiff_t batch_parts(const task *t, int cached)
 {
     ptrdiff_t parts = 1;
 
-    while (t->batch >= 2 * parts * 32 * parts && t->threads % (2 * parts) == 0)
+    while (cached && t->batch >= 2 * parts * 32 * parts && t->threads % (2 * parts) == 0)
         parts *= 2;
     return parts;
 }

@@ -1,7 +1,7 @@
 /* The inner loops of quantized layers. They know no format.
  *
- * Outputs lie across the lanes and four inputs within each, so nothing is summed across lanes. A
- * few rows decode the weights in registers. More rows first unpack a chunk of the panel for all. */
+ * Outputs lie across the lanes and four inputs within each, so nothing is summed across lanes. Tiles
+ * decode the weights in registers, or where that would cost many of them too much, share an unpacked chunk. */
 #pragma once
 
 #include "templates/formats/dispatch.h"

@@ -36,6 +36,7 @@ typedef struct {
     view source, result;
     ptrdiff_t inputs, blocks, block, record_bytes, digits;
     ptrdiff_t header, order; /* as in quant_weights */
+    int cached;              /* see templates/quant_parts.h */
     void (*round)(const void *work);
 } quant_round_layer;
 
@@ -241,7 +242,7 @@ KERNEL void quant_round_task(const void *layer, const task *t)
     const quant_round_layer *l = layer;
     const quant_header *header = (const quant_header *)constants_at(t, l->header);
     const int32_t *order = l->order && header->reordered ? (const int32_t *)constants_at(t, l->order) : NULL;
-    const ptrdiff_t parts = batch_parts(t);
+    const ptrdiff_t parts = batch_parts(t, l->cached);
 
     if (l->order && header->as_sibling)
         return;

@@ -1,4 +1,4 @@
-/* The geometry of a window that slides over an image. */
+/* A window that slides over an image: its geometry, and what pooling makes of it. */
 #pragma once
 
 #include "runtime/base.h"

@@ -165,13 +165,29 @@ TEST_CASE("convolutions that differ only in their filters are one step")
         Conv FromTensor=x ToTensor=h ToChannels=64 FilterH=1 FilterW=1  Scale FromTensor=h ToTensor=i
         Output FromTensor=c  Output FromTensor=other  Output FromTensor=e  Output FromTensor=f
         Output FromTensor=g  Output FromTensor=i)";
-    for (const char *platform : {"avx512zen", "avx2"}) {
+    for (const std::string platform : {"avx512zen", "avx2"}) {
         const Plan plan = plan_for(text, platform);
-        CHECK(count_steps(plan, "convolution") == 4);
         CHECK(count_steps(plan, "-> 53x11x12;") == 1);
-        CHECK(count_steps(plan, "-> 160x13x14;") == 1);
+        CHECK(count_steps(plan, "-> 160x13x14;") == (platform == "avx2" ? 1 : 0));
+        CHECK(count_steps(plan, "convolution") == (platform == "avx2" ? 4 : 5));
         check_against_reference(text, platform);
     }
+}
+
+TEST_CASE("siblings share no crossed products, and take nothing from a pipeline")
+{
+    const auto pair = [](const char *shape, const char *keys) {
+        return fmt::format(R"(Config Prefix=Case Input ToTensor=x Shape={0}
+            Conv FromTensor=x ToTensor=a {1}  Conv FromTensor=x ToTensor=b {1}
+            Pooling FromTensor=a ToTensor=y Kind=Max2x2Stride2  Output FromTensor=y  Output FromTensor=b)",
+                           shape, keys);
+    };
+    const Plan strided =
+        plan_for(pair("256x28x28", "ToChannels=128 FilterH=2 FilterW=2 StrideH=2 StrideW=2"), "avx512zen");
+    CHECK(count_steps(strided, "convolution") == 1);
+    CHECK(count_steps(strided, "crossed") == 0);
+    CHECK(count_steps(plan_for(pair("16x200x200", "ToChannels=64 FilterH=1 FilterW=1"), "avx2"),
+                      "convolution") == 2);
 }
 
 TEST_CASE("a softmax of lines needs no Transpose")
@@ -343,6 +359,20 @@ TEST_CASE("the first steps take a batch a few images at a time, and hand their t
     for (const Launch &launch : std::span(plan.program.inference).first(plan.program.lead_steps))
         CHECK(!launch.summary.starts_with("fully connected"));
     CHECK(std::ranges::any_of(plan.arena.blocks, [](const auto &entry) { return entry.second.carried; }));
+    check_against_reference(text, "avx2");
+}
+
+TEST_CASE("the lead stops before quantized layers, whose records span the batch")
+{
+    const std::string text =
+        R"(Config Prefix=Case MaxBatch=9 L2CachePerThreadExL1=32k L3CachePerThreadExL1L2=64k
+        Input ToTensor=x Shape=3x26x26  Conv FromTensor=x ToTensor=a ToChannels=16 FilterH=3 FilterW=3
+        Conv FromTensor=a ToTensor=b ToChannels=16 FilterH=3 FilterW=3
+        Conv FromTensor=b ToTensor=c ToChannels=16 FilterH=3 FilterW=3
+        QuantizedLinear FromTensor=c ToTensor=y ToChannels=8 Format=F16  Output FromTensor=y)";
+    const Plan plan = plan_for(text, "avx2");
+    CHECK(plan.program.lead_steps > 0);
+    CHECK(plan.program.lead_steps <= plan.program.inference.size() - 2);
     check_against_reference(text, "avx2");
 }
 

@@ -97,6 +97,14 @@ std::vector<ParamField> fields_of(const Graph &graph, NodeId id)
         [](const auto &) { return Fields{}; });
 }
 
+Int param_bytes(const Graph &graph, NodeId id)
+{
+    Int bytes = 0;
+    for (const ParamField &field : fields_of(graph, id))
+        bytes += field.bytes();
+    return bytes;
+}
+
 Interface describe_interface(const Graph &graph)
 {
     Interface interface;

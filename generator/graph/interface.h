@@ -29,6 +29,9 @@ struct Interface {
 /// The fields of one layer, with no names or offsets yet.
 std::vector<ParamField> fields_of(const Graph &graph, NodeId id);
 
+/// Of all those fields.
+Int param_bytes(const Graph &graph, NodeId id);
+
 Interface describe_interface(const Graph &graph);
 
 } // namespace ingot

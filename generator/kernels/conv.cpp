@@ -183,6 +183,10 @@ Launch plan_cheapest(KernelContext &context, const Step &step, const ConvProblem
         return plan_lanewise(context, step, problem, description);
     std::vector<Candidate> candidates;
     for (const ConvProblem &variant : with_each_product(context, problem)) {
+        // All the filters of crossed products share their gains, so one sibling's weights would set another's
+        // error.
+        if (variant.scaled && !variant.scaled->int16() && !step.siblings.empty())
+            continue;
         const double cost = DirectConv(context, step, variant).cost();
         candidates.push_back(
             {cost, [=, &context, &step] {

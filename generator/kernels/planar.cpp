@@ -147,8 +147,10 @@ Launch plan_planar_resample(KernelContext &context, const Step &step, const op::
             picks.push_back(*pick);
     }
     const bool only_picks = std::ssize(picks) == context.vectors(out.width());
-    if (only_picks)
+    if (only_picks) {
         pieces = picks;
+        starts = {0};
+    }
 
     Launch launch = planar_launch(context, step, "planar_resample",
                                   fmt::format("resampling, {} -> {}", in.text(), out.text()), out, false);

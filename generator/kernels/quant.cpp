@@ -128,6 +128,7 @@ Launch plan_round(KernelContext &context, const Step &step)
              {"digits", kind.rows_per_image()},
              {"header", weights.header},
              {"order", weights.order},
+             {"cached", step.cached ? 1 : 0},
              {"round", Specialized{"round_blocks", shape}}},
             grid,
             context.target.lanes * kind.block};
@@ -165,6 +166,7 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
                    {"record_bytes", records.bytes},
                    {"panels_together", ceil_div(room * weights.panels, weights.bytes)},
                    {"images_together", images_together},
+                   {"cached", step.cached ? 1 : 0},
                    {"tiles", chain.tiles({"quant_fill", std::to_string(kind.rows_per_image())},
                                          {std::min<Int>(images, 4), 1}, channels, layer.channels)}}};
     launch.scratch_floats = images_together * kind.rows_per_image() * channels;

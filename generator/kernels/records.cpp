@@ -1,5 +1,7 @@
 #include "kernels/records.h"
 
+#include "kernels/quant_weights.h"
+
 namespace ingot {
 namespace {
 
@@ -23,16 +25,10 @@ Int choose_digits(const op::QuantizedLinear &layer, Int most_images, const Targe
 
 } // namespace
 
-BlockLayout block_layout(const Graph &graph, NodeId layer)
-{
-    const op::QuantizedLinear &linear = operation(graph, layer);
-    return block_layout(*linear.format, graph.input_of(graph[layer]).shape.elements(), linear.group_size);
-}
-
 RecordKind record_kind(const Graph &graph, NodeId layer, const Target &target)
 {
     const op::QuantizedLinear &linear = operation(graph, layer);
-    const BlockLayout layout = block_layout(graph, layer);
+    const BlockLayout layout = weight_blocks(graph, layer);
     const bool ordered = linear.format->family == Family::Gptq;
     return {layout.block,  layout.span,
             layout.blocks, choose_digits(linear, graph.config.most_images(), target),
@@ -42,7 +38,7 @@ RecordKind record_kind(const Graph &graph, NodeId layer, const Target &target)
 SumTable sum_table(const Graph &graph, NodeId layer)
 {
     const Format &format = *operation(graph, layer).format;
-    return {block_layout(graph, layer).group, format.zero, format.shifted};
+    return {weight_blocks(graph, layer).group, format.zero, format.shifted};
 }
 
 RecordLayout record_layout(const Graph &graph, const std::vector<NodeId> &layers, const Target &target)

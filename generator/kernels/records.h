@@ -40,7 +40,4 @@ struct RecordLayout {
 /// Records that serve all these layers, which want one kind.
 RecordLayout record_layout(const Graph &graph, const std::vector<NodeId> &layers, const Target &target);
 
-/// The blocks of a QuantizedLinear node.
-BlockLayout block_layout(const Graph &graph, NodeId layer);
-
 } // namespace ingot

@@ -12,7 +12,7 @@ namespace {
 /// Infinity is always a point too. With more than these, errors near 1e-4.
 constexpr std::array<double, 7> finite_points = {0, 1, -1, 2, -2, 0.5, -0.5};
 
-constexpr Int most_transform_rows = 16; // MOST_TRANSFORM_ROWS in templates/transform.h
+constexpr Int most_transform_rows = 16; // MOST_TRANSFORM_VECTORS in templates/transform.h
 
 /// One product: what it takes of the inputs and of the filter, and gives to each output.
 struct Product {

@@ -78,14 +78,12 @@ public:
     }
 
 private:
-    Int cells_down() const
+    static Int cells_along(const op::Window &window, const FastAxis &axis, Int outputs)
     {
-        return p_.conv.y.dilation * ceil_div(p_.out.height(), y_.outputs() * p_.conv.y.dilation);
+        return window.dilation * ceil_div(outputs, axis.outputs() * window.dilation);
     }
-    Int cells_across() const
-    {
-        return p_.conv.x.dilation * ceil_div(p_.out.width(), x_.outputs() * p_.conv.x.dilation);
-    }
+    Int cells_down() const { return cells_along(p_.conv.y, y_, p_.out.height()); }
+    Int cells_across() const { return cells_along(p_.conv.x, x_, p_.out.width()); }
     Int cells() const { return cells_down() * cells_across(); }
     Int points() const { return y_.points() * x_.points(); }
     Int input_floats() const { return round_up(p_.in.channels(), lanes_); }

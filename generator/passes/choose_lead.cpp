@@ -30,13 +30,19 @@ double saving(const Schedule &schedule, const Program &program, size_t index, co
             bytes += tensor.shape.elements() * float_bytes;
     const double tensors = real(bytes) * (byte_cycles(target, images * bytes) - byte_cycles(target, bytes));
 
-    // A step that takes images together reads its weights once. Another meets them again in a cache, and
-    // fetches them ahead under its arithmetic.
+    // In a whole batch, later images meet the weights in a cache. Fetching ahead hides half of what that
+    // saves.
     const double first_read = byte_cycles(target, program.constant_floats * float_bytes);
-    if (launch.grid.images > 1)
-        return tensors - real(launch.weight_bytes) * first_read - 10 * machine::call_cycles;
     return tensors -
            0.5 * real(launch.weight_bytes) * (first_read - byte_cycles(target, launch.weight_bytes));
+}
+
+/// Such a step shares weights or tiles among images. Its results, or their layout, could depend on how many
+/// come together, and so on the number of threads.
+bool takes_images_together(const Step &step, const Launch &launch)
+{
+    return step.kind == Step::Kind::Round ||
+           (launch.grid.images > 1 && (launch.flops > 0 || step.kind == Step::Kind::Elementwise));
 }
 
 } // namespace
@@ -53,7 +59,8 @@ size_t choose_lead(const Schedule &schedule, const Program &program, const Targe
     size_t best = 0;
     double saved = 0, most_saved = 0;
     Int pass = 0, carried = 0;
-    for (size_t i = 0; i < schedule.steps.size(); i++) {
+    for (size_t i = 0;
+         i < schedule.steps.size() && !takes_images_together(schedule.steps[i], program.inference[i]); i++) {
         saved += saving(schedule, program, i, target, most_images);
         if (schedule.steps[i].joined)
             continue;

@@ -32,9 +32,7 @@ std::optional<op::Window> line_window(const Graph &graph, const Schedule &schedu
 
 Int weight_bytes(const Graph &graph, const Step &step)
 {
-    Int bytes = 0;
-    for (const ParamField &field : fields_of(graph, step.node))
-        bytes += field.bytes();
+    Int bytes = param_bytes(graph, step.node);
     for (const Step &sibling : step.siblings)
         bytes += weight_bytes(graph, sibling);
     return bytes;

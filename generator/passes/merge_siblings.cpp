@@ -12,6 +12,9 @@ namespace {
 /// More would share little more, and keep their results alive for longer.
 constexpr size_t most_siblings = 3;
 
+/// Of the unlike convolutions of one tensor, these many wait for a sibling. It keeps the search short.
+constexpr size_t most_elders = 8;
+
 class Merger {
 public:
     Merger(const Graph &graph, Schedule schedule, const Target &target)
@@ -44,6 +47,8 @@ public:
             if (conv_of(step)->channels % target_.lanes == 0 &&
                 schedule_.steps[index].siblings.size() < most_siblings)
                 elders.push_back(index);
+            if (elders.size() > most_elders)
+                elders.erase(elders.begin());
         }
         return std::move(schedule_);
     }
@@ -59,15 +64,23 @@ private:
         return std::get_if<op::Activation>(&graph_[fused.node].operation);
     }
 
+    /// A 1x1 layer has less to share, and more to lose: crossed products, or a pipeline for a large result.
+    bool is_better_alone(const op::Conv &conv, const Shape &result) const
+    {
+        return conv.y.size * conv.x.size == 1 &&
+               (target_.crossed_rate > 1 || result.elements() * float_bytes > target_.caches.l2 / 2);
+    }
+
     /// A result that has its place in a Concat would have to be copied there.
     bool can_merge(const Step &step) const
     {
         const op::Conv *conv = step.kind == Step::Kind::Layer ? conv_of(step) : nullptr;
+        const Shape &result = schedule_.tensors[step.result].shape;
         return conv != nullptr && conv->groups == 1 && !conv->transposed && !step.by_planes &&
-               step.before.empty() && schedule_.tensors[step.result].shape.pixels() > 1 &&
-               !concatenated_.contains(step.result) &&
-               std::ranges::all_of(step.after,
-                                   [&](const Fused &fused) { return activation_of(fused) != nullptr; });
+               step.before.empty() && result.pixels() > 1 && !concatenated_.contains(step.result) &&
+               !is_better_alone(*conv, result) && std::ranges::all_of(step.after, [&](const Fused &fused) {
+                   return activation_of(fused) != nullptr;
+               });
     }
 
     bool are_alike(const Step &a, const Step &b) const

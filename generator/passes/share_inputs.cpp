@@ -88,10 +88,14 @@ private:
             schedule_.tensors[rounding->result].shape = {
                 {record_layout(graph_, rounding->served, target_).floats()}};
         }
+        Int weight_bytes = 0;
         for (Step &step : siblings) {
+            weight_bytes += param_bytes(graph_, step.node);
             step.joined = &step != &siblings.back();
             steps.push_back(step);
         }
+        for (auto step = steps.begin() + first_rounding; step != steps.end(); ++step)
+            step->cached = weight_bytes <= std::max(target_.caches.l2, target_.caches.l3 / 2);
     }
 
     const Graph &graph_;

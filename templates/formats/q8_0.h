@@ -2,10 +2,10 @@
  * make them unsigned, then scales. */
 #pragma once
 
-#ifndef NO_DECODERS
-INLINE vi32 q8_0_codes(format f, block_ref b, int quad) { return plain_codes(f, b, quad); }
-INLINE scaling q8_0_scaling(format f, block_ref b, int group) { return scale_only(block_half(b, f.block * f.bits / 16 + group)); }
-#endif
+#include "templates/formats/q4_0.h"
+
+#define q8_0_codes q4_0_codes
+#define q8_0_scaling q4_0_scaling
 
 #ifndef NO_REPACKERS
 HELPER void q8_0_repack(repack_job *job)
@@ -15,7 +15,7 @@ HELPER void q8_0_repack(repack_job *job)
     for (int group = 0; group < job->f.block / 32 && (p = upstream_block(job, 0, 32, 34, 32 * group)); group++) {
         for (int quad = 0; quad < 8; quad++)
             put_codes(job, 8, 8 * group + quad, read_32(p + 2 + 4 * quad) ^ 0x80808080u);
-        put_half(job, job->f.block / 2 + group, read_16(p));
+        put_half(job, job->f.block * job->f.bits / 16 + group, read_16(p));
     }
 }
 #endif

@@ -1,7 +1,7 @@
 /* QuipE8P: weight = (sign * (4u + 2) + shift) / 4 * Scale. A byte picks the u of eight weights from a
  * codebook; each has its own sign, and all share a shift of 1 or -1.
  *
- * A block begins like one of 3-bit codes, with a quad of them for each eight weights: the sign of one of
+ * A block begins like one of 3-bit plain_codes(), with a quad of them for each eight weights: the sign of one of
  * the first four, the shift, and the sign of one of the others. The bytes follow. */
 #pragma once
 
