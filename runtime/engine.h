@@ -112,21 +112,18 @@ static void engine_run_steps(engine_state *engine, ptrdiff_t first, const step *
     deputy_call(&engine->first_thread, executor_run, &engine->workers);
 }
 
-/* Takes an image for each thread at a time. Each group uses the first places of the arena, so the first goes last. */
+/* Every image goes through the first one's place in the arena, so that one goes last. */
 static void engine_run_lead(engine_state *engine, float **spaces, const ptrdiff_t *sizes, ptrdiff_t batch)
 {
     const lead_steps *lead = &engine->net->code->lead;
-    const ptrdiff_t group = engine->workers.team.threads;
 
-    for (ptrdiff_t first = (batch - 1) / group * group; first >= 0; first -= group) {
-        const ptrdiff_t images = lesser(group, batch - first);
-
-        skip_images(spaces, sizes, first);
-        engine_run_steps(engine, 0, engine->workers.list + lead->steps, images);
-        skip_images(spaces, sizes, -first);
-        for (const carried_tensor *c = lead->carried; first > 0 && c->image_floats > 0; c++)
-            memcpy(engine->arena + c->offset + first * c->image_floats, engine->arena + c->offset,
-                   sizeof(float) * (size_t)(images * c->image_floats));
+    skip_images(spaces, sizes, batch);
+    for (ptrdiff_t image = batch - 1; image >= 0; image--) {
+        skip_images(spaces, sizes, -1);
+        engine_run_steps(engine, 0, engine->workers.list + lead->steps, 1);
+        for (const carried_tensor *c = lead->carried; image > 0 && c->image_floats > 0; c++)
+            memcpy(engine->arena + c->offset + image * c->image_floats, engine->arena + c->offset,
+                   sizeof(float) * (size_t)c->image_floats);
     }
 }
 

@@ -67,7 +67,7 @@ typedef struct {
     ptrdiff_t offset, image_floats;
 } carried_tensor;
 
-/* The first `steps` of inference take a batch a few images at a time, so that their tensors stay in the cache.
+/* The first `steps` of inference take a batch one image at a time, so that their tensors stay in the cache.
  * `carried` has what they hand to the other steps, and ends with an empty one. */
 typedef struct {
     ptrdiff_t steps;

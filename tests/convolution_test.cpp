@@ -342,16 +342,16 @@ TEST_CASE("lines too long for the cache, and strong reductions, do not stay plan
     CHECK(count_steps(plan, "; planar") == 0);
 }
 
-TEST_CASE("the first steps take a batch a few images at a time, and hand their tensors on")
+TEST_CASE("the first steps take a batch one image at a time, and hand their tensors on")
 {
     const std::string text = R"(
-        Config Prefix=Case MaxBatch=9 L1DataCachePerThread=8k L2CachePerThreadExL1=64k L3CachePerThreadExL1L2=256k
-        Input ToTensor=x Channels=16 Height=20 Width=20
+        Config Prefix=Case MaxBatch=9 L1DataCachePerThread=8k L2CachePerThreadExL1=1536k L3CachePerThreadExL1L2=2048k
+        Input ToTensor=x Channels=16 Height=48 Width=48
         Conv FromTensor=x ToTensor=a ToChannels=32 FilterH=3 FilterW=3 PaddingH=1 PaddingW=1
         Conv FromTensor=a ToTensor=b ToChannels=32 FilterH=1 FilterW=1  Add FromTensor1=a FromTensor2=b ToTensor=c
         Pooling FromTensor=c ToTensor=early Kind=AvgGlobal  Output FromTensor=early
-        Conv FromTensor=c ToTensor=d ToChannels=16 FilterH=3 FilterW=3 StrideH=4 StrideW=4
-        Conv FromTensor=c ToTensor=e ToChannels=20 FilterH=3 FilterW=3 StrideH=4 StrideW=4
+        Conv FromTensor=c ToTensor=d ToChannels=16 FilterH=3 FilterW=3 StrideH=9 StrideW=9
+        Conv FromTensor=c ToTensor=e ToChannels=20 FilterH=3 FilterW=3 StrideH=8 StrideW=8
         FullyConnected FromTensor=d ToTensor=f ToChannels=300  FullyConnected FromTensor=e ToTensor=g ToChannels=300
         Add FromTensor1=f FromTensor2=g ToTensor=y  Output FromTensor=y)";
     const Plan plan = plan_for(text, "avx2");
@@ -365,8 +365,8 @@ TEST_CASE("the first steps take a batch a few images at a time, and hand their t
 TEST_CASE("the lead stops before quantized layers, whose records span the batch")
 {
     const std::string text =
-        R"(Config Prefix=Case MaxBatch=9 L2CachePerThreadExL1=32k L3CachePerThreadExL1L2=64k
-        Input ToTensor=x Shape=3x26x26  Conv FromTensor=x ToTensor=a ToChannels=16 FilterH=3 FilterW=3
+        R"(Config Prefix=Case MaxBatch=9 L2CachePerThreadExL1=1024k L3CachePerThreadExL1L2=1024k
+        Input ToTensor=x Shape=3x60x60  Conv FromTensor=x ToTensor=a ToChannels=16 FilterH=3 FilterW=3
         Conv FromTensor=a ToTensor=b ToChannels=16 FilterH=3 FilterW=3
         Conv FromTensor=b ToTensor=c ToChannels=16 FilterH=3 FilterW=3
         QuantizedLinear FromTensor=c ToTensor=y ToChannels=8 Format=F16  Output FromTensor=y)";

@@ -6,7 +6,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -101,9 +101,10 @@ class Engine:
         self._compiled.function("EngineDestroy")(self._engine)
         self._compiled.function("NetDestroy")(self._net)
 
-    def runner(self, batch: int = 1) -> Callable[[], object]:
+    def runner(self, batch: int = 1, tensors: Iterable[Array] | None = None) -> Callable[[], object]:
+        """Runs on its own tensors, unless it is given others."""
         batched = self._compiled.plan["max_batch"] > 1
         function = self._compiled.function("EngineInferenceBatch" if batched else "EngineInference")
         arguments: list[object] = [self._engine, ctypes.c_ssize_t(batch)] if batched else [self._engine]
-        arguments += [ctypes.c_void_p(tensor.ctypes.data) for tensor in self.tensors.values()]
+        arguments += [ctypes.c_void_p(tensor.ctypes.data) for tensor in tensors or self.tensors.values()]
         return lambda: function(*arguments)

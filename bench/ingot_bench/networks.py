@@ -4,6 +4,7 @@ import argparse
 import statistics
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -121,11 +122,14 @@ def measure_costs(
         theirs.append(seconds_for(lambda: peers.onnx_runtime(case.model, case.params, threads)))
     batched = Compiled(case.graph.replace("Config ", "Config MaxBatch=8 ", 1), flags)
     with Engine(compiled, case.params, threads) as single, Engine(batched, case.params, threads) as eight:
-        # Eight calls take as long as the batch, so the best of each has had the same share of the noise.
-        one = single.runner()
-        seconds = alternate(
-            {"apart": lambda: [one() for _ in range(8)], "together": eight.runner(8)}, options.rounds, 0.5
-        )
+        for tensor in eight.tensors.values():
+            tensor[:] = np.random.default_rng(0).random(tensor.shape, np.float32)
+        calls = [single.runner(1, [tensor[i] for tensor in eight.tensors.values()]) for i in range(8)]
+        contenders: dict[str, Callable[[], object]] = {
+            "apart": lambda: [call() for call in calls],
+            "together": eight.runner(8),
+        }
+        seconds = alternate(contenders, options.rounds, 0.5)
     return [
         case.name,
         f"{compiled.compile_seconds:.3f}",

@@ -82,7 +82,7 @@ struct Program {
     std::vector<Launch> packing;    ///< run by NetCreate
     std::vector<Launch> inference;  ///< one for each step of the schedule
     std::vector<Launch> exports;    ///< one for each quantized layer, which it decompresses
-    size_t lead_steps = 0;          ///< of inference, which take a batch a few images at a time
+    size_t lead_steps = 0;          ///< of inference, which take a batch one image at a time
     bool int16 = false;             ///< whether any step needs templates/int16.h
     bool crossed = false;           ///< or templates/crossed.h
     std::set<std::string> formats;  ///< files of templates/formats/

@@ -12,7 +12,7 @@ namespace {
 /// Infinity is always a point too. With more than these, errors near 1e-4.
 constexpr std::array<double, 7> finite_points = {0, 1, -1, 2, -2, 0.5, -0.5};
 
-constexpr Int most_transform_rows = 16; // MOST_TRANSFORM_VECTORS in templates/transform.h
+constexpr Int most_transform_vectors = 16; // MOST_TRANSFORM_VECTORS in templates/transform.h
 
 /// One product: what it takes of the inputs and of the filter, and gives to each output.
 struct Product {
@@ -77,7 +77,7 @@ std::vector<double> spread(const std::vector<double> &values, Int phase, Int str
 std::optional<FastAxis> toom_cook(const op::Window &window, Int outputs)
 {
     const Int inputs = (outputs - 1) * window.stride + window.size;
-    if ((window.dilation > 1 && window.stride > 1) || inputs > most_transform_rows ||
+    if ((window.dilation > 1 && window.stride > 1) || inputs > most_transform_vectors ||
         outputs + ceil_div(window.size, window.stride) - 2 > std::ssize(finite_points))
         return std::nullopt;
     FastAxis axis{{}, {}, Matrix(outputs)};

@@ -30,19 +30,12 @@ double saving(const Schedule &schedule, const Program &program, size_t index, co
             bytes += tensor.shape.elements() * float_bytes;
     const double tensors = real(bytes) * (byte_cycles(target, images * bytes) - byte_cycles(target, bytes));
 
-    // In a whole batch, later images meet the weights in a cache. Fetching ahead hides half of what that
-    // saves.
+    // In a whole batch, later images share the weights, or else meet them in a cache, which saves half as
+    // much where they are fetched ahead. The images also share the barrier of a large team.
     const double first_read = byte_cycles(target, program.constant_floats * float_bytes);
-    return tensors -
-           0.5 * real(launch.weight_bytes) * (first_read - byte_cycles(target, launch.weight_bytes));
-}
-
-/// Such a step shares weights or tiles among images. Its results, or their layout, could depend on how many
-/// come together, and so on the number of threads.
-bool takes_images_together(const Step &step, const Launch &launch)
-{
-    return step.kind == Step::Kind::Round ||
-           (launch.grid.images > 1 && (launch.flops > 0 || step.kind == Step::Kind::Elementwise));
+    const double weights =
+        launch.grid.images > 1 ? first_read : 0.5 * (first_read - byte_cycles(target, launch.weight_bytes));
+    return tensors - real(launch.weight_bytes) * weights - (step.joined ? 0 : 4 * machine::barrier_cycles);
 }
 
 } // namespace
@@ -52,15 +45,15 @@ size_t choose_lead(const Schedule &schedule, const Program &program, const Targe
     if (most_images == 1)
         return 0;
     std::map<Int, Int> carried_change; // in bytes for each image, by the pass before the cut
-    for (const auto &[id, block] : find_lifetimes(schedule, 1)) {
+    for (const auto &[id, block] : find_lifetimes(schedule)) {
         carried_change[block.first_pass] += block.floats * float_bytes;
         carried_change[block.last_pass] -= block.floats * float_bytes;
     }
     size_t best = 0;
     double saved = 0, most_saved = 0;
     Int pass = 0, carried = 0;
-    for (size_t i = 0;
-         i < schedule.steps.size() && !takes_images_together(schedule.steps[i], program.inference[i]); i++) {
+    // The records of quantized layers do not lie image by image, so they cannot be carried.
+    for (size_t i = 0; i < schedule.steps.size() && schedule.steps[i].kind != Step::Kind::Round; i++) {
         saved += saving(schedule, program, i, target, most_images);
         if (schedule.steps[i].joined)
             continue;

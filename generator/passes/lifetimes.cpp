@@ -2,9 +2,8 @@
 
 namespace ingot {
 
-std::map<TensorId, Block> find_lifetimes(const Schedule &schedule, Int most_images)
+std::map<TensorId, Block> find_lifetimes(const Schedule &schedule)
 {
-    constexpr Int alignment_floats = 16;
     std::map<TensorId, Block> blocks;
     Int pass = 0;
     for (size_t i = 0; i < schedule.steps.size(); i++) {
@@ -12,7 +11,7 @@ std::map<TensorId, Block> find_lifetimes(const Schedule &schedule, Int most_imag
         used.push_back(schedule.steps[i].result);
         for (const TensorId id : used) {
             const Tensor &owner = schedule.tensors[schedule.owner(id)];
-            const Int floats = round_up(most_images * owner.rows() * owner.stride, alignment_floats);
+            const Int floats = owner.rows() * owner.stride;
             if (!owner.argument && !owner.constant && !owner.pipe)
                 blocks.try_emplace(schedule.owner(id), Block{0, floats, pass}).first->second.last_pass = pass;
         }

@@ -37,7 +37,7 @@ Schedule form_pipelines(const Graph &graph, Schedule schedule, const Target &tar
 Program choose_kernels(const Graph &graph, const Interface &interface, const Schedule &schedule,
                        const Target &target);
 
-/// How many of the first steps should take a batch a few images at a time, so that their tensors stay in the
+/// How many of the first steps should take a batch one image at a time, so that their tensors stay in the
 /// cache.
 size_t choose_lead(const Schedule &schedule, const Program &program, const Target &target, Int most_images);
 

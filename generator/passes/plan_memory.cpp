@@ -7,6 +7,8 @@
 namespace ingot {
 namespace {
 
+constexpr Int alignment_floats = 16;
+
 /// Hands out the lowest gap that is large enough.
 class Allocator {
 public:
@@ -63,17 +65,21 @@ std::vector<TensorId> read_in_place(const Step &step, const Schedule &schedule)
 
 Arena plan_memory(const Schedule &schedule, const Program &program, Int most_images)
 {
-    Arena arena{find_lifetimes(schedule, most_images)};
+    Arena arena{find_lifetimes(schedule)};
     Allocator allocator;
     std::multimap<Int, TensorId> live; // by last pass
-    // What the lead hands on must outlast its runs on the other images.
+    // The lead's tensors hold one image. What it hands on holds all, and must outlast its other runs.
     const Int lead_passes =
         std::ranges::count(std::span(schedule.steps).first(program.lead_steps), false, &Step::joined);
-    for (auto &[id, block] : arena.blocks)
-        if (block.first_pass < lead_passes && block.last_pass >= lead_passes) {
+    for (auto &[id, block] : arena.blocks) {
+        const bool carried = block.first_pass < lead_passes && block.last_pass >= lead_passes;
+        block.floats =
+            round_up(block.floats * (block.last_pass < lead_passes ? 1 : most_images), alignment_floats);
+        if (carried) {
             block = {allocator.allocate(block.floats), block.floats, 0, block.last_pass, true, true};
             live.emplace(block.last_pass, id);
         }
+    }
     Int pass = 0;
     for (size_t i = 0; i < schedule.steps.size(); i++) {
         const Step &step = schedule.steps[i];
