@@ -22,6 +22,7 @@ typedef struct {
     const int32_t *starts; /* of each vector's pieces, unless it only picks */
     const piece *pieces;
     int only_picks; /* each vector has one piece of weights 1, whose negative lanes stand for the fill */
+    int fills;      /* whether any output of a line is the fill */
     float fill;
     ptrdiff_t spare; /* in scratch memory, after the sum of lines */
 } planar_resample_layer;
@@ -47,17 +48,21 @@ INLINE vf32 piece_values(const piece *p, const float *line, float fill)
 enum { PICKED_LINES = 4 };
 
 /* Consecutive lines of the result, which share the work on each piece. */
-INLINE void pick_along(const piece *p, ptrdiff_t width, float *to, const float *const *lines, int count, vf32 fill)
+INLINE void pick_along(const planar_resample_layer *l, float *to, const float *const *lines, int count, int fills)
 {
+    const ptrdiff_t width = l->out.width;
+    const piece *p = l->pieces;
+
     for (ptrdiff_t x = 0; x < width; x += LANES, p++) {
         const vi32 lanes = vi32_load(p->lanes), places = vi32_and(lanes, vi32_splat(LANES - 1));
         const ptrdiff_t offset = p->offset;
         vf32 values[PICKED_LINES];
 
-        UNROLL for (int i = 0; i < count; i++)
-            values[i] = i > 0 && lines[i] == lines[i - 1]
-                            ? values[i - 1]
-                            : vf32_if_less(vf32_convert(lanes), vf32_splat(0), fill, vf32_permute(vf32_load(lines[i] + offset), places));
+        UNROLL for (int i = 0; i < count; i++) {
+            values[i] = i > 0 && lines[i] == lines[i - 1] ? values[i - 1] : vf32_permute(vf32_load(lines[i] + offset), places);
+            if (fills)
+                values[i] = vf32_if_less(vf32_convert(lanes), vf32_splat(0), vf32_splat(l->fill), values[i]);
+        }
         UNROLL for (int i = 0; i < count; i++)
             vf32_store_first(to + i * width + x, values[i], (int)lesser(width - x, LANES));
     }
@@ -70,7 +75,7 @@ INLINE void resample_along(const planar_resample_layer *l, float *to, const floa
     const int32_t *end = l->starts + 1;
 
     if (l->only_picks) {
-        pick_along(pieces, width, to, &line, 1, vf32_splat(l->fill));
+        pick_along(l, to, &line, 1, 1);
         return;
     }
     for (ptrdiff_t x = 0; x < width; x += LANES, end++) {
@@ -107,7 +112,10 @@ INLINE void resample_plane(const planar_resample_layer *l, const task *t, planar
         UNROLL for (int i = 1; i < PICKED_LINES; i++)
             together = together && (lines[i] = sole_line(l, plane, p.y + i)) != NULL;
         if (together) {
-            pick_along(l->pieces, l->out.width, to, lines, PICKED_LINES, vf32_splat(l->fill));
+            if (l->fills)
+                pick_along(l, to, lines, PICKED_LINES, 1);
+            else
+                pick_along(l, to, lines, PICKED_LINES, 0);
             p.y += PICKED_LINES - 1;
             to += (PICKED_LINES - 1) * step;
         } else if (first == end) {

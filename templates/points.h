@@ -76,15 +76,16 @@ typedef struct {
     uintptr_t ahead_step;
 } points_work;
 
-#define POINT_TILE(rows, channels, fill, ...)                                                                \
+#define POINT_TILE(rows, channels, fill, fetches, spacing)                                                   \
     {                                                                                                        \
         tile t;                                                                                              \
                                                                                                              \
-        fill(t, rows, channels, NULL, &w, __VA_ARGS__);                                                      \
+        fill(t, rows, channels, NULL, &w, fetches, (spacing) ? (spacing) : (int)p.cell_floats);              \
         tile_write(t, rows, channels, out, channels);                                                        \
     }
 
-/* Tiles have few inputs here, so a call for each would be felt. It is a macro because `fill` differs. */
+/* Tiles have few inputs here, so a call for each would be felt. It is a macro because `fill` differs.
+ * A `spacing` of 0 lets layers of any depth share the function. */
 #define MULTIPLY_POINTS(work, tall, low, channels, ...)                                                      \
     points_work p = *(const points_work *)(work);                                                            \
     const ptrdiff_t no_offset = 0;                                                                           \

@@ -162,6 +162,7 @@ Launch plan_planar_resample(KernelContext &context, const Step &step, const op::
                           {"plane_step", out.channels() * in.pixels()},
                           {"starts", fmt::format("(const int32_t[]){{{}}}", fmt::join(starts, ", "))},
                           {"pieces", fmt::format("(const piece[]){{{}}}", fmt::join(pieces, ", "))},
+                          {"fills", std::ranges::any_of(layer.x, &std::vector<op::Tap>::empty) ? 1 : 0},
                           {"only_picks", only_picks ? 1 : 0},
                           {"fill", float_literal(layer.fill)}});
     launch.scratch_floats = planes * pitch;

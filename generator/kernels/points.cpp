@@ -101,13 +101,15 @@ void PointProducts::add_fields(Launch &launch, Int weights) const
     const Int chunk = even_piece(
         size_.channels, std::max<Int>(16, target_->caches.l1 * 3 / 8 / (panel_channels() * float_bytes)));
     const Int ahead = ahead_bytes(launch.grid, tiles(), panel_channels());
+    // Tall tiles have no registers for a pointer to each row.
+    const Int spacing = tile_.rows > 6 ? cell_floats() : 0;
     const TileCall fill =
         size_.scaled
-            ? size_.scaled->fill(ahead, cell_floats())
+            ? size_.scaled->fill(ahead, spacing)
             : TileCall{"product_fill",
                        fmt::format("{}, {}",
                                    tile_.should_fetch(*target_, weight_bytes()) ? ceil_div(ahead, 64) : 0,
-                                   cell_floats())};
+                                   spacing)};
     launch.fields.insert(launch.fields.end(), {{"points.count", size_.points},
                                                {"points.cells", size_.cells},
                                                {"points.channels", size_.channels},
