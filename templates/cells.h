@@ -14,16 +14,15 @@ typedef struct {
     ptrdiff_t real[MOST_TRANSFORM_VECTORS]; /* all ones, or 0 for a line of zeros, which takes no offset */
     ptrdiff_t left, right;                  /* columns outside this range are zeros */
     ptrdiff_t offset, step;                 /* of column `left`, and from column to column */
-    uintptr_t ahead;                        /* bytes to a later cell */
+    uintptr_t ahead;                        /* bytes to a later cell, which each load fetches for, or 0 */
     ptrdiff_t channels;
     float *spare; /* a vector for each column and each point along y */
     float *points;
     ptrdiff_t pitch;
 } cell_inputs_work;
 
-/* A vector of channels at a time, so that nothing but the points leaves L1. The hardware cannot foresee that
- * order, so for a source that is `distant` each load fetches for a later cell. */
-INLINE void cell_inputs(const void *work, transform y, transform x, int distant)
+/* A vector of channels at a time, so that nothing but the points leaves L1. The hardware cannot foresee that order. */
+INLINE void cell_inputs(const void *work, transform y, transform x)
 {
     const cell_inputs_work *w = work;
     const ptrdiff_t left = w->left, right = w->right, step = w->step, pitch = w->pitch, column = y.outputs * LANES;
@@ -44,11 +43,11 @@ INLINE void cell_inputs(const void *work, transform y, transform x, int distant)
         ROLLED for (ptrdiff_t j = left, offset = c; j < right; j++, offset += step) {
             vf32 in[MOST_TRANSFORM_VECTORS], out[MOST_TRANSFORM_VECTORS];
 
-            UNROLL for (int i = 0; i < y.inputs; i++) {
+            UNROLL for (int i = 0; i < y.inputs; i++)
                 in[i] = load_once(lines[i] + offset);
-                if (distant)
+            if (ahead)
+                UNROLL for (int i = 0; i < y.inputs; i++)
                     PREFETCH((uintptr_t)(lines[i] + offset) + ahead);
-            }
             transform_apply(y.id, in, out);
             transform_store(spare + j * column, LANES, y, out);
         }
@@ -83,12 +82,11 @@ INLINE void cell_lines(const void *work, transform y, int points_across)
 typedef struct {
     const float *line; /* of the first vector */
     ptrdiff_t column;
+    int fetches; /* the next cell's outputs */
 } cell_work;
 
-/* A tile is one of the cell's `lines`, or if its outputs are `apart`, the one in w->column.
- * For a `distant` result it fetches the next cell's. */
-INLINE void cell_fill(tile t, int rows, int channels, const site *at, const void *work, transform x, int lines, int apart,
-                      int distant)
+/* A tile is one of the cell's `lines`, or if its outputs are `apart`, the one in w->column. */
+INLINE void cell_fill(tile t, int rows, int channels, const site *at, const void *work, transform x, int lines, int apart)
 {
     const cell_work *w = work;
 
@@ -96,10 +94,9 @@ INLINE void cell_fill(tile t, int rows, int channels, const site *at, const void
         vf32 out[MOST_TRANSFORM_VECTORS];
 
         transform_load(out, x, w->line + v * lines * x.inputs * LANES, LANES);
-        UNROLL for (int r = 0; r < rows; r++) {
+        UNROLL for (int r = 0; r < rows; r++)
             CELL = out[apart ? w->column : r];
-            if (distant)
-                PREFETCH_TO_WRITE((uintptr_t)at->out + sizeof(float) * (uintptr_t)((rows + r) * at->out_stride + v * LANES));
-        }
     }
+    if (w->fetches)
+        EACH_CELL PREFETCH_TO_WRITE((uintptr_t)at->out + sizeof(float) * (uintptr_t)((rows + r) * at->out_stride + v * LANES));
 }

@@ -19,8 +19,12 @@ typedef struct {
     void (*to_points)(const void *work), (*to_lines)(const void *work); /* cell_inputs() and cell_lines() */
     point_layer points;
     ptrdiff_t spare, zeros; /* offsets in scratch memory */
+    int distant_source, distant_result; /* beyond L2 */
     const tile_set *tiles;
 } winograd_layer;
+
+/* A tensor that several tasks share may lie in another core's cache. */
+HELPER int is_worth_fetching(const task *t, int distant) { return distant || t->count > 1; }
 
 /* With dilation, a cell's inputs and outputs are that far apart, and neighbouring cells interleave. */
 HELPER ptrdiff_t cells_along(const axis *a, const fast_axis *f) { return a->dilation * ceil_div(a->out, f->outputs * a->dilation); }
@@ -51,7 +55,7 @@ INLINE void winograd_row_in(const winograd_layer *l, const task *t, const patch 
         w.lines[i] = w.real[i] ? patch_at(from, y, xs.begin) : t->scratch + l->zeros;
     }
     w.step = xa->dilation * from->pixel_stride;
-    w.ahead = sizeof(float) * (uintptr_t)(l->x.outputs * xa->stride * w.step);
+    w.ahead = is_worth_fetching(t, l->distant_source) && !is_staged(&l->in) ? sizeof(float) * (uintptr_t)(l->x.outputs * xa->stride * w.step) : 0;
     w.channels = l->in.channels;
     w.spare = t->scratch + l->spare;
     w.pitch = scaled->convert ? round_up(w.channels, LANES) : to_pitch;
@@ -107,6 +111,7 @@ KERNEL void winograd_outputs(const winograd_layer *l, const task *t, const point
     tile_function *const *functions = tiles_for(l->tiles, l->points.outputs - channel);
     cell_lines_work down = {point_products(&l->points, s, channel) + (cells.begin - s->cells.begin) * row_floats,
                             s->product_pitch, row_floats, t->scratch + l->spare};
+    const int fetches = is_worth_fetching(t, l->distant_result);
     site at = site_in(t, l->operands, &l->result);
 
     for (ptrdiff_t row = cells.begin / cells_across; row * cells_across < cells.end; row++) {
@@ -118,7 +123,7 @@ KERNEL void winograd_outputs(const winograd_layer *l, const task *t, const point
             const ptrdiff_t together = xa->dilation == 1 ? columns : 1;
 
             l->to_lines(&down);
-            for (cell_work across = {down.lines, 0}; lines > 0 && across.column < columns; across.column += together) {
+            for (cell_work across = {down.lines, 0, fetches}; lines > 0 && across.column < columns; across.column += together) {
                 site_move(&at, &l->result, (t->image * ya->out + y) * xa->out + x + across.column * xa->dilation, channel);
                 winograd_lines(l, functions[together], &at, across, lines);
             }
