@@ -207,15 +207,21 @@ INLINE void multiply_codes(const void *work, int rows, format f, record_map m)
 {
     const quant_work w = *(const quant_work *)work;
     const size_t groups = (size_t)(f.block / f.group);
+    const int share = rows * m.bytes / (int)groups;
     uintptr_t ahead;
     group_source from = {1, 0, {NULL, NULL, 0}, w.unpacked, &ahead, w.ahead_step};
     vf32 scaled[MOST_SUMS];
 
     begin_sums(w.sums, scaled, rows, f, m);
     for (size_t i = 0; i < (size_t)w.blocks * groups; i++, from.unpacked += unpacked_rows(f) * PANEL_CHANNELS) {
+        const char *records = w.records + (ptrdiff_t)(i / groups) * w.record_step;
+
         from.group = (int)(i % groups);
         ahead = w.ahead + i * (size_t)block_lines(f) / groups * w.ahead_step;
-        multiply_group(w.sums, scaled, rows, f, m, from, w.records + (ptrdiff_t)(i / groups) * w.record_step);
+        /* Each group fetches its share of the next tile's records. */
+        UNROLL for (int byte = 0; byte < share; byte += CACHE_LINE)
+            PREFETCH((uintptr_t)records + (uintptr_t)(rows * m.bytes + from.group * share + byte));
+        multiply_group(w.sums, scaled, rows, f, m, from, records);
     }
     end_sums(w.sums, scaled, rows, f, m);
 }

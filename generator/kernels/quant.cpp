@@ -18,6 +18,10 @@ constexpr Int most_tile_rows = 12; // MOST_QUANT_ROWS in templates/quant_product
 /// rows times instructions a dot product, the processor fetches it more slowly than it could run it.
 constexpr Int most_unrolled = 1024;
 
+/// More rows would push their records and sums out of the caches, and fewer would spend too much on
+/// unpacking.
+constexpr Int rows_together = 144;
+
 /// The step that writes these records, which comes shortly before their readers.
 const Step &rounding_of(const Step &reader, TensorId records)
 {
@@ -145,10 +149,9 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     const Int inputs = context.graph.input_of(context.graph[step.node]).shape.elements();
     const Int channels = panel_vectors * context.target.lanes;
 
-    // Fewer rows than 128 would spend too much on unpacking.
-    const Int room = std::max(context.target.caches.l2, context.target.caches.l3 / 8);
-    const Int images_together = std::min(
-        images, std::max<Int>(128 / kind.rows_per_image(), room / 2 / (records.floats() * float_bytes)));
+    const Int room =
+        std::max(context.target.caches.l2, context.target.caches.l3 / 8); // for weights that are used again
+    const Int images_together = std::min(images, rows_together / kind.rows_per_image());
 
     Launch launch{"quant",
                   fmt::format("{} linear, {} -> {}; {} in panels of {}", layer.format->name, inputs,

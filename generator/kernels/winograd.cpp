@@ -54,18 +54,18 @@ public:
         const std::vector<Int> heights =
             p_.conv.x.dilation > 1 ? std::vector<Int>{1}
                                    : std::vector{x_.outputs(), (p_.out.width() - 1) % x_.outputs() + 1};
-        const TileCall fill{"cell_fill",
-                            fmt::format("{}, {}, {:d}", context_.transform(x_.output), y_.outputs(),
-                                        p_.conv.x.dilation > 1)};
+        const TileCall fill{"cell_fill", fmt::format("{}, {}, {:d}", context_.transform(x_.output),
+                                                     y_.outputs(), p_.conv.x.dilation > 1)};
         launch.fields.insert(
             launch.fields.end(),
             {{"in.y", axis_initializer(p_.conv.y, p_.in.height(), p_.out.height())},
              {"result", View{step_.result}},
              {"operands", chain.operands},
-             {"distant_source", is_distant(p_.in) ? 1 : 0}, {"distant_result", is_distant(p_.out) ? 1 : 0}, {"y", initializer(y_)},
+             {"distant_source", is_distant(p_.in) ? 1 : 0},
+             {"distant_result", is_distant(p_.out) ? 1 : 0},
+             {"y", initializer(y_)},
              {"x", initializer(x_)},
-             {"to_points",
-              Specialized{"cell_inputs", along_both(y_.input, x_.input)}},
+             {"to_points", Specialized{"cell_inputs", along_both(y_.input, x_.input)}},
              {"to_lines",
               Specialized{"cell_lines", fmt::format("{}, {}", context_.transform(y_.output), x_.points())}},
              {"tiles", chain.tiles(fill, heights, width, outputs)}});
