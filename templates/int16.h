@@ -69,7 +69,7 @@ KERNEL void int16_weights(const scaled_blocks *b, const task *t, scale_work w)
 }
 
 /* Adds one block, whose `length` counts its tail. */
-INLINE void int16_fill(tile t, int rows, int channels, const site *at, const void *work, int fetches, int spacing)
+INLINE void int16_fill(tile t, int rows, int channels, const site *at, const void *work, int fetches, int evenly)
 {
     const product_work *w = work;
     const ptrdiff_t words = w->length - 1;
@@ -77,7 +77,7 @@ INLINE void int16_fill(tile t, int rows, int channels, const site *at, const voi
 
     (void)at;
     EACH_CELL sums[r * VECTORS + v] = vi32_splat(0);
-    EACH_PRODUCT(w, words, spacing, PREFETCH, fetches, sums[r * VECTORS + v] = vi32_dot2(sums[r * VECTORS + v], vi32_from_bits(weight), vi32_from_bits(input)))
+    EACH_PRODUCT(w, words, evenly, PREFETCH, fetches, sums[r * VECTORS + v] = vi32_dot2(sums[r * VECTORS + v], vi32_from_bits(weight), vi32_from_bits(input)))
     EACH_CELL CELL = vf32_convert(sums[r * VECTORS + v]);
-    tile_unscale(t, rows, channels, w, words, spacing);
+    tile_unscale(t, rows, channels, w, words, evenly);
 }

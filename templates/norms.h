@@ -122,13 +122,13 @@ INLINE column_sizes measure_columns(const float *from, ptrdiff_t stride, ptrdiff
         }
 
 /* Undoes the scales of a block of `words` words, and adds w->start unless that is null. */
-INLINE void tile_unscale(tile t, int rows, int channels, const product_work *w, ptrdiff_t words, int spacing)
+INLINE void tile_unscale(tile t, int rows, int channels, const product_work *w, ptrdiff_t words, int evenly)
 {
     const float *scales = w->weights + words * VECTORS * LANES;
 
     /* The two scales meet first: a sum times either one can overflow where the result does not. */
     EACH_CELL {
-        const vf32 scale = vf32_mul(vf32_load(scales + v * LANES), vf32_splat(window_of(w, r, spacing)[w->offsets[0] + words]));
+        const vf32 scale = vf32_mul(vf32_load(scales + v * LANES), vf32_splat(window_of(w, r, evenly)[w->offsets[0] + words]));
 
         CELL = vf32_mul(CELL, scale);
         IN_ORDER(CELL);

@@ -76,21 +76,22 @@ typedef struct {
     uintptr_t ahead_step;
 } points_work;
 
-#define POINT_TILE(rows, channels, fill, fetches, spacing)                                                   \
+#define POINT_TILE(rows, channels, fill, fetches)                                                            \
     {                                                                                                        \
         tile t;                                                                                              \
                                                                                                              \
-        fill(t, rows, channels, NULL, &w, fetches, (spacing) ? (spacing) : (int)p.cell_floats);              \
+        fill(t, rows, channels, NULL, &w, fetches, 1);                                                       \
         tile_write(t, rows, channels, out, channels);                                                        \
     }
 
 /* Tiles have few inputs here, so a call for each would be felt. It is a macro because `fill` differs.
  * A `spacing` of 0 lets layers of any depth share the function. */
-#define MULTIPLY_POINTS(work, tall, low, channels, ...)                                                      \
+#define MULTIPLY_POINTS(work, tall, low, channels, fill, fetches, spacing)                                   \
     points_work p = *(const points_work *)(work);                                                            \
     const ptrdiff_t no_offset = 0;                                                                           \
     const float *window;                                                                                     \
-    product_work w = {&window, &no_offset, 1, 0, p.weights, NULL, channels, 0, p.ahead_step};                \
+    product_work w = {&window, &no_offset, 1, 0, p.weights, NULL, channels, 0, p.ahead_step,                 \
+                      (spacing) ? (spacing) : p.cell_floats};                                                \
                                                                                                              \
     for (; p.points > 0; p.points--, p.inputs += p.input_pitch, p.products += p.product_pitch)               \
         for (ptrdiff_t chunk = 0; chunk < p.chunks; chunk++, w.weights += w.length * (channels)) {           \
@@ -102,9 +103,9 @@ typedef struct {
                 window = p.inputs + chunk * p.chunk_floats + start[0] * p.cell_floats;                       \
                 w.start = chunk ? out : NULL;                                                                \
                 if (tall == low || start[1] - start[0] == tall)                                              \
-                    POINT_TILE(tall, channels, __VA_ARGS__)                                                  \
+                    POINT_TILE(tall, channels, fill, fetches)                                                \
                 else                                                                                         \
-                    POINT_TILE(low, channels, __VA_ARGS__)                                                   \
+                    POINT_TILE(low, channels, fill, fetches)                                                 \
                 w.ahead += (uintptr_t)w.length * w.ahead_step;                                               \
             }                                                                                                \
         }

@@ -13,10 +13,11 @@ typedef struct {
     const float *start; /* whole vectors of biases, with a stride of 0, or of earlier sums */
     ptrdiff_t start_stride;
     uintptr_t ahead, ahead_step; /* weights to fetch for later: an address, and bytes for each input */
+    ptrdiff_t spacing;           /* of windows that lie evenly */
 } product_work;
 
-/* Unless `spacing` is 0, the windows lie that far apart, and only the first is given. */
-HELPER const float *window_of(const product_work *w, int r, int spacing) { return spacing ? w->windows[0] + r * spacing : w->windows[r]; }
+/* If the windows lie `evenly`, only the first is given. */
+HELPER const float *window_of(const product_work *w, int r, int evenly) { return evenly ? w->windows[0] + r * w->spacing : w->windows[r]; }
 
 /* Tiles share a line evenly, so they have two heights at most. */
 HELPER ptrdiff_t tile_start(ptrdiff_t number, ptrdiff_t line, ptrdiff_t tiles_in_line)
@@ -43,14 +44,14 @@ HELPER void list_tile_starts(ptrdiff_t *starts, range tiles, ptrdiff_t line, ptr
 /* The loop of a dense tile, where every output channel reads every input. For each cell and each input
  * it runs `statement`, with `input` broadcast to all lanes and that cell's `weight`. The words may be
  * floats or pairs of integers. It is a macro because the type of the sums differs. */
-#define EACH_PRODUCT(w, length, spacing, FETCH, fetches, statement)                                          \
+#define EACH_PRODUCT(w, length, evenly, FETCH, fetches, statement)                                           \
     {                                                                                                        \
         const float *weights = (w)->weights, *windows[MOST_TILE_ROWS];                                       \
         uintptr_t ahead = (w)->ahead;                                                                        \
         ptrdiff_t run = 0;                                                                                   \
                                                                                                              \
         UNROLL for (int r = 0; r < rows; r++)                                                                \
-            windows[r] = window_of(w, r, spacing);                                                           \
+            windows[r] = window_of(w, r, evenly);                                                            \
         do {                                                                                                 \
             ptrdiff_t i = (w)->offsets[run];                                                                 \
             const ptrdiff_t end = i + (length);                                                              \
@@ -79,7 +80,7 @@ INLINE void dense_fill(tile t, int rows, int channels, const site *at, const voi
 
 /* The same for chunks that stay in L1, and from zero if w->start is null. With few tiles to a chunk,
  * each must fetch several cache lines for an input. */
-INLINE void product_fill(tile t, int rows, int channels, const site *at, const void *work, int fetches, int spacing)
+INLINE void product_fill(tile t, int rows, int channels, const site *at, const void *work, int fetches, int evenly)
 {
     const product_work *w = work;
 
@@ -88,5 +89,5 @@ INLINE void product_fill(tile t, int rows, int channels, const site *at, const v
         tile_read(t, rows, channels, w->start, w->start_stride);
     else
         tile_splat(t, rows, channels, 0);
-    EACH_PRODUCT(w, w->length, spacing, PREFETCH, fetches, CELL = vf32_fma(input, weight, CELL))
+    EACH_PRODUCT(w, w->length, evenly, PREFETCH, fetches, CELL = vf32_fma(input, weight, CELL))
 }

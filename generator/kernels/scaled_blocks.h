@@ -33,7 +33,7 @@ struct ScaledBlocks {
     }
 
     /// The call that fills a tile. It is to fetch this many bytes of later weights for each word.
-    /// `spacing` is as in templates/product.h, and only int16 has one.
+    /// Only int16 takes a `spacing`, which is for templates/points.h.
     TileCall fill(Int ahead_bytes, Int spacing) const;
 
     /// A `scaled_blocks` that converts `operand`, which is "inputs" or "weights".
