@@ -51,7 +51,7 @@ TEST_CASE("Concat costs no step, unless a tensor must be in two places")
 TEST_CASE("layers that need no channels stay in the caller's layout")
 {
     CHECK(steps_of("Activation FromTensor=x ToTensor=y Kind=ReLU Output FromTensor=y") == "elementwise(y)");
-    CHECK(steps_of("FullyConnected FromTensor=x ToTensor=y ToChannels=3 Output FromTensor=y") == "conv(y)");
+    CHECK(steps_of("FullyConnected FromTensor=x ToTensor=y ToChannels=3 Output FromTensor=y") == "dots(y)");
 }
 
 TEST_CASE("the arena of a chain holds two tensors")
