@@ -21,7 +21,7 @@ typedef struct {
     int tier, phase;
     float *const *spaces;
     const step *const *list, *const *steps, *const *stop; /* all, the next, and null or the one after the last to run */
-    ptrdiff_t batch, tasks;
+    ptrdiff_t batch, groups, tasks;
     uint64_t pass;
     char error[CAUSE_BYTES];
     double *seconds; /* null, or where to add each pass's time, by the index of its first step */
@@ -39,21 +39,19 @@ static void executor_task(void *context, ptrdiff_t thread, ptrdiff_t index)
     t.spaces = self->spaces;
     t.scratch = (float *)(scratch + SCRATCH_LABEL_BYTES);
     t.error = self->error;
-    t.index = index;
-    t.count = self->tasks;
-    t.threads = self->team.threads;
-    t.batch = self->batch;
+    t.alone = self->tasks == 1;
     t.phase = self->phase;
     t.shared = t.phase ? t.spaces[ARENA] + tasks->shared : NULL;
     t.strips = t.phase ? 1 : tasks->strips[self->tier];
-    t.bands = t.phase ? t.threads : tasks->bands[self->tier];
+    t.bands = t.phase ? self->team.threads : tasks->bands[self->tier];
 
     const ptrdiff_t strip = index / t.bands;
+    const range images = part_of(self->batch, strip / t.strips, self->groups);
     t.band = index % t.bands;
     t.strip = strip % t.strips;
-    t.image = strip / t.strips * tasks->images;
-    t.images = lesser(tasks->images, self->batch - t.image);
-    t.fresh = steps[0]->joined || t.phase || label->pass != self->pass || label->strip != strip;
+    t.image = images.begin;
+    t.images = images.end - images.begin;
+    t.fresh = steps[0]->pipe || t.phase || label->pass != self->pass || label->strip != strip;
     label->pass = self->pass;
     label->strip = strip;
     if (steps[0]->pipe) {
@@ -65,14 +63,21 @@ static void executor_task(void *context, ptrdiff_t thread, ptrdiff_t index)
     while ((*steps++)->joined);
 }
 
+static ptrdiff_t image_groups(const grid *tasks, ptrdiff_t batch, ptrdiff_t threads)
+{
+    if (batch <= tasks->least_images)
+        return 1;
+    const ptrdiff_t fewest = ceil_div(batch, tasks->images);
+    return greater(fewest, lesser(round_up(fewest, threads), batch / tasks->least_images));
+}
+
 static void executor_pass(executor *self, const grid *tasks)
 {
     const int phased = self->batch == 1 && tasks->phased_tier && self->tier >= tasks->phased_tier;
 
     self->pass++;
-    self->tasks = ceil_div(self->batch, tasks->images) * tasks->strips[self->tier] * tasks->bands[self->tier];
-    if (phased || (tasks->one_each && self->tasks > self->team.threads))
-        self->tasks = self->team.threads;
+    self->groups = image_groups(tasks, self->batch, self->team.threads);
+    self->tasks = phased ? self->team.threads : self->groups * tasks->strips[self->tier] * tasks->bands[self->tier];
     for (self->phase = phased; self->phase <= (phased ? PHASES : 0); self->phase++)
         threader_run(&self->team, executor_task, self, self->tasks);
 }

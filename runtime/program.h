@@ -10,6 +10,9 @@ enum { ARENA, CONSTANTS, PARAMS, ARGUMENTS };
 /* A pipeline has no parameters or arguments, and the spaces from here on are its pipes. */
 enum { PIPES = PARAMS };
 
+/* The thread's own scratch memory, which is not among the spaces. Only the records of quantized layers lie there. */
+enum { SCRATCH = -1 };
+
 /* A tensor in memory, in floats. Channel c of pixel p is at offset + p * stride + c, and pixels
  * are numbered on through the batch. A stride of 0 gives every pixel the same channels. */
 typedef struct {
@@ -21,15 +24,15 @@ typedef struct {
 enum { TIERS = 7 };
 
 /* How a step divides into tasks: groups of images, then strips of pixels, then bands of channels.
+ * Groups are about equal, and have at most `images`. They shrink towards `least_images` to give each thread its own.
  *
  * Where one image gives too few tasks, a step may instead run in phases, with a band of each for every
  * thread. It does so from `phased_tier` on, unless that is 0. */
 enum { PHASES = 3 };
 
 typedef struct {
-    ptrdiff_t images;
+    ptrdiff_t images, least_images;
     int strips[TIERS], bands[TIERS];
-    int one_each; /* at most a task for each thread; the kernel then goes by the task's index alone */
     int phased_tier;
     ptrdiff_t shared; /* in the arena, for what one phase hands to the next */
 } grid;
@@ -42,8 +45,8 @@ typedef struct {
     float *shared;
     int phase;      /* from 1 to PHASES, or 0 */
     int fresh;      /* 0 if the thread's last task had the same strip, so scratch still holds it */
-    ptrdiff_t index, count, threads; /* its number among the tasks of the pass, and who shares those */
-    ptrdiff_t batch, image, images, strip, strips, band, bands;
+    int alone;      /* it is the only task of its pass */
+    ptrdiff_t image, images, strip, strips, band, bands;
     char *error; /* CAUSE_BYTES, where a packing step says what is wrong with the parameters */
 } task;
 

@@ -1,7 +1,6 @@
 /* QuantizedLinear. A task takes a band of panels, and reads their weights from memory once for all its images. */
 #pragma once
 
-#include "templates/quant_parts.h"
 #include "templates/quant_product.h"
 #include "templates/quant_weights.h"
 #include "templates/tile.h"
@@ -18,16 +17,16 @@ typedef struct {
     view records, sibling_records, result;
     const view *operands;
     ptrdiff_t digits, record_bytes, chunk_blocks;
-    int cached; /* see templates/quant_parts.h */
     ptrdiff_t panels_together, images_together; /* as many as stay in the cache */
     ptrdiff_t packed_rows;    /* up to here each tile decodes the weights for itself */
     multiplier_set packed, unpacked;
-    quant_function *unpack;
+    quant_function *unpack;   /* the first tile, which may have no rows */
+    ptrdiff_t unpack_rows;
     ptrdiff_t unpacked_chunk; /* its offset in scratch memory, after the sums */
     const tile_set *tiles;
 } quant_layer;
 
-/* Short tiles are slow, so the last three share their rows evenly. A part of a batch then has none of fewer than
+/* Short tiles are slow, so the last three share their rows evenly. A group of images then has none of fewer than
  * four rows, whose floats add in another order. */
 INLINE ptrdiff_t quant_tile_height(ptrdiff_t tallest, ptrdiff_t rows_left)
 {
@@ -39,33 +38,6 @@ INLINE ptrdiff_t quant_tile_height(ptrdiff_t tallest, ptrdiff_t rows_left)
 /* In bytes, from the end of a block, where its scales lie. Wide codes take few instructions a line, so
  * the processor itself looks far ahead, and more requests than it can hold would be dropped. */
 HELPER uintptr_t fetch_distance(format f) { return f.bits >= 8 ? 3072 : 7168; }
-
-/* All the tiles take one chunk of the panel, and share the fetching of the next. */
-INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows)
-{
-    const int unpacking = rows > l->packed_rows;
-    const multiplier_set *set = unpacking ? &l->unpacked : &l->packed;
-    const ptrdiff_t block_words = l->weights.f.words * PANEL_CHANNELS, blocks = w.blocks;
-    const ptrdiff_t tallest = rows <= 2 * set->most_rows ? set->most_rows : set->rows;
-    const int in_chunks = rows > tallest || unpacking;
-    const char *records = w.records;
-    float *sums = w.sums;
-
-    w.ahead_step = in_chunks ? (uintptr_t)ceil_div(CACHE_LINE, ceil_div(rows, tallest)) : CACHE_LINE;
-    for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
-        w.blocks = in_chunks ? lesser(l->chunk_blocks, blocks - block) : blocks;
-        w.ahead = (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
-        if (unpacking)
-            l->unpack(&w);
-        for (ptrdiff_t row = 0, height; row < rows; row += height) {
-            height = quant_tile_height(tallest, rows - row);
-            w.records = records + block * w.record_step + row * l->record_bytes;
-            w.sums = sums + row * PANEL_CHANNELS;
-            set->multiply[height](&w);
-            w.ahead += (uintptr_t)(w.blocks * block_lines(l->weights.f)) * w.ahead_step;
-        }
-    }
-}
 
 typedef struct {
     const float *sums, *biases;
@@ -88,77 +60,101 @@ INLINE void quant_fill(tile t, int rows, int channels, const site *at, const voi
     }
 }
 
-INLINE void quant_finish(const quant_layer *l, const task *t, range images, ptrdiff_t channel)
-{
-    tile_function *const *functions = tiles_for(l->tiles, l->weights.outputs - channel);
-    quant_totals totals = {NULL, constants_at(t, l->weights.biases + channel), quant_header_at(&l->weights, t)->multiplier};
-    site at = site_in(t, l->operands, &l->result);
+/* Where the sums of one panel go. */
+typedef struct {
+    tile_function *const *functions;
+    quant_totals totals;
+    site at;
+    ptrdiff_t images; /* that have yet to be written, from at.pixel on */
+} panel_output;
 
-    for (ptrdiff_t image = images.begin, rows; image < images.end; image += rows) {
-        rows = images.end - image >= l->tiles->rows ? l->tiles->rows : 1;
-        totals.sums = t->scratch + (image - images.begin) * l->digits * PANEL_CHANNELS;
-        site_move(&at, &l->result, image, channel);
-        functions[rows](&at, &totals);
+/* Writes the images whose sums lie before `end`. Those that fill no tile wait, unless they are the last. */
+INLINE void write_outputs(const quant_layer *l, panel_output *o, const float *end)
+{
+    while (o->images > 0) {
+        const ptrdiff_t images = o->images >= l->tiles->rows ? l->tiles->rows : 1;
+        const float *next = o->totals.sums + images * l->digits * PANEL_CHANNELS;
+
+        if (next > end)
+            return;
+        o->functions[images](&o->at, &o->totals);
+        o->totals.sums = next;
+        o->at.pixel += images;
+        o->at.out += images * o->at.out_stride;
+        o->images -= images;
     }
 }
 
-/* They are too scattered for the hardware to foresee. */
-INLINE void fetch_outputs(const quant_layer *l, const task *t, range images, ptrdiff_t channel)
+/* All the tiles take one chunk of the panel, and share the fetching of the next. Each clears its sums just before
+ * its first chunk, and writes them just after its last, so that those stores hide behind the arithmetic. */
+INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, int first_pass, panel_output *output)
 {
-    for (ptrdiff_t image = images.begin; image < images.end; image++)
-        UNROLL for (int byte = 0; byte < 4 * PANEL_CHANNELS; byte += CACHE_LINE)
-            PREFETCH_TO_WRITE((uintptr_t)view_at(&l->result, t->spaces, image, channel) + (uintptr_t)byte);
+    const int unpacking = rows > l->packed_rows;
+    const multiplier_set *set = unpacking ? &l->unpacked : &l->packed;
+    const ptrdiff_t block_words = l->weights.f.words * PANEL_CHANNELS, blocks = w.blocks;
+    const ptrdiff_t tallest = rows <= 2 * set->most_rows ? set->most_rows : set->rows;
+    const ptrdiff_t tiles = unpacking ? (l->unpack_rows > 0) + ceil_div(rows - l->unpack_rows, tallest) : ceil_div(rows, tallest);
+    const int in_chunks = rows > tallest || unpacking;
+    const char *records = w.records;
+    float *sums = w.sums;
+
+    w.ahead_step = in_chunks ? (uintptr_t)ceil_div(CACHE_LINE, tiles) : CACHE_LINE;
+    for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
+        w.blocks = in_chunks ? lesser(l->chunk_blocks, blocks - block) : blocks;
+        w.ahead = (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
+        const int first = first_pass && block == 0, last = output && block + w.blocks == blocks;
+
+        for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {
+            const int unpacks = unpacking && number == 0;
+
+            height = unpacks ? l->unpack_rows : quant_tile_height(tallest, rows - row);
+            w.records = records + block * w.record_step + row * l->record_bytes;
+            w.sums = sums + row * PANEL_CHANNELS;
+            for (ptrdiff_t i = 0; first && i < height * PANEL_VECTORS; i++)
+                vf32_store(w.sums + i * LANES, vf32_splat(0));
+            (unpacks ? l->unpack : set->multiply[height])(&w);
+            if (last)
+                write_outputs(l, output, w.sums + height * PANEL_CHANNELS);
+            if (height > 0)
+                w.ahead += (uintptr_t)(w.blocks * block_lines(l->weights.f)) * w.ahead_step;
+        }
+    }
 }
 
-/* Another core may have written them, and many requests at once hide its distance. */
-INLINE void fetch_records(const quant_work *w)
-{
-    enum { MOST_BYTES = 32 << 10 };
-
-    for (ptrdiff_t byte = 0; byte < lesser(w->blocks * w->record_step, MOST_BYTES); byte += CACHE_LINE)
-        PREFETCH((uintptr_t)w->records + (uintptr_t)byte);
-}
-
-INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, range images, range part)
+/* `images` count from the task's first. */
+INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, range images)
 {
     const quant_header *header = quant_header_at(&l->weights, t);
     const ptrdiff_t rows = (images.end - images.begin) * l->digits, image_bytes = l->digits * l->record_bytes;
     quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + l->unpacked_chunk, .sums = t->scratch};
 
-    w.records = (const char *)view_at(header->as_sibling ? &l->sibling_records : &l->records, t->spaces, 0, 0) +
-                (part.begin * w.blocks + images.begin - part.begin) * image_bytes;
-    w.record_step = (part.end - part.begin) * image_bytes;
-    if (t->fresh && t->count > 1 && images.end - images.begin == t->batch)
-        fetch_records(&w);
+    w.records = records_at(header->as_sibling ? &l->sibling_records : &l->records, t) + images.begin * image_bytes;
+    w.record_step = t->images * image_bytes;
     for (ptrdiff_t number = panels.begin; number < panels.end; number++) {
+        const ptrdiff_t channel = number * PANEL_CHANNELS;
+        panel_output output = {tiles_for(l->tiles, l->weights.outputs - channel),
+                               {w.sums, constants_at(t, l->weights.biases + channel), header->multiplier},
+                               site_in(t, l->operands, &l->result), images.end - images.begin};
+
+        site_move(&output.at, &l->result, t->image + images.begin, channel);
         w.words = quant_block_at(&l->weights, t, number, 0);
-        fetch_outputs(l, t, images, number * PANEL_CHANNELS);
-        for (ptrdiff_t i = 0; i < rows * PANEL_VECTORS; i++)
-            vf32_store(w.sums + i * LANES, vf32_splat(0));
-        for (w.table = header->tables; w.table < header->tables + header->passes; w.table++)
-            quant_panel(l, w, rows);
-        quant_finish(l, t, images, number * PANEL_CHANNELS);
-    }
-}
-
-INLINE void quant_part(const quant_layer *l, const task *t, range band, range part)
-{
-    const ptrdiff_t images = part.end - part.begin, pieces = ceil_div(images, l->images_together);
-
-    for (ptrdiff_t first = band.begin; first < band.end; first += l->panels_together)
-        for (ptrdiff_t i = 0; i < pieces; i++) {
-            const range panels = {first, lesser(first + l->panels_together, band.end)}, piece = part_of(images, i, pieces);
-            const range own = {part.begin + piece.begin, part.begin + piece.end};
-
-            quant_rectangle(l, t, panels, own, part);
+        for (int pass = 0; pass < header->passes; pass++) {
+            w.table = &header->tables[pass];
+            quant_panel(l, w, rows, pass == 0, pass == header->passes - 1 ? &output : NULL);
         }
+    }
 }
 
 KERNEL void quant_task(const void *layer, const task *t)
 {
     const quant_layer *l = layer;
-    const ptrdiff_t parts = batch_parts(t, l->cached);
+    const range band = band_of(t, quant_panels(&l->weights));
+    const ptrdiff_t pieces = ceil_div(t->images, l->images_together);
 
-    for (ptrdiff_t part = 0; part < parts; part++)
-        quant_part(l, t, share_of_part(t, part, parts, quant_panels(&l->weights)), part_of(t->batch, part, parts));
+    for (ptrdiff_t first = band.begin; first < band.end; first += l->panels_together)
+        for (ptrdiff_t i = 0; i < pieces; i++) {
+            const range panels = {first, lesser(first + l->panels_together, band.end)};
+
+            quant_rectangle(l, t, panels, part_of(t->images, i, pieces));
+        }
 }

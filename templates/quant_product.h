@@ -30,11 +30,11 @@ typedef struct {
 
 enum { MOST_SUMS = MOST_QUANT_ROWS * PANEL_VECTORS };
 
-/* The weights of one group: in a block that has yet to be decoded, or else unpacked. */
+/* The weights of one group: in a block that has yet to be decoded, or else unpacked. `keeps` unpacks them as they are read. */
 typedef struct {
-    int is_unpacked, group;
+    int is_unpacked, keeps, group;
     block_ref block;
-    const float *unpacked;
+    float *unpacked;
     uintptr_t *ahead, ahead_step; /* as in quant_work */
 } group_source;
 
@@ -43,24 +43,39 @@ HELPER int unpacked_rows(format f) { return f.group / 4 + 1 + f.shifted; }
 
 HELPER int block_lines(format f) { return (4 * PANEL_CHANNELS * f.words + CACHE_LINE - 1) / CACHE_LINE; }
 
+/* The inputs that a packed tile takes in one turn of its loop. A processor cannot fetch the instructions of a long
+ * block as fast as it can run them. */
+HELPER int turn_inputs(format f) { return f.block <= 64 ? f.block : (int)greater(f.group, 32); }
+
 INLINE block_ref block_at(const quant_work *w, format f, ptrdiff_t block, int v)
 {
     const block_ref b = {w->words + block * f.words * PANEL_CHANNELS + v * LANES, w->table, 0};
     return b;
 }
 
-/* Vector v of a row of a group, as it is unpacked. A bias is what the sum of the inputs is worth. */
-INLINE vi32 group_row(format f, group_source from, int row, int v)
+/* A bias is what the sum of the inputs is worth. */
+INLINE vi32 decode_row(format f, block_ref b, int group, int row)
 {
     const int quads = f.group / 4;
 
+    /* The mask and the OR let the compiler find a quad's place where it does not know the group. */
+    if (row < quads)
+        return format_codes(f, b, (group & 15) * quads | row);
+    const scaling s = format_scaling(f, b, group);
+    return vi32_from_bits(row == quads ? s.scale : vf32_sub(vf32_splat(0), vf32_fma(s.scale, s.zero, s.offset)));
+}
+
+/* Vector v of a row of a group, as it is unpacked. */
+INLINE vi32 group_row(format f, group_source from, int row, int v)
+{
     if (from.is_unpacked)
         return vi32_load(from.unpacked + row * PANEL_CHANNELS + v * LANES);
     from.block.words += v * LANES;
-    if (row < quads)
-        return format_codes(f, from.block, from.group * quads + row);
-    const scaling s = format_scaling(f, from.block, from.group);
-    return vi32_from_bits(row == quads ? s.scale : vf32_sub(vf32_splat(0), vf32_fma(s.scale, s.zero, s.offset)));
+
+    const vi32 decoded = decode_row(f, from.block, from.group, row);
+    if (from.keeps)
+        vi32_store(from.unpacked + row * PANEL_CHANNELS + v * LANES, decoded);
+    return decoded;
 }
 
 INLINE vf32 record_word(const char *record, int offset, int index)
@@ -75,12 +90,12 @@ INLINE vf32 record_word(const char *record, int offset, int index)
  * stall the arithmetic. */
 INLINE void fetch_share(format f, group_source from, int quad)
 {
-    /* The loop over unpacked groups does not know its place in the block. */
-    const int quads = (from.is_unpacked ? f.group : f.block) / 4, lines = (int)ceil_div(block_lines(f) * 4 * quads, f.block);
+    /* A loop does not know its place in the block. */
+    const int quads = (from.is_unpacked ? f.group : turn_inputs(f)) / 4, lines = (int)ceil_div(block_lines(f) * 4 * quads, f.block);
     /* Clang forgets what it has loaded at a prefetch, so none comes among the quads that share a lookup. */
-    const int run = f.bits == 2 && !f.shifted && !from.is_unpacked ? 8 : 1;
+    const int run = from.is_unpacked ? 1 : f.lookup_quads;
 
-    quad += from.is_unpacked ? 0 : from.group * f.group / 4;
+    quad += from.is_unpacked ? 0 : from.group * f.group / 4 % quads;
     if (quad % run != 0)
         return;
     UNROLL for (int line = quad * lines / quads; line < (quad + run) * lines / quads; line++) {
@@ -161,19 +176,22 @@ INLINE void multiply_group(float *sums, vf32 *scaled, int rows, format f, record
         }
 }
 
-INLINE void multiply_packed(const void *work, int rows, format f, record_map m)
+INLINE void multiply_packed(const void *work, int rows, format f, record_map m, int keeps)
 {
     const quant_work w = *(const quant_work *)work;
+    const int groups = turn_inputs(f) / f.group;
     uintptr_t ahead = w.ahead;
+    group_source from = {0, keeps, 0, {NULL, NULL, 0}, w.unpacked, &ahead, w.ahead_step};
     vf32 scaled[MOST_SUMS];
 
     begin_sums(w.sums, scaled, rows, f, m);
     for (ptrdiff_t block = 0; block < w.blocks; block++)
-        UNROLL for (int g = 0; g < f.block / f.group; g++) {
-            const group_source from = {0, g, block_at(&w, f, block, 0), NULL, &ahead, w.ahead_step};
-
-            multiply_group(w.sums, scaled, rows, f, m, from, w.records + block * w.record_step);
-        }
+        ROLLED for (int turn = 0; turn < f.block / turn_inputs(f); turn++)
+            UNROLL for (int i = 0; i < groups; i++, from.unpacked += keeps * unpacked_rows(f) * PANEL_CHANNELS) {
+                from.block = block_at(&w, f, block, 0);
+                from.group = turn * groups | i;
+                multiply_group(w.sums, scaled, rows, f, m, from, w.records + block * w.record_step);
+            }
     end_sums(w.sums, scaled, rows, f, m);
 }
 
@@ -185,7 +203,7 @@ INLINE void unpack_codes(const void *work, format f)
         float *to = w.unpacked + i / PANEL_VECTORS * (f.block / f.group) * unpacked_rows(f) * PANEL_CHANNELS + i % PANEL_VECTORS * LANES;
 
         UNROLL for (int g = 0; g < f.block / f.group; g++) {
-            const group_source from = {0, g, block_at(&w, f, i / PANEL_VECTORS, (int)(i % PANEL_VECTORS)), NULL, NULL, 0};
+            const block_ref b = block_at(&w, f, i / PANEL_VECTORS, (int)(i % PANEL_VECTORS));
             vi32 rows[8];
 
             /* Eight rows are decoded before any is stored, so that they can share loads and lookups. */
@@ -193,7 +211,7 @@ INLINE void unpack_codes(const void *work, format f)
                 const int count = (int)lesser(8, unpacked_rows(f) - first);
 
                 UNROLL for (int row = 0; row < count; row++)
-                    rows[row] = group_row(f, from, first + row, 0);
+                    rows[row] = decode_row(f, b, g, first + row);
                 UNROLL for (int row = 0; row < count; row++, to += PANEL_CHANNELS)
                     vi32_store(to, rows[row]);
             }
@@ -209,7 +227,7 @@ INLINE void multiply_codes(const void *work, int rows, format f, record_map m)
     const size_t groups = (size_t)(f.block / f.group);
     const int share = rows * m.bytes / (int)groups;
     uintptr_t ahead;
-    group_source from = {1, 0, {NULL, NULL, 0}, w.unpacked, &ahead, w.ahead_step};
+    group_source from = {1, 0, 0, {NULL, NULL, 0}, w.unpacked, &ahead, w.ahead_step};
     vf32 scaled[MOST_SUMS];
 
     begin_sums(w.sums, scaled, rows, f, m);

@@ -1,7 +1,7 @@
 /* Prepares the inputs of quantized layers: cuts each row into records of one block, and rounds them.
  *
  * A record has the block's inputs as signed bytes, a float scale for each span of them, and tables of
- * their sums by group. The records of one block follow one another through a part of the batch.
+ * their sums by group. The records of one block follow one another through a group of images.
  *
  * With three digits, the second rounds what the first missed and the third what both did. Each is a
  * row of its own to the kernels. Together they hold an input to 1 part in 16 million of the largest in
@@ -9,7 +9,6 @@
 #pragma once
 
 #include "templates/math.h"
-#include "templates/quant_parts.h"
 #include "templates/quant_weights.h"
 #include "templates/shuffle.h"
 
@@ -28,6 +27,7 @@ typedef struct {
 /* Blocks are rounded together, and what each span has one of lies in that block's lane. */
 typedef struct {
     int blocks;
+    ptrdiff_t ahead; /* bytes from these inputs to some that come later */
     const float *inputs[LANES];
     char *records[LANES]; /* of the first digit */
 } round_work;
@@ -36,7 +36,6 @@ typedef struct {
     view source, result;
     ptrdiff_t inputs, blocks, block, record_bytes, digits;
     ptrdiff_t header, order; /* as in quant_weights */
-    int cached;              /* see templates/quant_parts.h */
     void (*round)(const void *work);
 } quant_round_layer;
 
@@ -117,6 +116,7 @@ HELPER int is_balanced(record_shape s) { return s.digits == 1 && s.span > 32; }
 INLINE void round_group(vf32 *sums, const rounding *how, const round_work *w, int first, record_shape s)
 {
     const int blocks = w->blocks;
+    const ptrdiff_t ahead = w->ahead;
     vf32 by_block[MOST_DIGITS][LANES];
     int i = 0;
 
@@ -129,6 +129,7 @@ INLINE void round_group(vf32 *sums, const rounding *how, const round_work *w, in
         UNROLL for (int k = 0; k < s.least_group; k += LANES) {
             vf32 x = vf32_mul(vf32_load(inputs + k), factor);
 
+            PREFETCH((uintptr_t)(inputs + k) + (uintptr_t)ahead);
             UNROLL for (int digit = 0; digit < s.digits; digit++) {
                 const vi32 codes = vi32_round(is_balanced(s) ? vf32_add(x, nudge) : x);
                 const vf32 rounded = vf32_convert(codes);
@@ -212,40 +213,45 @@ HELPER const float *block_inputs(const quant_round_layer *l, const int32_t *orde
     return room;
 }
 
-INLINE void round_part(const quant_round_layer *l, const task *t, const int32_t *order, range images, range blocks)
+/* LANES images go together from block to block, so that their records are neighbours. */
+INLINE void round_images(const quant_round_layer *l, const task *t, const int32_t *order, range blocks)
 {
-    const ptrdiff_t count = images.end - images.begin, image_bytes = l->digits * l->record_bytes;
-    char *records = (char *)view_at(&l->result, t->spaces, 0, 0) + images.begin * l->blocks * image_bytes;
+    const ptrdiff_t image_bytes = l->digits * l->record_bytes, block_bytes = 4 * l->block, lead = t->images < LANES / 2 ? LANES : 2;
+    const float *rows = view_at(&l->source, t->spaces, t->image, 0);
+    char *records = records_at(&l->result, t);
     round_work w;
 
     w.blocks = 0;
-    for (ptrdiff_t i = 0; i < count && blocks.begin < blocks.end; i++) {
-        const float *row = view_at(&l->source, t->spaces, images.begin + i, 0);
-
+    for (ptrdiff_t first = 0; first < t->images; first += LANES)
         for (ptrdiff_t block = blocks.begin; block < blocks.end; block++) {
-            w.inputs[w.blocks] = block_inputs(l, order, row, block * l->block, t->scratch + w.blocks * l->block);
-            w.records[w.blocks] = records + (block * count + i) * image_bytes;
-            if (++w.blocks == LANES) {
-                l->round(&w);
-                w.blocks = 0;
+            const ptrdiff_t end = lesser(first + LANES, t->images);
+
+            w.ahead = block + lead < blocks.end ? lead * block_bytes
+                      : end < t->images         ? 4 * LANES * l->source.stride + (lead - blocks.end + blocks.begin) * block_bytes
+                                                : 0;
+            for (ptrdiff_t i = first; i < end; i++) {
+                w.inputs[w.blocks] = block_inputs(l, order, rows + i * l->source.stride, block * l->block, t->scratch + w.blocks * l->block);
+                w.records[w.blocks] = records + (block * t->images + i) * image_bytes;
+                if (++w.blocks == LANES) {
+                    l->round(&w);
+                    w.blocks = 0;
+                }
             }
         }
-    }
     if (w.blocks > 0)
         l->round(&w);
 }
 
-/* A task takes some blocks of all the images of a part. A thread then reads the channels that it wrote
- * itself, if a quantized layer came before. */
+/* For records that threads share, a task takes some blocks of all the images. A thread then reads the channels that
+ * it wrote itself, if a quantized layer came before. Records in scratch memory serve the thread's next tasks too. */
 KERNEL void quant_round_task(const void *layer, const task *t)
 {
     const quant_round_layer *l = layer;
     const quant_header *header = (const quant_header *)constants_at(t, l->header);
     const int32_t *order = l->order && header->reordered ? (const int32_t *)constants_at(t, l->order) : NULL;
-    const ptrdiff_t parts = batch_parts(t, l->cached);
+    const int shared = l->result.space != SCRATCH;
+    const range all = {0, l->blocks};
 
-    if (l->order && header->as_sibling)
-        return;
-    for (ptrdiff_t part = 0; part < parts; part++)
-        round_part(l, t, order, part_of(t->batch, part, parts), share_of_part(t, part, parts, l->blocks));
+    if ((shared || t->fresh) && !(l->order && header->as_sibling))
+        round_images(l, t, order, shared ? band_of(t, l->blocks) : all);
 }

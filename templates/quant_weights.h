@@ -29,3 +29,9 @@ HELPER repack_job repack_job_for(const quant_weights *w, const upstream *from, c
 
     return job;
 }
+
+/* The records of templates/quant_round.h for the task's images. */
+HELPER char *records_at(const view *records, const task *t)
+{
+    return (char *)((records->space == SCRATCH ? t->scratch : t->spaces[records->space]) + records->offset);
+}

@@ -24,7 +24,7 @@ typedef struct {
 } winograd_layer;
 
 /* A tensor that several tasks share may lie in another core's cache. */
-HELPER int is_worth_fetching(const task *t, int distant) { return distant || t->count > 1; }
+HELPER int is_worth_fetching(const task *t, int distant) { return distant || !t->alone; }
 
 /* With dilation, a cell's inputs and outputs are that far apart, and neighbouring cells interleave. */
 HELPER ptrdiff_t cells_along(const axis *a, const fast_axis *f) { return a->dilation * ceil_div(a->out, f->outputs * a->dilation); }

@@ -133,23 +133,37 @@ TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
     }
 }
 
-TEST_CASE("a batch whose rounded inputs exceed the cache goes in parts")
+std::string kernels_of(const Plan &plan)
 {
-    check_against_reference(
-        "Config Prefix=Case MaxBatch=150 L1DataCachePerThread=1k L2CachePerThreadExL1=8k L3CachePerThreadExL1L2=8k\n"
-        "Input ToTensor=x Channels=256 QuantizedLinear FromTensor=x ToTensor=a ToChannels=256 Format=GPTQ4\n"
-        "Add FromTensor1=x FromTensor2=a ToTensor=y Output FromTensor=y",
-        "avx512vnni");
+    std::string steps;
+    for (const Launch &launch : plan.program.inference)
+        steps += launch.kernel + (launch.joined ? "+" : " ");
+    return steps;
 }
 
-TEST_CASE("threads divide a large batch by images, also among siblings")
+TEST_CASE("threads share the rounded inputs of large weights, and take a batch in pieces")
 {
-    check_against_reference(R"(Config Prefix=Case MaxBatch=67 Input ToTensor=x Channels=512
-        QuantizedLinear FromTensor=x ToTensor=a ToChannels=96 Format=Q4_K Activations=Float
-        QuantizedLinear FromTensor=x ToTensor=b ToChannels=96 Format=Q6_K Activations=Float
-        Mul FromTensor1=a FromTensor2=b ToTensor=h
-        QuantizedLinear FromTensor=h ToTensor=y ToChannels=5 Format=F16  Output FromTensor=y)",
-                            "native");
+    const std::string text =
+        "Config Prefix=Case MaxBatch=150 L1DataCachePerThread=1k L2CachePerThreadExL1=8k L3CachePerThreadExL1L2=8k\n"
+        "Input ToTensor=x Channels=256 QuantizedLinear FromTensor=x ToTensor=a ToChannels=256 Format=GPTQ4\n"
+        "Add FromTensor1=x FromTensor2=a ToTensor=y Output FromTensor=y";
+    CHECK(kernels_of(plan_for(text, "avx512vnni")) == "quant_round quant ");
+    check_against_reference(text, "avx512vnni");
+}
+
+TEST_CASE("beside small weights each thread rounds images of its own, also for siblings")
+{
+    for (const Int images : {33, 67, 150}) {
+        const std::string text = fmt::format(R"(Config Prefix=Case MaxBatch={} Input ToTensor=x Channels=512
+            QuantizedLinear FromTensor=x ToTensor=a ToChannels=96 Format=Q4_K Activations=Float
+            QuantizedLinear FromTensor=x ToTensor=b ToChannels=96 Format=BF16
+            Mul FromTensor1=a FromTensor2=b ToTensor=h
+            QuantizedLinear FromTensor=h ToTensor=y ToChannels=5 Format=F16  Output FromTensor=y)",
+                                             images);
+        CHECK(kernels_of(plan_for(text, "avx512vnni")) ==
+              "quant_round+quant_round+quant+quant quant_round+quant ");
+        check_against_reference(text, "native");
+    }
 }
 
 TEST_CASE("codebooks unlike the standard ones are exact too")
@@ -232,11 +246,7 @@ TEST_CASE("repacked weights are little larger than upstream's")
 
 TEST_CASE("a gated MLP rounds its input once and takes two passes of products")
 {
-    const Plan plan = plan_for(example_graph("LlamaMLP"));
-    std::string steps;
-    for (const Launch &launch : plan.program.inference)
-        steps += launch.kernel + (launch.joined ? "+" : " ");
-    CHECK(steps == "quant_round quant+quant quant_round quant ");
+    CHECK(kernels_of(plan_for(example_graph("LlamaMLP"))) == "quant_round quant+quant quant_round quant ");
 }
 
 TEST_CASE("siblings of mixed formats and sizes, and a complete QuIP# layer")

@@ -70,6 +70,8 @@ private:
         const Tensor &tensor = plan_.schedule.tensors[*view.tensor];
         if (tensor.pipe)
             return fmt::format("{{PIPES + {}, 0, {}}}", tensor.pipe->index, tensor.stride);
+        if (tensor.per_thread)
+            return fmt::format("{{SCRATCH, {}, 0}}", plan_.program.scratch_offsets.at(*view.tensor));
         const TensorId owner = plan_.schedule.owner(*view.tensor);
         if (const std::optional<NodeId> argument = plan_.schedule.tensors[owner].argument)
             return fmt::format("{{ARGUMENTS + {}, {}, {}}}", argument_numbers_.at(*argument),
@@ -109,9 +111,9 @@ private:
         out_.list(members);
         out_.close("},");
         const Grid &grid = launch.grid;
-        out_.line(".tasks = {{.images = {}, .strips = {{{}}}, .bands = {{{}}}{}{}}},", grid.images,
-                  fmt::join(grid.strips, ", "), fmt::join(grid.bands, ", "),
-                  grid.one_each ? ", .one_each = 1" : "",
+        out_.line(".tasks = {{.images = {}, .least_images = {}, .strips = {{{}}}, .bands = {{{}}}{}}},",
+                  grid.images, grid.least_images.value_or(grid.images), fmt::join(grid.strips, ", "),
+                  fmt::join(grid.bands, ", "),
                   grid.phased_tier == 0
                       ? ""
                       : fmt::format(", .phased_tier = {}, .shared = {}", grid.phased_tier, shared));

@@ -14,9 +14,9 @@ constexpr size_t tiers = 7;
 /// See `grid` in runtime/program.h.
 struct Grid {
     Int images = 1;
+    std::optional<Int> least_images; ///< if fewer than `images`
     std::array<Int, tiers> strips = {1, 1, 1, 1, 1, 1, 1};
     std::array<Int, tiers> bands = {1, 1, 1, 1, 1, 1, 1};
-    bool one_each = false;
     Int phased_tier = 0;
     Int phase_units = 0; ///< the pieces that threads share in the longest phase
     Int shared_floats = 0;
@@ -79,14 +79,15 @@ struct Launch {
 };
 
 struct Program {
-    std::vector<Launch> packing;    ///< run by NetCreate
-    std::vector<Launch> inference;  ///< one for each step of the schedule
-    std::vector<Launch> exports;    ///< one for each quantized layer, which it decompresses
-    size_t lead_steps = 0;          ///< of inference, which take a batch one image at a time
-    bool int16 = false;             ///< whether any step needs templates/int16.h
-    bool crossed = false;           ///< or templates/crossed.h
-    std::set<std::string> formats;  ///< files of templates/formats/
-    std::vector<Matrix> transforms; ///< by id; see templates/transform.h
+    std::vector<Launch> packing;             ///< run by NetCreate
+    std::vector<Launch> inference;           ///< one for each step of the schedule
+    std::vector<Launch> exports;             ///< one for each quantized layer, which it decompresses
+    size_t lead_steps = 0;                   ///< of inference, which take a batch one image at a time
+    bool int16 = false;                      ///< whether any step needs templates/int16.h
+    bool crossed = false;                    ///< or templates/crossed.h
+    std::set<std::string> formats;           ///< files of templates/formats/
+    std::vector<Matrix> transforms;          ///< by id; see templates/transform.h
+    std::map<TensorId, Int> scratch_offsets; ///< of the tensors that are `per_thread`
     Int constant_floats = 0;
 };
 

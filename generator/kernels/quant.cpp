@@ -14,13 +14,13 @@ namespace {
 constexpr Int panel_vectors = 2;   // PANEL_VECTORS in templates/formats/cpu.h
 constexpr Int most_tile_rows = 12; // MOST_QUANT_ROWS in templates/quant_product.h
 
-/// A function that decodes in registers unrolls a block for all its rows. Past this many inputs times
-/// rows times instructions a dot product, the processor fetches it more slowly than it could run it.
-constexpr Int most_unrolled = 1024;
-
 /// More rows would push their records and sums out of the caches, and fewer would spend too much on
 /// unpacking.
 constexpr Int rows_together = 144;
+
+/// A thread with images of its own reads all the weights, and needs this many to hide that behind its
+/// arithmetic.
+constexpr Int least_group_images = 16;
 
 /// The step that writes these records, which comes shortly before their readers.
 const Step &rounding_of(const Step &reader, TensorId records)
@@ -31,12 +31,48 @@ const Step &rounding_of(const Step &reader, TensorId records)
     return *step;
 }
 
-/// A `multiplier_set` of templates/quant.h.
-void add_tiles(std::vector<Field> &fields, const std::string &name, Int fastest, Int tallest,
+/// The heights of a `multiplier_set` in templates/quant.h.
+struct Heights {
+    Int fastest = 0, tallest = 0;
+};
+
+struct Tiling {
+    Heights packed, unpacked;   ///< tiles that decode the weights in registers, and those that do not
+    Int packed_rows = 0;        ///< up to which every tile is packed
+    bool first_unpacks = false; ///< past that, a packed tile keeps what it decodes for the others
+};
+
+Tiling tile_floats(const Format &format, const Target &target, Int most_rows)
+{
+    const Int tall =
+        std::min({(target.registers - panel_vectors - 1) / panel_vectors, most_tile_rows, most_rows});
+    if (format.has_codes()) // making floats of them in registers gains too little to be worth more functions
+        return {{}, {tall, tall}, 0};
+    return {{tall, tall}, {tall, tall}, tall == most_tile_rows ? most_rows : tall};
+}
+
+Tiling tile_integers(const Format &format, const RecordKind &kind, const Target &target, Int most_rows)
+{
+    const Int tall = std::min({target.dot_registers / panel_vectors, most_tile_rows, most_rows});
+    if (target.int8_rate < 1) // emulated dot products dwarf the decoding
+        return {{}, {tall, tall}, 0};
+    const Int packed = std::max(tall, kind.digits);
+    if (format.tables > 1) // stores would keep its quads from sharing their lookups
+        return {{packed, packed}, {tall, tall}, packed};
+    // Long blocks are dear to decode again, but a row or two would make a slow tile of their own.
+    if (kind.block > 128)
+        return {{packed, packed}, {tall, tall}, packed + packed / 3, true};
+    // One more row fills every register. That is a little slower, but not as slow as a second tile.
+    const bool stretches =
+        packed < most_rows && 2 * (packed + 2) * panel_vectors <= target.registers && target.int8_rate >= 4;
+    return {{packed, packed + (stretches ? 1 : 0)}, {}, most_rows};
+}
+
+void add_tiles(std::vector<Field> &fields, const std::string &name, Heights heights,
                const std::function<Specialized(Int)> &multiply)
 {
-    fields.insert(fields.end(), {{name + ".rows", fastest}, {name + ".most_rows", tallest}});
-    for (Int rows = tallest; rows > 0; rows--)
+    fields.insert(fields.end(), {{name + ".rows", heights.fastest}, {name + ".most_rows", heights.tallest}});
+    for (Int rows = heights.tallest; rows > 0; rows--)
         fields.push_back({fmt::format("{}.multiply[{}]", name, rows), multiply(rows)});
 }
 
@@ -44,47 +80,35 @@ void add_tiles(std::vector<Field> &fields, const std::string &name, Int fastest,
 void plan_products(Launch &launch, const KernelContext &context, const Step &step,
                    const RecordLayout &records, const QuantWeights &weights)
 {
-    const std::string &format = weights.format;
+    const Format &format = *std::get<op::QuantizedLinear>(context.graph[step.node].operation).format;
     const RecordKind &kind = records.kind;
-    const SumTable table = sum_table(context.graph, step.node);
     const bool integers = kind.digits > 0;
-    const auto multiply = [&](Int rows, bool packed) {
-        if (!integers)
-            return Specialized{"multiply_floats", fmt::format("{}, {}, {:d}", rows, format, packed)};
-        return Specialized{packed ? "multiply_packed" : "multiply_codes",
-                           fmt::format("{}, {}, (record_map){{{}, {}, {}}}", rows, format, kind.span,
-                                       records.bytes, records.table_offsets.at(table))};
-    };
     const Int most_rows = context.graph.config.most_images() * kind.rows_per_image();
-    const Int registers =
-        integers ? context.target.dot_registers : context.target.registers - panel_vectors - 1;
-    const Int tallest = std::min({registers / panel_vectors, most_tile_rows, most_rows});
-
-    // Rows that fit one tile decode in registers. Where dot products are emulated, or codes must become
-    // floats, that gains too little to be worth more functions.
-    Int packed_tile = table.group == 1 ? tallest : 0;
-    const Int dot_instructions = context.target.int8_rate >= 4 ? 1 : 2;
-    if (integers && context.target.int8_rate >= 1)
-        packed_tile =
-            std::max(std::min(tallest, most_unrolled / (kind.block * dot_instructions)), kind.digits);
-    // Short blocks with no codebook are so cheap to decode that every tile may do it, unless it is a low one
-    // of floats.
-    const bool cheap = (integers || tallest == most_tile_rows) && packed_tile >= tallest &&
-                       kind.block <= 128 &&
-                       std::get<op::QuantizedLinear>(context.graph[step.node].operation).format->tables == 1;
-    const Int packed_rows = cheap ? most_rows : packed_tile;
+    const Tiling tiling = integers ? tile_integers(format, kind, context.target, most_rows)
+                                   : tile_floats(format, context.target, most_rows);
+    const std::string arguments =
+        integers ? fmt::format("{}, (record_map){{{}, {}, {}}}", weights.format, kind.span, records.bytes,
+                               records.table_offsets.at(sum_table(context.graph, step.node)))
+                 : weights.format;
+    const auto function = [&](const char *name, Int rows, const char *flag) {
+        return Specialized{name, fmt::format("{}, {}{}", rows, arguments, flag)};
+    };
 
     std::vector<Field> &fields = launch.fields;
-    fields.push_back({"packed_rows", packed_rows});
-    // One more row fills every register. That is a little slower, but not as slow as a second tile.
-    const bool stretches = cheap && integers && context.target.int8_rate >= 4 && packed_tile < most_rows &&
-                           2 * (packed_tile + 2) * panel_vectors <= context.target.registers;
-    add_tiles(fields, "packed", packed_tile, packed_tile + (stretches ? 1 : 0),
-              [&](Int rows) { return multiply(rows, true); });
-    const bool unpacks = most_rows > packed_rows;
+    fields.push_back({"packed_rows", tiling.packed_rows});
+    add_tiles(fields, "packed", tiling.packed, [&](Int rows) {
+        return integers ? function("multiply_packed", rows, ", 0") : function("multiply_floats", rows, ", 1");
+    });
+    const bool unpacks = most_rows > tiling.packed_rows;
     if (unpacks) {
-        add_tiles(fields, "unpacked", tallest, tallest, [&](Int rows) { return multiply(rows, false); });
-        fields.push_back({"unpack", Specialized{integers ? "unpack_codes" : "unpack_floats", format}});
+        add_tiles(fields, "unpacked", tiling.unpacked, [&](Int rows) {
+            return integers ? function("multiply_codes", rows, "") : function("multiply_floats", rows, ", 0");
+        });
+        const Int rows = tiling.first_unpacks ? tiling.packed.fastest : 0;
+        fields.push_back(
+            {"unpack", rows > 0 ? function("multiply_packed", rows, ", 1")
+                                : Specialized{integers ? "unpack_codes" : "unpack_floats", weights.format}});
+        fields.push_back({"unpack_rows", rows});
     }
 
     // Unpacked codes take a byte each, and their scales up to half as much again.
@@ -114,11 +138,14 @@ Launch plan_round(KernelContext &context, const Step &step)
         "(record_shape){{{}, {}, {}, {}, {}, {}, {{{}}}}}", kind.block, kind.span, kind.digits, records.bytes,
         tables.size(), least_group, tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
     const Int inputs = context.source(step).shape.elements();
+    const Int images = context.graph.config.most_images();
+    Grid grid =
+        divide(context, {.panels = kind.blocks,
+                         .cycles = real(6 * context.vectors(inputs) * kind.rows_per_image() * images)});
+    grid.images = images;
     // Records that another thread made are slow to read, so there are no small tasks to steal.
-    Grid grid = divide(context, {.panels = kind.blocks,
-                                 .cycles = real(6 * context.vectors(inputs) * kind.rows_per_image()),
-                                 .can_merge_images = true});
-    grid.one_each = true;
+    for (size_t tier = 0; tier < tiers; tier++)
+        grid.bands[tier] = std::min(grid.bands[tier], Int{1} << tier);
     return {"quant_round",
             kind.digits == 0 ? fmt::format("copy of {} inputs into blocks", inputs)
                              : fmt::format("rounding of {} inputs to {} in spans of {}", inputs,
@@ -132,7 +159,6 @@ Launch plan_round(KernelContext &context, const Step &step)
              {"digits", kind.rows_per_image()},
              {"header", weights.header},
              {"order", weights.order},
-             {"cached", step.cached ? 1 : 0},
              {"round", Specialized{"round_blocks", shape}}},
             grid,
             context.target.lanes * kind.block};
@@ -169,7 +195,6 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
                    {"record_bytes", records.bytes},
                    {"panels_together", ceil_div(room * weights.panels, weights.bytes)},
                    {"images_together", images_together},
-                   {"cached", step.cached ? 1 : 0},
                    {"tiles", chain.tiles({"quant_fill", std::to_string(kind.rows_per_image())},
                                          {std::min<Int>(images, 4), 1}, channels, layer.channels)}}};
     launch.scratch_floats = images_together * kind.rows_per_image() * channels;
@@ -179,6 +204,10 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     launch.grid = divide(
         context, {.panels = weights.panels, .cycles = real(weights.bytes) / machine::memory_bytes_per_cycle});
     launch.grid.images = images;
+    if (context.schedule.tensors[rounding.result].per_thread) {
+        launch.grid.images = images_together;
+        launch.grid.least_images = least_group_images;
+    }
 
     Launch decompress{
         "quant_decompress",

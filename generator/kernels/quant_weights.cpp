@@ -63,9 +63,9 @@ const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, Nod
     QuantWeights &weights = reserve_quant_header(context, layer);
     weights.panels = ceil_div(linear.channels, panel_channels);
     weights.bytes = weights.panels * panel_channels * layout.blocks * layout.words * float_bytes;
-    const std::string members =
-        fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {:d}}}", format.file, layout.block, layout.group,
-                    layout.words, format.bits, format.zero, format.most, format.shifted);
+    const std::string members = fmt::format(
+        "{{{}_id, {}, {}, {}, {}, {}, {}, {:d}, {}}}", format.file, layout.block, layout.group, layout.words,
+        format.bits, format.zero, format.most, format.shifted, format.tables > 1 ? 8 : 1);
     weights.format = "(format)" + members;
     const Int biases = context.reserve_constants(weights.panels * panel_channels);
     const Int words = context.reserve_constants(weights.bytes / float_bytes);

@@ -35,13 +35,17 @@ Launch choose_kernel(KernelContext &context, const Step &step)
         [&](const auto &) { return plan_remap(context, step); });
 }
 
-/// Gives the pipes their buffers, after the scratch memory of every kernel in the pipeline. Each task
-/// computes the lines at its edges again, so there are no more tasks than the threads need.
+/// Where the scratch memory of every kernel in a pass ends.
+Int scratch_end(std::span<const Launch> launches)
+{
+    return round_up(std::ranges::max(launches, {}, &Launch::scratch_floats).scratch_floats, 16);
+}
+
+/// Gives the pipes their buffers. Each task computes the lines at its edges again, so there are no more tasks
+/// than the threads need.
 void lay_out_pipeline(const Schedule &schedule, std::span<const Step> steps, std::span<Launch> launches)
 {
-    Int end = 0;
-    for (const Launch &launch : launches)
-        end = std::max(end, round_up(launch.scratch_floats, 16));
+    Int end = scratch_end(launches);
     for (size_t i = 0; i + 1 < steps.size(); i++) {
         const Tensor &tensor = schedule.tensors[steps[i].result];
         const Pipe &pipe = *tensor.pipe;
@@ -62,25 +66,41 @@ void lay_out_pipeline(const Schedule &schedule, std::span<const Step> steps, std
     }
 }
 
-/// Joined steps take the finest of their divisions. A band that is past a step's end is empty for it.
-void share_grid(std::span<Launch> launches)
+/// Quantized siblings take the finest of their divisions. A band that is past a step's end is empty for it.
+void lay_out_siblings(Program &program, const Schedule &schedule, std::span<const Step> steps,
+                      std::span<Launch> launches)
 {
-    const Grid finest =
-        std::ranges::max(launches, {}, [](const Launch &launch) { return launch.grid.bands; }).grid;
-    for (Launch &launch : launches)
-        launch.grid = finest;
+    Grid grid = launches.back().grid;
+    for (size_t i = 0; i < steps.size(); i++)
+        if (const Grid &own = launches[i].grid; steps[i].kind != Step::Kind::Round) {
+            grid.bands = std::max(grid.bands, own.bands);
+            grid.images = std::min(grid.images, own.images);
+            grid.least_images = std::max(grid.least_images, own.least_images);
+        }
+    Int end = scratch_end(launches);
+    for (const Step &step : steps)
+        if (const Tensor &tensor = schedule.tensors[step.result]; tensor.per_thread) {
+            program.scratch_offsets[step.result] = end;
+            end += round_up(grid.images * tensor.shape.elements(), 16);
+        }
+    for (Launch &launch : launches) {
+        launch.grid = grid;
+        launch.scratch_floats = end;
+    }
 }
 
-void finish_passes(const Schedule &schedule, std::vector<Launch> &launches)
+void finish_passes(const Schedule &schedule, Program &program)
 {
+    std::vector<Launch> &launches = program.inference;
     for (size_t first = 0, end = 1; first < launches.size(); first = end++) {
         while (launches[end - 1].joined)
             end++;
+        const std::span<const Step> steps = std::span(schedule.steps).subspan(first, end - first);
         const std::span<Launch> pass = std::span(launches).subspan(first, end - first);
-        if (schedule.steps[first].by_lines)
-            lay_out_pipeline(schedule, std::span(schedule.steps).subspan(first, end - first), pass);
+        if (steps.front().by_lines)
+            lay_out_pipeline(schedule, steps, pass);
         else if (pass.size() > 1)
-            share_grid(pass);
+            lay_out_siblings(program, schedule, steps, pass);
     }
 }
 
@@ -94,7 +114,7 @@ Program choose_all(KernelContext context)
         launch.weight_bytes = (context.program.constant_floats - constants_before) * float_bytes;
         context.program.inference.push_back(launch);
     }
-    finish_passes(context.schedule, context.program.inference);
+    finish_passes(context.schedule, context.program);
     return context.program;
 }
 

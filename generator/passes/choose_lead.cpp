@@ -52,7 +52,7 @@ size_t choose_lead(const Schedule &schedule, const Program &program, const Targe
     size_t best = 0;
     double saved = 0, most_saved = 0;
     Int pass = 0, carried = 0;
-    // The records of quantized layers do not lie image by image, so they cannot be carried.
+    // Quantized layers read their weights once for a batch, and their records cannot be carried.
     for (size_t i = 0; i < schedule.steps.size() && schedule.steps[i].kind != Step::Kind::Round; i++) {
         saved += saving(schedule, program, i, target, most_images);
         if (schedule.steps[i].joined)

@@ -12,7 +12,7 @@ std::map<TensorId, Block> find_lifetimes(const Schedule &schedule)
         for (const TensorId id : used) {
             const Tensor &owner = schedule.tensors[schedule.owner(id)];
             const Int floats = owner.rows() * owner.stride;
-            if (!owner.argument && !owner.constant && !owner.pipe)
+            if (!owner.argument && !owner.constant && !owner.pipe && !owner.per_thread)
                 blocks.try_emplace(schedule.owner(id), Block{0, floats, pass}).first->second.last_pass = pass;
         }
         pass += schedule.steps[i].joined ? 0 : 1;

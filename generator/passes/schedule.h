@@ -29,6 +29,7 @@ struct Tensor {
     Int first_channel = 0;          ///< in `whole`
     Int stride = 0;                 ///< floats from row to row
     std::optional<Pipe> pipe;
+    bool per_thread = false; ///< each thread makes its own, in scratch memory
 
     Int rows() const { return layout == Layout::Planar ? 1 : shape.pixels(); }
     Int channels() const { return shape.elements() / rows(); }
@@ -55,10 +56,9 @@ struct Step {
     std::vector<NodeId> served; ///< the quantized layers whose inputs a Round step prepares
     std::vector<Step> siblings; ///< convolutions whose filters follow this one's
     Int first_index = 0;        ///< where a Concat step puts its one source, on its axis
-    bool cached = false; ///< the weights of its quantized pass stay in a cache; see templates/quant_parts.h
-    bool by_planes = false; ///< it takes a kernel for planar images
-    bool by_lines = false;  ///< it is in a pipeline, so a strip is one line
-    bool joined = false;    ///< it runs in one parallel pass with the next step
+    bool by_planes = false;     ///< it takes a kernel for planar images
+    bool by_lines = false;      ///< it is in a pipeline, so a strip is one line
+    bool joined = false;        ///< it runs in one parallel pass with the next step
 
     /// The sources, then the operands.
     std::vector<TensorId> reads() const

@@ -81,21 +81,26 @@ private:
                 schedule_.tensors.push_back({graph_[step.node].name + "_input"});
             }
         }
+        // Beside small weights, handing records from core to core would cost more than each making its own.
+        // Long ones would take too much scratch memory.
+        Int weight_bytes = 0;
+        for (const Step &step : siblings)
+            weight_bytes += param_bytes(graph_, step.node);
+        const bool per_thread =
+            weight_bytes <= 4 * target_.caches.l2 &&
+            schedule_.tensors[input].shape.elements() * float_bytes <= target_.caches.l2 / 16;
         for (auto rounding = steps.begin() + first_rounding; rounding != steps.end(); ++rounding) {
             for (const Step &step : siblings)
                 if (kind_of(step) == kind_of(*rounding))
                     rounding->served.push_back(step.node);
-            schedule_.tensors[rounding->result].shape = {
-                {record_layout(graph_, rounding->served, target_).floats()}};
+            Tensor &records = schedule_.tensors[rounding->result];
+            records.shape = {{record_layout(graph_, rounding->served, target_).floats()}};
+            records.per_thread = rounding->joined = per_thread;
         }
-        Int weight_bytes = 0;
         for (Step &step : siblings) {
-            weight_bytes += param_bytes(graph_, step.node);
             step.joined = &step != &siblings.back();
             steps.push_back(step);
         }
-        for (auto step = steps.begin() + first_rounding; step != steps.end(); ++step)
-            step->cached = weight_bytes <= std::max(target_.caches.l2, target_.caches.l3 / 2);
     }
 
     const Graph &graph_;

@@ -21,6 +21,7 @@ typedef struct {
     int bits;         /* of a code, where one file serves several widths */
     int zero, most;   /* the code of a weight of 0, and the largest code */
     int shifted;      /* whether groups have a zero or an offset of their own */
+    int lookup_quads; /* that share a lookup in a codebook, or 1 */
 } format;
 
 /* A codebook format splits its codebook into tables of small numbers, and takes a pass over the
