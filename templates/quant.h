@@ -40,23 +40,26 @@ INLINE ptrdiff_t quant_tile_height(ptrdiff_t tallest, ptrdiff_t rows_left)
 HELPER uintptr_t fetch_distance(format f) { return f.bits >= 8 ? 3072 : 7168; }
 
 typedef struct {
-    const float *sums, *biases;
+    float *sums;
+    const float *biases;
     float multiplier;
 } quant_totals;
 
-/* Adds up each image's digits, and applies the multiplier and the bias. */
+/* Adds up each image's digits, and applies the multiplier and the bias. It clears the sums for the next panel. */
 INLINE void quant_fill(tile t, int rows, int channels, const site *at, const void *work, int digits)
 {
-    const quant_totals *w = work;
+    const quant_totals w = *(const quant_totals *)work;
 
     (void)at;
     EACH_CELL {
-        const float *sums = w->sums + r * digits * PANEL_CHANNELS + v * LANES;
+        float *sums = w.sums + r * digits * PANEL_CHANNELS + v * LANES;
         vf32 sum = vf32_load(sums);
 
         UNROLL for (int digit = 1; digit < digits; digit++)
             sum = vf32_add(sum, vf32_load(sums + digit * PANEL_CHANNELS));
-        CELL = vf32_fma(sum, vf32_splat(w->multiplier), vf32_load(w->biases + v * LANES));
+        UNROLL for (int digit = 0; digit < digits; digit++)
+            vf32_store(sums + digit * PANEL_CHANNELS, vf32_splat(0));
+        CELL = vf32_fma(sum, vf32_splat(w.multiplier), vf32_load(w.biases + v * LANES));
     }
 }
 
@@ -73,7 +76,7 @@ INLINE void write_outputs(const quant_layer *l, panel_output *o, const float *en
 {
     while (o->images > 0) {
         const ptrdiff_t images = o->images >= l->tiles->rows ? l->tiles->rows : 1;
-        const float *next = o->totals.sums + images * l->digits * PANEL_CHANNELS;
+        float *next = o->totals.sums + images * l->digits * PANEL_CHANNELS;
 
         if (next > end)
             return;
@@ -85,9 +88,9 @@ INLINE void write_outputs(const quant_layer *l, panel_output *o, const float *en
     }
 }
 
-/* All the tiles take one chunk of the panel, and share the fetching of the next. Each clears its sums just before
- * its first chunk, and writes them just after its last, so that those stores hide behind the arithmetic. */
-INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, int first_pass, panel_output *output)
+/* All the tiles take one chunk of the panel, and share the fetching of the next. Unless `output` is null,
+ * each writes its outputs just after its last chunk, so that the stores hide behind the next one's arithmetic. */
+INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, panel_output *output)
 {
     const int unpacking = rows > l->packed_rows;
     const multiplier_set *set = unpacking ? &l->unpacked : &l->packed;
@@ -102,7 +105,7 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, int 
     for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
         w.blocks = in_chunks ? lesser(l->chunk_blocks, blocks - block) : blocks;
         w.ahead = (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
-        const int first = first_pass && block == 0, last = output && block + w.blocks == blocks;
+        const int last = output && block + w.blocks == blocks;
 
         for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {
             const int unpacks = unpacking && number == 0;
@@ -110,8 +113,6 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, int 
             height = unpacks ? l->unpack_rows : quant_tile_height(tallest, rows - row);
             w.records = records + block * w.record_step + row * l->record_bytes;
             w.sums = sums + row * PANEL_CHANNELS;
-            for (ptrdiff_t i = 0; first && i < height * PANEL_VECTORS; i++)
-                vf32_store(w.sums + i * LANES, vf32_splat(0));
             (unpacks ? l->unpack : set->multiply[height])(&w);
             if (last)
                 write_outputs(l, output, w.sums + height * PANEL_CHANNELS);
@@ -130,6 +131,8 @@ INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, r
 
     w.records = records_at(header->as_sibling ? &l->sibling_records : &l->records, t) + images.begin * image_bytes;
     w.record_step = t->images * image_bytes;
+    for (ptrdiff_t i = 0; i < rows * PANEL_VECTORS; i++)
+        vf32_store(w.sums + i * LANES, vf32_splat(0));
     for (ptrdiff_t number = panels.begin; number < panels.end; number++) {
         const ptrdiff_t channel = number * PANEL_CHANNELS;
         panel_output output = {tiles_for(l->tiles, l->weights.outputs - channel),
@@ -140,7 +143,7 @@ INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, r
         w.words = quant_block_at(&l->weights, t, number, 0);
         for (int pass = 0; pass < header->passes; pass++) {
             w.table = &header->tables[pass];
-            quant_panel(l, w, rows, pass == 0, pass == header->passes - 1 ? &output : NULL);
+            quant_panel(l, w, rows, pass == header->passes - 1 ? &output : NULL);
         }
     }
 }
