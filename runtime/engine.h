@@ -35,9 +35,8 @@ static const char *net_pack(net_state *net, const void *params, ptrdiff_t thread
     if (cause)
         return cause;
     packers.spaces = spaces;
-    packers.steps = net->code->packing;
-    packers.batch = 1;
-    executor_run(&packers);
+    packers.list = net->code->packing;
+    executor_run(&packers, 0, PTRDIFF_MAX, 1);
     executor_stop(&packers, net->memory);
     return packers.error[0] ? strcpy(buffer, packers.error) : NULL;
 }
@@ -97,33 +96,45 @@ static const char *engine_create(engine_state **result, const net_state *net, pt
     return NULL;
 }
 
-/* `sizes` has the floats in one image of each of the caller's tensors, then 0. */
-static void skip_images(float **spaces, const ptrdiff_t *sizes, ptrdiff_t images)
-{
-    for (ptrdiff_t i = 0; sizes[i]; i++)
-        spaces[ARGUMENTS + i] += images * sizes[i];
-}
+typedef struct {
+    engine_state *engine;
+    float **spaces;
+    const ptrdiff_t *sizes; /* the floats in one image of each of the caller's tensors, then 0 */
+    ptrdiff_t batch, most;
+} inference;
 
-static void engine_run_steps(engine_state *engine, ptrdiff_t first, const step *const *stop, ptrdiff_t images)
+static void skip_images(const inference *call, ptrdiff_t images)
 {
-    engine->workers.steps = engine->workers.list + first;
-    engine->workers.stop = stop;
-    engine->workers.batch = images;
-    deputy_call(&engine->first_thread, executor_run, &engine->workers);
+    for (ptrdiff_t i = 0; call->sizes[i]; i++)
+        call->spaces[ARGUMENTS + i] += images * call->sizes[i];
 }
 
 /* Every image goes through the first one's place in the arena, so that one goes last. */
-static void engine_run_lead(engine_state *engine, float **spaces, const ptrdiff_t *sizes, ptrdiff_t batch)
+static void run_lead(const inference *call, const lead_steps *lead, ptrdiff_t batch)
 {
-    const lead_steps *lead = &engine->net->code->lead;
+    executor *workers = &call->engine->workers;
+    float *arena = call->spaces[ARENA];
 
-    skip_images(spaces, sizes, batch);
+    skip_images(call, batch);
     for (ptrdiff_t image = batch - 1; image >= 0; image--) {
-        skip_images(spaces, sizes, -1);
-        engine_run_steps(engine, 0, engine->workers.list + lead->steps, 1);
+        skip_images(call, -1);
+        executor_run(workers, 0, lead->steps, 1);
         for (const carried_tensor *c = lead->carried; image > 0 && c->image_floats > 0; c++)
-            memcpy(engine->arena + c->offset + image * c->image_floats, engine->arena + c->offset,
-                   sizeof(float) * (size_t)c->image_floats);
+            memcpy(arena + c->offset + image * c->image_floats, arena + c->offset, sizeof(float) * (size_t)c->image_floats);
+    }
+}
+
+static void run_inference(void *context)
+{
+    const inference *call = context;
+    const lead_steps *lead = &call->engine->net->code->lead;
+
+    for (ptrdiff_t left = call->batch, images; left > 0; left -= images) {
+        images = lesser(left, call->most);
+        if (lead->steps > 0)
+            run_lead(call, lead, images);
+        executor_run(&call->engine->workers, lead->steps, PTRDIFF_MAX, images);
+        skip_images(call, images);
     }
 }
 
@@ -132,21 +143,13 @@ static void engine_run_lead(engine_state *engine, float **spaces, const ptrdiff_
 static void engine_run(engine_state *engine, float **spaces, const ptrdiff_t *sizes, ptrdiff_t batch,
                        ptrdiff_t most)
 {
-    const program *code = engine->net->code;
+    inference call = {engine, spaces, sizes, batch, most};
 
     spaces[ARENA] = engine->arena;
     spaces[CONSTANTS] = engine->net->constants;
     engine->workers.spaces = spaces;
-    engine->workers.list = code->inference;
-    while (batch > 0) {
-        const ptrdiff_t images = lesser(batch, most);
-
-        if (code->lead.steps > 0)
-            engine_run_lead(engine, spaces, sizes, images);
-        engine_run_steps(engine, code->lead.steps, NULL, images);
-        skip_images(spaces, sizes, images);
-        batch -= images;
-    }
+    engine->workers.list = engine->net->code->inference;
+    deputy_call(&engine->first_thread, run_inference, &call);
     engine->workers.spaces = NULL;
 }
 

@@ -20,7 +20,7 @@ typedef struct {
     size_t scratch_bytes;
     int tier, phase;
     float *const *spaces;
-    const step *const *list, *const *steps, *const *stop; /* all, the next, and null or the one after the last to run */
+    const step *const *list, *const *steps; /* all, and those of this pass */
     ptrdiff_t batch, groups, tasks;
     uint64_t pass;
     char error[CAUSE_BYTES];
@@ -82,13 +82,14 @@ static void executor_pass(executor *self, const grid *tasks)
         threader_run(&self->team, executor_task, self, self->tasks);
 }
 
-/* Runs self->steps on self->batch images, or until a step sets self->error. */
-static void executor_run(void *context)
+/* Runs the steps of the list from `first` until `end`, or its own end, or one that sets self->error. */
+static void executor_run(executor *self, ptrdiff_t first, ptrdiff_t end, ptrdiff_t batch)
 {
-    executor *self = context;
     const float_mode callers_mode = float_mode_swap(COMPUTE_MODE);
 
-    while (self->steps != self->stop && *self->steps && !self->error[0]) {
+    self->batch = batch;
+    self->steps = self->list + first;
+    while (self->steps - self->list < end && *self->steps && !self->error[0]) {
         const int64_t start = self->seconds ? nanoseconds_now() : 0;
 
         executor_pass(self, &(*self->steps)->tasks);

@@ -103,7 +103,7 @@ KERNEL void crossed_weights(const scaled_blocks *b, const task *t, scale_work w)
 }
 
 /* Adds one block, whose `length` counts its tail. Each four inputs ask for `fetches` lines of weights. */
-INLINE void crossed_fill(tile t, int rows, int channels, const site *at, const void *work, int fetches)
+INLINE void crossed_fill(tile t, int rows, int channels, const site *at, const void *work, int fetches, int evenly)
 {
     const product_work *w = work;
     const ptrdiff_t words = w->length - 2, end = w->offsets[0] + words;
@@ -114,7 +114,7 @@ INLINE void crossed_fill(tile t, int rows, int channels, const site *at, const v
 
     (void)at;
     UNROLL for (int r = 0; r < rows; r++)
-        windows[r] = w->windows[r];
+        windows[r] = window_of(w, r, evenly);
     EACH_CELL CELL = vf32_add(vf32_splat(windows[r][end + 1]), vf32_load(weights + ((words + 1) * VECTORS + v) * LANES));
 #define INPUT(k) vf32_splat(windows[r][i + (k)])
 #define WEIGHT(k) vf32_load(weights + ((k) * VECTORS + v) * LANES)
@@ -135,5 +135,5 @@ INLINE void crossed_fill(tile t, int rows, int channels, const site *at, const v
     } while ((i += 4) != end);
 #undef WEIGHT
 #undef INPUT
-    tile_unscale(t, rows, channels, w, words, 0);
+    tile_unscale(t, rows, channels, w, words, evenly);
 }

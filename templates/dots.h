@@ -40,7 +40,7 @@ INLINE void dots_fill(tile t, int rows, int channels, const site *at, const void
     }
     UNROLL for (int k = channels; k < turns * channels; k++)
         sums[k % channels] = vf32_add(sums[k % channels], sums[k]);
-    t[0] = vf32_reduce_rows(sums, 1);
+    t[0] = vf32_reduce_rows(sums, BY_SUM);
 }
 
 KERNEL void dots_task(const void *layer, const task *t)

@@ -30,7 +30,7 @@ INLINE void gains_pack_channels(const gains_pack_layer *l, const task *t, ptrdif
             }
     }
     for (ptrdiff_t c = 0; c < round_up(count, LANES); c++)
-        vf32_store_first(constants_at(t, l->gains + first + c), vf32_min(vf32_max_across(largest[c]), vf32_splat(0x1p100f)), 1);
+        vf32_store_first(constants_at(t, l->gains + first + c), vf32_min(vf32_reduce(largest[c], BY_MAX), vf32_splat(0x1p100f)), 1);
 }
 
 KERNEL void gains_pack_task(const void *layer, const task *t)

@@ -63,7 +63,7 @@ INLINE vf32 row_factors(const scale_work *w, ptrdiff_t channels, vf32 squares, f
     const vf32 prescale = safe_prescale(squares), change = vf32_abs(vf32_sub(prescale, vf32_splat(1)));
     float prescales[LANES], unusual;
 
-    vf32_store_first(&unusual, vf32_max_across(change), 1);
+    vf32_store_first(&unusual, vf32_reduce(change, BY_MAX), 1);
     if (unusual != 0) {
         vf32_store(prescales, prescale);
         /* The other rows keep their first try, so that their bits do not depend on their neighbours. */

@@ -19,10 +19,9 @@ typedef struct {
     tap_table y;
     ptrdiff_t in_width, in_pixels;
     ptrdiff_t planes, plane_step;
-    const int32_t *starts; /* of each vector's pieces, unless it only picks */
+    const int32_t *starts; /* of each vector's pieces, unless it picks */
     const piece *pieces;
-    int only_picks; /* each vector has one piece of weights 1, whose negative lanes stand for the fill */
-    int fills;      /* whether any output of a line is the fill */
+    void (*pick)(const void *work); /* pick_lines(), or null */
     float fill;
     ptrdiff_t spare; /* in scratch memory, after the sum of lines */
 } planar_resample_layer;
@@ -47,25 +46,43 @@ INLINE vf32 piece_values(const piece *p, const float *line, float fill)
 
 enum { PICKED_LINES = 4 };
 
-/* Consecutive lines of the result, which share the work on each piece. */
-INLINE void pick_along(const planar_resample_layer *l, float *to, const float *const *lines, int count, int fills)
-{
-    const ptrdiff_t width = l->out.width;
-    const piece *p = l->pieces;
+typedef struct {
+    const piece *pieces;
+    ptrdiff_t width;
+    float fill, *to;
+    int count; /* 1 or PICKED_LINES */
+    const float *lines[PICKED_LINES];
+} pick_work;
 
-    for (ptrdiff_t x = 0; x < width; x += LANES, p++) {
+INLINE void pick_along(pick_work w, int count, int fills)
+{
+    const piece *p = w.pieces;
+
+    for (ptrdiff_t x = 0; x < w.width; x += LANES, p++) {
         const vi32 lanes = vi32_load(p->lanes), places = vi32_and(lanes, vi32_splat(LANES - 1));
         const ptrdiff_t offset = p->offset;
         vf32 values[PICKED_LINES];
 
         UNROLL for (int i = 0; i < count; i++) {
-            values[i] = i > 0 && lines[i] == lines[i - 1] ? values[i - 1] : vf32_permute(vf32_load(lines[i] + offset), places);
+            values[i] = i > 0 && w.lines[i] == w.lines[i - 1] ? values[i - 1] : vf32_permute(vf32_load(w.lines[i] + offset), places);
             if (fills)
-                values[i] = vf32_if_less(vf32_convert(lanes), vf32_splat(0), vf32_splat(l->fill), values[i]);
+                values[i] = vf32_if_less(vf32_convert(lanes), vf32_splat(0), vf32_splat(w.fill), values[i]);
         }
         UNROLL for (int i = 0; i < count; i++)
-            vf32_store_first(to + i * width + x, values[i], (int)lesser(width - x, LANES));
+            vf32_store_first(w.to + i * w.width + x, values[i], (int)lesser(w.width - x, LANES));
     }
+}
+
+/* Each vector has one piece of weights 1, whose negative lanes stand for the fill. Consecutive lines of the result
+ * share the work on it. */
+INLINE void pick_lines(const void *work, int fills)
+{
+    const pick_work *w = work;
+
+    if (w->count == 1)
+        pick_along(*w, 1, fills);
+    else
+        pick_along(*w, PICKED_LINES, fills);
 }
 
 INLINE void resample_along(const planar_resample_layer *l, float *to, const float *line)
@@ -74,8 +91,10 @@ INLINE void resample_along(const planar_resample_layer *l, float *to, const floa
     const piece *const pieces = l->pieces, *next = pieces;
     const int32_t *end = l->starts + 1;
 
-    if (l->only_picks) {
-        pick_along(l, to, &line, 1, 1);
+    if (l->pick) {
+        const pick_work w = {pieces, width, l->fill, to, 1, {line}};
+
+        l->pick(&w);
         return;
     }
     for (ptrdiff_t x = 0; x < width; x += LANES, end++) {
@@ -106,22 +125,19 @@ INLINE void resample_plane(const planar_resample_layer *l, const task *t, planar
 
     for (; p.y < end_y; p.y++, to += step) {
         const tap *first = l->y.taps + l->y.starts[p.y], *end = l->y.taps + l->y.starts[p.y + 1];
-        const float *lines[PICKED_LINES] = {sole_line(l, plane, p.y)};
-        int together = l->only_picks && !l->out.tiles && lines[0] && p.y + PICKED_LINES <= end_y;
+        pick_work w = {l->pieces, l->out.width, l->fill, to, PICKED_LINES, {sole_line(l, plane, p.y)}};
+        int together = l->pick && !l->out.tiles && w.lines[0] && p.y + PICKED_LINES <= end_y;
 
         UNROLL for (int i = 1; i < PICKED_LINES; i++)
-            together = together && (lines[i] = sole_line(l, plane, p.y + i)) != NULL;
+            together = together && (w.lines[i] = sole_line(l, plane, p.y + i)) != NULL;
         if (together) {
-            if (l->fills)
-                pick_along(l, to, lines, PICKED_LINES, 1);
-            else
-                pick_along(l, to, lines, PICKED_LINES, 0);
+            l->pick(&w);
             p.y += PICKED_LINES - 1;
             to += (PICKED_LINES - 1) * step;
         } else if (first == end) {
             fill_floats(to, l->out.width, vf32_splat(l->fill));
-        } else if (lines[0]) {
-            resample_along(l, to, lines[0]);
+        } else if (w.lines[0]) {
+            resample_along(l, to, w.lines[0]);
         } else {
             for (ptrdiff_t i = 0; i < l->planes; i++)
                 resample_down(t->scratch + i * pitch, plane + i * l->plane_step, l->in_width, first, end);

@@ -1,6 +1,7 @@
 /* Maximum and average pooling. A tile is one pixel, or a few whose windows are whole and a step apart. */
 #pragma once
 
+#include "templates/shuffle.h"
 #include "templates/tile.h"
 #include "templates/window.h"
 
@@ -20,11 +21,11 @@ typedef struct {
 } pool_work;
 
 /* Combines the window's lines, over `columns` pixels, into each row of the tile. Rows are a pixel apart. */
-INLINE void pool_reduce(tile t, int rows, int channels, const pool_work *w, ptrdiff_t channel, ptrdiff_t columns, int maximum)
+INLINE void pool_reduce(tile t, int rows, int channels, const pool_work *w, ptrdiff_t channel, ptrdiff_t columns, reduction how)
 {
     const float *corner = w->corner + channel;
 
-    if (maximum)
+    if (how == BY_MAX)
         tile_read(t, rows, channels, corner, w->pixel_stride);
     else
         tile_splat(t, rows, channels, 0);
@@ -32,27 +33,27 @@ INLINE void pool_reduce(tile t, int rows, int channels, const pool_work *w, ptrd
         ROLLED for (ptrdiff_t x = 0; x < columns; x++) {
             const float *in = corner + y * w->row_stride + x * w->pixel_stride;
 
-            EACH_CELL CELL = pool_combine(CELL, vf32_load_first(in + r * w->pixel_stride + v * LANES, CELL_LANES), maximum);
+            EACH_CELL CELL = vf32_combine(CELL, vf32_load_first(in + r * w->pixel_stride + v * LANES, CELL_LANES), how);
         }
 }
 
 /* Several rows share the columns of their windows, which are `size` wide. */
-INLINE void pool_fill(tile t, int rows, int channels, const site *at, const void *work, int size, int maximum)
+INLINE void pool_fill(tile t, int rows, int channels, const site *at, const void *work, int size, reduction how)
 {
     const pool_work *w = work;
     tile columns;
 
     if (rows == 1) {
-        pool_reduce(t, 1, channels, w, at->channel, w->width, maximum);
+        pool_reduce(t, 1, channels, w, at->channel, w->width, how);
     } else {
-        pool_reduce(columns, rows + size - 1, channels, w, at->channel, 1, maximum);
+        pool_reduce(columns, rows + size - 1, channels, w, at->channel, 1, how);
         EACH_CELL {
             CELL = columns[r * VECTORS + v];
             UNROLL for (int x = 1; x < size; x++)
-                CELL = pool_combine(CELL, columns[(r + x) * VECTORS + v], maximum);
+                CELL = vf32_combine(CELL, columns[(r + x) * VECTORS + v], how);
         }
     }
-    if (!maximum)
+    if (how == BY_SUM)
         EACH_CELL CELL = vf32_mul(CELL, vf32_splat(1 / (float)w->count));
 }
 

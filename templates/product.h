@@ -69,13 +69,13 @@ HELPER void list_tile_starts(ptrdiff_t *starts, range tiles, ptrdiff_t line, ptr
         } while (++run != (w)->runs);                                                                        \
     }
 
-INLINE void dense_fill(tile t, int rows, int channels, const site *at, const void *work, int fetches)
+INLINE void dense_fill(tile t, int rows, int channels, const site *at, const void *work, int fetches, int evenly)
 {
     const product_work *w = work;
 
     (void)at;
     tile_read(t, rows, VECTORS * LANES, w->start, w->start_stride);
-    EACH_PRODUCT(w, w->length, 0, PREFETCH_L2, fetches, CELL = vf32_fma(input, weight, CELL))
+    EACH_PRODUCT(w, w->length, evenly, PREFETCH_L2, fetches, CELL = vf32_fma(input, weight, CELL))
 }
 
 /* The same for chunks that stay in L1, and from zero if w->start is null. With few tiles to a chunk,

@@ -46,20 +46,20 @@ typedef struct {
     float factors[LANES], nudges[LANES];
 } rounding;
 
-INLINE vf32 reduce_blocks(const vf32 *by_block, const round_work *w, int summing)
+INLINE vf32 reduce_blocks(const vf32 *by_block, const round_work *w, reduction how)
 {
     vf32 rows[LANES];
 
     if (w->blocks < LANES / 2) {
-        vf32 all = vf32_reduce(by_block[w->blocks - 1], summing);
+        vf32 all = vf32_reduce(by_block[w->blocks - 1], how);
 
         ROLLED for (int i = w->blocks - 1; i > 0; i--)
-            all = vf32_keep_first(vf32_reduce(by_block[i - 1], summing), i, all);
+            all = vf32_keep_first(vf32_reduce(by_block[i - 1], how), i, all);
         return all;
     }
     UNROLL for (int i = 0; i < LANES; i++)
         rows[i] = by_block[i < LANES / 2 ? i : lesser(i, w->blocks - 1)];
-    return vf32_reduce_rows(rows, summing);
+    return vf32_reduce_rows(rows, how);
 }
 
 INLINE void store_by_block(const round_work *w, int offset, vf32 x)
@@ -72,7 +72,7 @@ INLINE void store_by_block(const round_work *w, int offset, vf32 x)
         memcpy(w->records[i] + offset, &lanes[i], sizeof(float));
 }
 
-/* Compares as integers, so that a NaN wins and reaches the result. */
+/* A NaN wins, and so reaches the result. */
 INLINE vf32 largest_magnitudes(const round_work *w, int first, int span)
 {
     vf32 by_block[LANES];
@@ -85,7 +85,7 @@ INLINE vf32 largest_magnitudes(const round_work *w, int first, int span)
             largest = vi32_max(largest, vi32_and(vi32_load(w->inputs[i] + first + k), vi32_splat(INT32_MAX)));
         by_block[i] = vf32_from_bits(largest);
     } while (++i < w->blocks);
-    return reduce_blocks(by_block, w, 0);
+    return reduce_blocks(by_block, w, BY_MAX_OF_BITS);
 }
 
 /* Sets the nudges so that the errors of a span about cancel. That turns only the few inputs that are
@@ -105,7 +105,7 @@ INLINE void balance_errors(rounding *how, const round_work *w, int first, int sp
             }
             by_block[i] = error;
         } while (++i < w->blocks);
-        vf32_store(how->nudges, vf32_fma(reduce_blocks(by_block, w, 1), vf32_splat(1.f / (float)span), vf32_load(how->nudges)));
+        vf32_store(how->nudges, vf32_fma(reduce_blocks(by_block, w, BY_SUM), vf32_splat(1.f / (float)span), vf32_load(how->nudges)));
     }
     vf32_store(how->nudges, vf32_clip(vf32_load(how->nudges), -0.1f, 0.1f));
 }
@@ -143,7 +143,7 @@ INLINE void round_group(vf32 *sums, const rounding *how, const round_work *w, in
             by_block[digit][i] = totals[digit];
     } while (++i < blocks);
     ROLLED for (int digit = 0; digit < s.digits; digit++)
-        sums[digit] = reduce_blocks(by_block[digit], w, 1);
+        sums[digit] = reduce_blocks(by_block[digit], w, BY_SUM);
 }
 
 /* Fills a table from the sums of the least groups. */

@@ -15,40 +15,33 @@ INLINE vf32 vf32_exchange(vf32 x, int distance)
     return vf32_permute(x, vi32_xor(vi32_lane_numbers(), vi32_splat(distance)));
 }
 
-/* Every lane gets the largest of all. */
-INLINE vf32 vf32_max_across(vf32 x)
-{
-    UNROLL for (int distance = 1; distance < LANES; distance *= 2)
-        x = vf32_max(x, vf32_exchange(x, distance));
-    return x;
-}
+/* The last compares floats as integers, so that a NaN wins among magnitudes. */
+typedef enum { BY_SUM, BY_MAX, BY_MAX_OF_BITS } reduction;
 
-/* The sum, or else the larger of their bits as integers. */
-INLINE vf32 vf32_combine(vf32 a, vf32 b, int summing)
+INLINE vf32 vf32_combine(vf32 a, vf32 b, reduction how)
 {
-    return summing ? vf32_add(a, b) : vf32_from_bits(vi32_max(vi32_from_bits(a), vi32_from_bits(b)));
+    if (how == BY_MAX_OF_BITS)
+        return vf32_from_bits(vi32_max(vi32_from_bits(a), vi32_from_bits(b)));
+    return how == BY_MAX ? vf32_max(a, b) : vf32_add(a, b);
 }
 
 /* Lane i gets the lanes of rows[i], combined. It uses up the LANES rows, at a third of the cost of taking
  * each alone. */
-INLINE vf32 vf32_reduce_rows(vf32 *rows, int summing)
+INLINE vf32 vf32_reduce_rows(vf32 *rows, reduction how)
 {
     UNROLL for (int count = LANES / 2; count > 0; count /= 2)
         UNROLL for (int i = 0; i < count; i++)
-            rows[i] = vf32_combine(vf32_zip(rows[i], rows[count + i], 0), vf32_zip(rows[i], rows[count + i], 1), summing);
+            rows[i] = vf32_combine(vf32_zip(rows[i], rows[count + i], 0), vf32_zip(rows[i], rows[count + i], 1), how);
     return rows[0];
 }
 
 /* The same for one row, in the same order, and to every lane. */
-INLINE vf32 vf32_reduce(vf32 x, int summing)
+INLINE vf32 vf32_reduce(vf32 x, reduction how)
 {
     UNROLL for (int distance = LANES / 2; distance > 0; distance /= 2)
-        x = vf32_combine(x, vf32_exchange(x, distance), summing);
+        x = vf32_combine(x, vf32_exchange(x, distance), how);
     return x;
 }
-
-/* Every lane gets the sum of all. */
-INLINE vf32 vf32_sum_across(vf32 x) { return vf32_reduce(x, 1); }
 
 /* The first `count` lanes of x, and the others of `rest`. */
 INLINE vf32 vf32_keep_first(vf32 x, int count, vf32 rest)

@@ -34,7 +34,7 @@ INLINE void softmax_pixels(const softmax_layer *l, const task *t, ptrdiff_t imag
 
         for (ptrdiff_t c = 0; c < last; c += LANES)
             most = vf32_max(most, vf32_load(in + p * in_stride + c));
-        largest[p] = vf32_max_across(most);
+        largest[p] = vf32_reduce(most, BY_MAX);
     }
     for (ptrdiff_t p = 0; p < count; p++) {
         vf32 sum = tails[p] = vf32_keep_first(vf32_small_exp(vf32_sub(tails[p], largest[p])), last_lanes, vf32_splat(0));
@@ -49,7 +49,7 @@ INLINE void softmax_pixels(const softmax_layer *l, const task *t, ptrdiff_t imag
     }
     for (ptrdiff_t p = 0; p < count && l->logarithm; p++) {
         /* The product carries a NaN, which the logarithm would drop. */
-        const vf32 sum = vf32_sum_across(sums[p]), log_sum = vf32_fma(sum, vf32_splat(0), vf32_log(sum));
+        const vf32 sum = vf32_reduce(sums[p], BY_SUM), log_sum = vf32_fma(sum, vf32_splat(0), vf32_log(sum));
 
         for (ptrdiff_t c = 0; c < channels; c += LANES) {
             const int lanes = (int)lesser(channels - c, LANES);
@@ -59,7 +59,7 @@ INLINE void softmax_pixels(const softmax_layer *l, const task *t, ptrdiff_t imag
         }
     }
     for (ptrdiff_t p = 0; p < count && !l->logarithm; p++) {
-        const vf32 scale = vf32_div(vf32_splat(1), vf32_sum_across(sums[p]));
+        const vf32 scale = vf32_div(vf32_splat(1), vf32_reduce(sums[p], BY_SUM));
 
         for (ptrdiff_t c = 0; c < last; c += LANES)
             vf32_store(out + p * out_stride + c, vf32_mul(vf32_load(out + p * out_stride + c), scale));

@@ -32,8 +32,6 @@ HELPER ptrdiff_t places_within(const axis *a, ptrdiff_t most, ptrdiff_t length)
 
 HELPER ptrdiff_t axis_taps_within(const axis *a, ptrdiff_t length) { return places_within(a, a->size, length); }
 
-INLINE vf32 pool_combine(vf32 a, vf32 b, int maximum) { return maximum ? vf32_max(a, b) : vf32_add(a, b); }
-
 /* The taps of a window that are not padding, and how many an average counts. */
 typedef struct {
     ptrdiff_t first, taps, counted;

@@ -112,11 +112,9 @@ private:
                 heights.push_back(rows);
         }
         const Int ahead = std::min<Int>(ahead_bytes(grid, tiles(), row_floats()), 64);
-        const TileCall dense{"dense_fill",
-                             tile_.should_fetch(context_.target, panels_.floats(lanes_) * float_bytes) ? "1"
-                                                                                                       : "0"};
-        return chain.tiles(p_.scaled ? p_.scaled->fill(ahead, 0) : dense, heights, panels_.channels,
-                           panels_.group_channels);
+        const TileCall fill = fill_call(context_.target, tile_, p_.scaled,
+                                        {"dense_fill", panels_.floats(lanes_) * float_bytes, ahead});
+        return chain.tiles(fill, heights, panels_.channels, panels_.group_channels);
     }
 
     /// The runs in a chunk, and the inputs of each. One chunk is fetched while another is in use.
@@ -182,11 +180,9 @@ Launch plan_cheapest(KernelContext &context, const Step &step, const ConvProblem
     if (groups_in_vector(context.target, problem) > 1)
         return plan_lanewise(context, step, problem, description);
     std::vector<Candidate> candidates;
-    for (const ConvProblem &variant : with_each_product(context, problem)) {
-        // All the filters of crossed products share their gains, so one sibling's weights would set another's
-        // error.
-        if (variant.scaled && !variant.scaled->int16() && !step.siblings.empty())
-            continue;
+    if (const auto dots = dots_candidate(context, step, description))
+        candidates.push_back(*dots);
+    for (const ConvProblem &variant : with_each_product(context, step, problem)) {
         const double cost = DirectConv(context, step, variant).cost();
         candidates.push_back(
             {cost, [=, &context, &step] {
@@ -217,8 +213,6 @@ Launch plan_conv(KernelContext &context, const Step &step, const op::Conv &conv)
 
 Launch plan_fully_connected(KernelContext &context, const Step &step)
 {
-    if (suits_dots(context, step))
-        return plan_dots(context, step);
     const Tensor &source = context.source(step);
     const Shape &out = context.result(step).shape;
     const ConvProblem problem{

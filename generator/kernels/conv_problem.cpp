@@ -41,13 +41,18 @@ std::string ConvProblem::text() const
     return result + fmt::format(", {} -> {}", in.text(), out.text());
 }
 
-std::vector<ConvProblem> with_each_product(const KernelContext &context, const ConvProblem &problem)
+std::vector<ConvProblem> with_each_product(const KernelContext &context, const Step &step,
+                                           const ConvProblem &problem)
 {
     std::vector<ConvProblem> problems = {problem};
-    for (const auto kind : {ScaledBlocks::Kind::Crossed, ScaledBlocks::Kind::Int16})
-        if (const ScaledBlocks scaled(kind, problem.in.channels(), context.target);
-            scaled.rate > 1 && problem.conv.groups == 1 && (!scaled.int16() || context.graph.config.int16))
+    for (const auto kind : {ScaledBlocks::Kind::Crossed, ScaledBlocks::Kind::Int16}) {
+        const ScaledBlocks scaled(kind, problem.in.channels(), context.target);
+        // All the filters of crossed products share their gains, so one sibling's weights would set another's
+        // error.
+        const bool allowed = scaled.int16() ? context.graph.config.int16 : step.siblings.empty();
+        if (allowed && scaled.rate > 1 && problem.conv.groups == 1)
             problems.emplace_back(problem).scaled = scaled;
+    }
     return problems;
 }
 
@@ -204,6 +209,18 @@ DenseTile choose_dense_tile(const Target &target, Int pixels, Int channels,
             best = {ceil_div(pixels, tiles), vectors, cycles};
     }
     return best;
+}
+
+TileCall fill_call(const Target &target, const DenseTile &tile, const std::optional<ScaledBlocks> &scaled,
+                   const Filling &filling)
+{
+    // Prefetches take the place of loads. They do not pay for few weights, or for one row, which the
+    // hardware keeps up with.
+    const bool fetches = tile.rows > 1 && filling.weight_bytes > target.caches.l2 / 16;
+    const Int words_in_loop = scaled && !scaled->int16() ? 4 : 1;
+    return {scaled ? scaled->name() + "_fill" : filling.plain,
+            fmt::format("{}, {}", fetches ? ceil_div(words_in_loop * filling.ahead_bytes, 64) : 0,
+                        filling.spacing)};
 }
 
 Int ahead_bytes(const Grid &grid, Int tiles, Int row_floats)

@@ -31,7 +31,8 @@ struct ConvProblem {
 };
 
 /// The problem as it is, and with each other kind of product that the graph allows and the target gains by.
-std::vector<ConvProblem> with_each_product(const KernelContext &context, const ConvProblem &problem);
+std::vector<ConvProblem> with_each_product(const KernelContext &context, const Step &step,
+                                           const ConvProblem &problem);
 
 /// Adds to the program what the problem's kind of product needs, once it has been chosen.
 ConvProblem adopt_products(KernelContext &context, const Step &step, ConvProblem problem);
@@ -99,6 +100,10 @@ std::optional<Candidate> sparse_row_candidate(KernelContext &context, const Step
                                               const ConvProblem &problem, const std::string &description,
                                               double dense_cost);
 
+/// templates/dots.h, if the layer is fully connected, and its outputs fit one vector.
+std::optional<Candidate> dots_candidate(KernelContext &context, const Step &step,
+                                        const std::string &description);
+
 /// The ways to run a convolution through templates/winograd.h. There may be none.
 std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &step,
                                            const ConvProblem &problem);
@@ -107,14 +112,18 @@ std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &s
 struct DenseTile {
     Int rows = 1, vectors = 1;
     double cycles = 0; ///< for one word of all the pixels and channels
-
-    /// Prefetches take the place of loads. They do not pay for few weights, or for one row, which the
-    /// hardware keeps up with.
-    bool should_fetch(const Target &target, Int weight_bytes) const
-    {
-        return rows > 1 && weight_bytes > target.caches.l2 / 16;
-    }
 };
+
+/// What the call that fills a dense tile must know.
+struct Filling {
+    const char *plain;    ///< the function for plain products
+    Int weight_bytes = 0; ///< of the layer
+    Int ahead_bytes = 0;  ///< of later weights, to fetch for each word
+    Int spacing = 0;      ///< of the rows, if they lie evenly
+};
+
+TileCall fill_call(const Target &target, const DenseTile &tile, const std::optional<ScaledBlocks> &scaled,
+                   const Filling &filling);
 
 /// The best tile for a product of `pixels` rows and `channels` columns.
 DenseTile choose_dense_tile(const Target &target, Int pixels, Int channels,

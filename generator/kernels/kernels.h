@@ -16,10 +16,6 @@ Launch plan_elementwise(KernelContext &context, const Step &step);
 Launch plan_remap(KernelContext &context, const Step &step);
 Launch plan_resample(KernelContext &context, const Step &step, const op::Resample &layer);
 
-/// Whether a FullyConnected step has so few outputs that it takes templates/dots.h.
-bool suits_dots(const KernelContext &context, const Step &step);
-Launch plan_dots(KernelContext &context, const Step &step);
-
 /// Tiles that copy rows of `channels` floats through a chain.
 TileSet elementwise_tiles(const KernelContext &context, const Chain &chain, Int rows, Int channels);
 
@@ -30,6 +26,9 @@ Launch plan_planar_pool(KernelContext &context, const Step &step, const op::Pool
 Launch plan_planar_resample(KernelContext &context, const Step &step, const op::Resample &layer);
 
 std::string pool_text(const op::Pooling &pool, const Shape &in, const Shape &out);
+
+/// A `reduction` of templates/shuffle.h.
+inline std::string pool_reduction(const op::Pooling &pool) { return pool.maximum ? "BY_MAX" : "BY_SUM"; }
 
 /// `y`, `x`, `padded_height` and `padded_width`.
 std::vector<Field> pool_window_fields(const op::Pooling &pool, const Shape &in, const Shape &out);

@@ -87,6 +87,32 @@ std::optional<std::string> picking_piece(const op::Taps &taps, Int lanes, Int la
     return fmt::format("{{{}, {{{}}}, {{0}}}}", offset, fmt::join(indices, ", "));
 }
 
+/// The pieces of a whole line, and unless each vector is one pick, where each vector's begin.
+struct LinePieces {
+    std::vector<std::string> pieces;
+    std::vector<size_t> starts = {0};
+
+    bool only_picks() const { return starts.size() == 1; }
+};
+
+LinePieces line_pieces(const op::Taps &along, Int lanes, Int last_offset)
+{
+    std::vector<op::Taps> vectors;
+    for (Int x = 0; x < std::ssize(along); x += lanes)
+        vectors.emplace_back(along.begin() + x, along.begin() + std::min<Int>(x + lanes, std::ssize(along)));
+    LinePieces picks, sums;
+    for (const op::Taps &taps : vectors)
+        if (const std::optional<std::string> pick = picking_piece(taps, lanes, last_offset))
+            picks.pieces.push_back(*pick);
+    if (picks.pieces.size() == vectors.size())
+        return picks;
+    for (const op::Taps &taps : vectors) {
+        std::ranges::move(vector_pieces(taps, lanes, last_offset), std::back_inserter(sums.pieces));
+        sums.starts.push_back(sums.pieces.size());
+    }
+    return sums;
+}
+
 } // namespace
 
 Launch plan_planar_elementwise(KernelContext &context, const Step &step)
@@ -109,7 +135,7 @@ Launch plan_planar_pool(KernelContext &context, const Step &step, const op::Pool
     const Int phase = pool.global ? 0 : phase_floats(pool.x, in.width(), outputs, lanes);
     Launch launch = planar_launch(context, step, "planar_pool", pool_text(pool, in, out), out, false);
     std::ranges::move(pool_window_fields(pool, in, out), std::back_inserter(launch.fields));
-    launch.fields.insert(launch.fields.end(), {{"maximum", pool.maximum ? 1 : 0}, {"phase_floats", phase}});
+    launch.fields.insert(launch.fields.end(), {{"how", pool_reduction(pool)}, {"phase_floats", phase}});
     if (!pool.global) {
         launch.scratch_floats = pool.x.stride * (phase + 1);
         launch.reserve_scratch("phases", pool.x.stride * phase);
@@ -136,21 +162,8 @@ Launch plan_planar_resample(KernelContext &context, const Step &step, const op::
         if (taps.empty())
             taps.push_back({-1});
     }
-    std::vector<size_t> starts = {0};
-    std::vector<std::string> pieces, picks;
-    const Int last_offset = (planes - 1) * pitch + std::max<Int>(0, in.width() - lanes);
-    for (Int x = 0; x < out.width(); x += lanes) {
-        const op::Taps taps(along.begin() + x, along.begin() + std::min(x + lanes, out.width()));
-        std::ranges::move(vector_pieces(taps, lanes, last_offset), std::back_inserter(pieces));
-        starts.push_back(pieces.size());
-        if (const std::optional<std::string> pick = picking_piece(taps, lanes, last_offset))
-            picks.push_back(*pick);
-    }
-    const bool only_picks = std::ssize(picks) == context.vectors(out.width());
-    if (only_picks) {
-        pieces = picks;
-        starts = {0};
-    }
+    const LinePieces line =
+        line_pieces(along, lanes, (planes - 1) * pitch + std::max<Int>(0, in.width() - lanes));
 
     Launch launch = planar_launch(context, step, "planar_resample",
                                   fmt::format("resampling, {} -> {}", in.text(), out.text()), out, false);
@@ -160,14 +173,16 @@ Launch plan_planar_resample(KernelContext &context, const Step &step, const op::
                           {"in_pixels", in.pixels()},
                           {"planes", planes},
                           {"plane_step", out.channels() * in.pixels()},
-                          {"starts", fmt::format("(const int32_t[]){{{}}}", fmt::join(starts, ", "))},
-                          {"pieces", fmt::format("(const piece[]){{{}}}", fmt::join(pieces, ", "))},
-                          {"fills", std::ranges::any_of(layer.x, &std::vector<op::Tap>::empty) ? 1 : 0},
-                          {"only_picks", only_picks ? 1 : 0},
+                          {"starts", fmt::format("(const int32_t[]){{{}}}", fmt::join(line.starts, ", "))},
+                          {"pieces", fmt::format("(const piece[]){{{}}}", fmt::join(line.pieces, ", "))},
                           {"fill", float_literal(layer.fill)}});
+    if (line.only_picks()) {
+        const bool fills = std::ranges::any_of(layer.x, &std::vector<op::Tap>::empty);
+        launch.fields.push_back({"pick", Specialized{"pick_lines", fills ? "1" : "0"}});
+    }
     launch.scratch_floats = planes * pitch;
     launch.reserve_scratch("spare", out.width());
-    launch.grid = divide_lines(context, out, 2 * (planes * pitch / lanes + std::ssize(pieces)));
+    launch.grid = divide_lines(context, out, 2 * (planes * pitch / lanes + std::ssize(line.pieces)));
     return launch;
 }
 

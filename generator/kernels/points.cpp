@@ -104,12 +104,7 @@ void PointProducts::add_fields(Launch &launch, Int weights) const
     // Tall tiles have no registers for a pointer to each row.
     const Int spacing = tile_.rows > 6 ? cell_floats() : 0;
     const TileCall fill =
-        size_.scaled
-            ? size_.scaled->fill(ahead, spacing)
-            : TileCall{"product_fill",
-                       fmt::format("{}, {}",
-                                   tile_.should_fetch(*target_, weight_bytes()) ? ceil_div(ahead, 64) : 0,
-                                   spacing)};
+        fill_call(*target_, tile_, size_.scaled, {"product_fill", weight_bytes(), ahead, spacing});
     launch.fields.insert(launch.fields.end(), {{"points.count", size_.points},
                                                {"points.cells", size_.cells},
                                                {"points.channels", size_.channels},

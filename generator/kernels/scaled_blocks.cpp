@@ -26,12 +26,4 @@ std::string ScaledBlocks::initializer(std::string_view operand) const
                        operand);
 }
 
-TileCall ScaledBlocks::fill(Int ahead_bytes, Int spacing) const
-{
-    if (int16())
-        return {"int16_fill", fmt::format("{}, {}", ceil_div(ahead_bytes, 64), spacing)};
-    constexpr Int words_in_loop = 4;
-    return {"crossed_fill", std::to_string(ceil_div(words_in_loop * ahead_bytes, 64))};
-}
-
 } // namespace ingot

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "kernels/launch.h"
 #include "target.h"
 
 namespace ingot {
@@ -31,10 +30,6 @@ struct ScaledBlocks {
     {
         return (int16() ? 2 : 4.5) * real(ceil_div(channels, lanes)) + 8 * real(blocks());
     }
-
-    /// The call that fills a tile. It is to fetch this many bytes of later weights for each word.
-    /// Only int16 takes a `spacing`, which is for templates/points.h.
-    TileCall fill(Int ahead_bytes, Int spacing) const;
 
     /// A `scaled_blocks` that converts `operand`, which is "inputs" or "weights".
     std::string initializer(std::string_view operand) const;

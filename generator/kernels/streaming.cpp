@@ -96,14 +96,14 @@ Launch plan_pool(KernelContext &context, const Step &step, const op::Pooling &po
         (shares ? registers * 3 / 4 / (rows + pool.x.size - 1) : registers / 4) * context.target.lanes;
     const Int taps = out.pixels() * context.vectors(out.channels()) * pool.y.size * pool.x.size;
     Launch launch{"pool", pool_text(pool, in, out), pool_window_fields(pool, in, out)};
-    launch.fields.insert(
-        launch.fields.end(),
-        {{"source", View{step.sources[0]}},
-         {"result", View{step.result}},
-         {"operands", chain.operands},
-         {"channels", out.channels()},
-         {"tiles", chain.tiles({"pool_fill", fmt::format("{}, {:d}", shares ? pool.x.size : 0, pool.maximum)},
-                               {rows, 1}, width, out.channels())}});
+    launch.fields.insert(launch.fields.end(),
+                         {{"source", View{step.sources[0]}},
+                          {"result", View{step.result}},
+                          {"operands", chain.operands},
+                          {"channels", out.channels()},
+                          {"tiles", chain.tiles({"pool_fill", fmt::format("{}, {}", shares ? pool.x.size : 0,
+                                                                          pool_reduction(pool))},
+                                                {rows, 1}, width, out.channels())}});
     launch.grid = divide(context, {.units = out.height(),
                                    .panels = out.height() > 1 ? 1 : ceil_div(out.channels(), width),
                                    .cycles = stream_cycles(context.source(step)) + real(taps),
