@@ -17,7 +17,8 @@ typedef struct {
     const view *operands;
     fast_axis y, x;
     void (*to_points)(const void *work), (*to_lines)(const void *work); /* cell_inputs() and cell_lines() */
-    point_layer points;
+    point_layer points;      /* with the channels of one group */
+    ptrdiff_t group_outputs; /* no panel spans two groups */
     ptrdiff_t spare, zeros; /* offsets in scratch memory */
     int distant_source, distant_result; /* beyond L2 */
     const tile_set *tiles;
@@ -56,7 +57,7 @@ INLINE void winograd_row_in(const winograd_layer *l, const task *t, const patch 
     }
     w.step = xa->dilation * from->pixel_stride;
     w.ahead = is_worth_fetching(t, l->distant_source) && !is_staged(&l->in) ? sizeof(float) * (uintptr_t)(l->x.outputs * xa->stride * w.step) : 0;
-    w.channels = l->in.channels;
+    w.channels = l->points.channels;
     w.spare = t->scratch + l->spare;
     w.pitch = scaled->convert ? round_up(w.channels, LANES) : to_pitch;
     for (ptrdiff_t cell = cells.begin; cell < cells.end; cell++, to += l->points.cell_floats) {
@@ -74,7 +75,7 @@ INLINE void winograd_row_in(const winograd_layer *l, const task *t, const patch 
     }
 }
 
-KERNEL void winograd_inputs(const winograd_layer *l, const task *t, const point_strip *s, range cells)
+KERNEL void winograd_inputs(const winograd_layer *l, const task *t, const point_strip *s, range cells, ptrdiff_t group)
 {
     const axis *ya = &l->in.y, *xa = &l->in.x;
     const ptrdiff_t cells_across = cells_along(xa, &l->x);
@@ -83,10 +84,12 @@ KERNEL void winograd_inputs(const winograd_layer *l, const task *t, const point_
     bounding_box(cells, cells_across, &lines, &columns);
     lines = cell_outputs(ya, &l->y, lines);
     columns = cell_outputs(xa, &l->x, columns);
-    const patch from = stage_outputs(&l->in, t, lines, columns);
+    patch from = stage_outputs(&l->in, t, lines, columns);
     const range ys = axis_clip(ya, axis_reach(ya, lines)), xs = axis_clip(xa, axis_reach(xa, columns));
 
-    memset(t->scratch + l->zeros, 0, sizeof(float) * (size_t)(l->x.inputs * xa->dilation * from.pixel_stride + LANES));
+    from.corner += group * l->points.channels;
+    if (t->fresh)
+        memset(t->scratch + l->zeros, 0, sizeof(float) * (size_t)(l->x.inputs * xa->dilation * from.pixel_stride + LANES));
     for (ptrdiff_t row = cells.begin / cells_across; row * cells_across < cells.end; row++) {
         const range own = range_within(cells, row, cells_across);
 
@@ -141,7 +144,7 @@ INLINE void winograd_phase(const winograd_layer *l, const task *t, const point_s
         const range own = range_within(band, panel, units);
 
         if (t->phase == 1)
-            winograd_inputs(l, t, s, own);
+            winograd_inputs(l, t, s, own, 0);
         else if (t->phase == 2)
             points_multiply(&l->points, t, s, panel * l->points.panel_channels, own);
         else
@@ -160,10 +163,12 @@ KERNEL void winograd_task(const void *layer, const task *t)
         winograd_phase(l, t, &s, panels);
         return;
     }
-    if (t->fresh)
-        winograd_inputs(l, t, &s, s.cells);
-    for (ptrdiff_t panel = band.begin; panel < band.end; panel++) {
-        points_multiply(&l->points, t, &s, panel * width, points);
-        winograd_outputs(l, t, &s, panel * width, s.cells);
+    task own = *t;
+    for (ptrdiff_t channel = band.begin * width; channel < band.end * width; channel += width, own.fresh = 0) {
+        /* Groups take turns with one buffer of points. */
+        if (own.fresh || (l->group_outputs < l->points.outputs && (channel == band.begin * width || channel % l->group_outputs == 0)))
+            winograd_inputs(l, &own, &s, s.cells, channel / l->group_outputs);
+        points_multiply(&l->points, t, &s, channel, points);
+        winograd_outputs(l, t, &s, channel, s.cells);
     }
 }

@@ -56,6 +56,10 @@ void check_winograd(const std::string &platform)
     // These have too few tasks for a large team.
     layers.insert(layers.end(),
                   {{"300x4x8", "ToChannels=24" + same3}, {"256x14x14", "ToChannels=32" + same3}});
+    // Groups of several panels, of a width that the best tile does not divide, and of ragged inputs.
+    layers.insert(layers.end(), {{"96x15x15", "ToChannels=96 Groups=6" + same3},
+                                 {"64x20x18", "ToChannels=224 Groups=2" + same3},
+                                 {"105x19x23", "ToChannels=96 Groups=3" + same3}});
     const std::string text = side_by_side(layers, "MaxBatch=2");
     const Plan plan = plan_for(text, platform);
     CHECK(count_steps(plan, "Winograd") == std::ssize(layers));

@@ -2,12 +2,28 @@
 
 #include "kernels/machine.h"
 
+#include <numeric>
+
 namespace ingot {
+namespace {
+
+/// With groups, its width divides theirs.
+DenseTile choose_tile(const Target &target, const PointProducts::Size &size)
+{
+    for (Int width = size.outputs / size.groups;;) {
+        DenseTile tile = choose_dense_tile(target, size.line, width, size.scaled, true);
+        tile.cycles *= real(size.outputs) / real(width);
+        if (size.groups == 1 || width % (tile.vectors * target.lanes) == 0)
+            return tile;
+        width = std::gcd(width, tile.vectors * target.lanes);
+    }
+}
+
+} // namespace
 
 PointProducts::PointProducts(const KernelContext &context, const Size &size)
     : target_(&context.target), byte_price_(context.byte_price),
-      weight_rate_(context.weight_bytes_per_cycle()), size_(size),
-      tile_(choose_dense_tile(context.target, size.line, size.outputs, size.scaled, true))
+      weight_rate_(context.weight_bytes_per_cycle()), size_(size), tile_(choose_tile(context.target, size))
 {
     // Points stay in L2. Weights that are too large to stay with them come again for each strip, which
     // must then be long enough to hide that.
@@ -44,14 +60,15 @@ double PointProducts::cost(double transform_cycles) const
 Int PointProducts::divide_work(const KernelContext &context, Launch &launch, double input_cycles,
                                double output_cycles) const
 {
+    const double shared_cycles = input_cycles / real(size_.groups); // that each band of a strip spends
     launch.grid = divide(context, {.units = tiles(),
                                    .panels = panels(),
-                                   .cycles = cycles() + output_cycles,
+                                   .cycles = cycles() + output_cycles + input_cycles - shared_cycles,
                                    .most_units = most_tiles_,
                                    .strip_multiple = size_.cells / size_.line,
-                                   .input_bytes = input_cycles * machine::l3_bytes_per_cycle,
+                                   .input_bytes = shared_cycles * machine::l3_bytes_per_cycle,
                                    .weight_bytes = real(weight_bytes())});
-    launch.grid.phased_tier = phased_tier(launch.grid, input_cycles, output_cycles);
+    launch.grid.phased_tier = size_.groups > 1 ? 0 : phased_tier(launch.grid, input_cycles, output_cycles);
     launch.grid.phase_units = size_.points * panels();
     return strip_cells(launch.grid);
 }

@@ -9,8 +9,9 @@ class PointProducts {
 public:
     struct Size {
         Int points = 0, cells = 0;
-        Int line = 0; ///< no tile crosses a multiple of this many cells
-        Int channels = 0, outputs = 0;
+        Int line = 0;                  ///< no tile crosses a multiple of this many cells
+        Int channels = 0, outputs = 0; ///< of one group, and of all
+        Int groups = 1;                ///< if more, each has whole vectors of outputs
         std::optional<ScaledBlocks> scaled;
     };
 

@@ -18,9 +18,10 @@ public:
     Winograd(KernelContext &context, const Step &step, const ConvProblem &problem, FastAxis y, FastAxis x)
         : context_(context), step_(step), p_(problem), y_(std::move(y)), x_(std::move(x)),
           lanes_(context.target.lanes),
-          staging_(!step.before.empty() || problem.in.channels() % lanes_ != 0 ? Staging::Floats
-                                                                               : Staging::None),
-          products_(context, {points(), cells(), line(), p_.in.channels(), p_.conv.channels, p_.scaled})
+          staging_(!step.before.empty() || problem.group_inputs() % lanes_ != 0 ? Staging::Floats
+                                                                                : Staging::None),
+          products_(context, {points(), cells(), line(), p_.group_inputs(), p_.conv.channels, p_.conv.groups,
+                              p_.scaled})
     {
     }
 
@@ -63,6 +64,7 @@ public:
              {"operands", chain.operands},
              {"distant_source", is_distant(p_.in) ? 1 : 0},
              {"distant_result", is_distant(p_.out) ? 1 : 0},
+             {"group_outputs", p_.group_outputs()},
              {"y", initializer(y_)},
              {"x", initializer(x_)},
              {"to_points", Specialized{"cell_inputs", along_both(y_.input, x_.input)}},
@@ -85,7 +87,7 @@ private:
     Int cells_across() const { return cells_along(p_.conv.x, x_, p_.out.width()); }
     Int cells() const { return cells_down() * cells_across(); }
     Int points() const { return y_.points() * x_.points(); }
-    Int input_floats() const { return round_up(p_.in.channels(), lanes_); }
+    Int input_floats() const { return round_up(p_.group_inputs(), lanes_); }
 
     /// A strip that crosses lines stages them whole, so wide images have strips within a line.
     Int line() const
@@ -99,7 +101,7 @@ private:
     double input_cycles() const
     {
         const double vector = real(y_.points() * x_.inputs()) + 1.5 * real(points());
-        return real(cells()) *
+        return real(cells() * p_.conv.groups) *
                (vector * real(input_floats() / lanes_) +
                 (p_.scaled ? real(points()) * p_.scaled->cycles() : 0) + 4 * machine::call_cycles);
     }
@@ -192,7 +194,9 @@ std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &s
     std::vector<Candidate> candidates;
     const bool int16 = problem.scaled && problem.scaled->int16();
     // Crossed products gain nothing here, as their weights cannot be cut into chunks that fit L1.
-    if (problem.conv.groups > 1 || (problem.scaled && !int16))
+    if (problem.scaled && !int16)
+        return candidates;
+    if (problem.conv.groups > 1 && problem.group_outputs() % context.target.lanes != 0)
         return candidates;
     const std::vector<FastAxis> xs = axis_candidates(problem.conv.x, problem.out.width(), int16);
     for (const FastAxis &y : axis_candidates(problem.conv.y, problem.out.height(), int16))

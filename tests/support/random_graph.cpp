@@ -68,7 +68,7 @@ private:
                 divisors.push_back(n);
         const Int groups = random_.one_in(3) ? random_.pick(divisors) : 1;
         const Int outputs =
-            groups == 1 ? channels() : groups * random_.pick({inputs / groups, 1, 2, 3, 5, 20});
+            groups == 1 ? channels() : groups * random_.pick({inputs / groups, 1, 2, 3, 5, 16, 20});
         std::string keys = fmt::format("ToChannels={} Groups={}", outputs, groups);
         if (const Int size = random_.pick({0, 1, 3}); size > 0)
             return keys + fmt::format(" FilterH={0} FilterW={0} PaddingH={1} PaddingW={1}", size,
