@@ -16,24 +16,33 @@ typedef struct {
     ptrdiff_t from_offset, to_offset, from_rows, to_rows;
     remap_axis outer[8], rows, columns;
     ptrdiff_t outer_axes, outer_size;
-    int distant; /* whether the tensors are far beyond L2 */
+    ptrdiff_t from_ahead, to_ahead; /* floats from a block that is transposed to one that it fetches, or 0 */
 } remap_layer;
+
+INLINE void remap_block(float *to, ptrdiff_t to_step, const float *from, ptrdiff_t from_step, int rows, int columns)
+{
+    vf32 block[LANES];
+
+    vf32_load_columns(block, from, from_step, columns, rows);
+    UNROLL for (int r = 0; r < LANES; r++)
+        if (r < rows)
+            vf32_store_first(to + r * to_step, block[r], columns);
+}
 
 INLINE void remap_transposing(float *to, const float *from, const remap_layer *l, int rows, range columns)
 {
     for (ptrdiff_t c = columns.begin; c < columns.end; c += LANES) {
         const int count = (int)lesser(columns.end - c, LANES);
-        vf32 block[LANES];
 
-        if (l->distant)
+        if (l->from_ahead)
             UNROLL for (int i = 0; i < LANES; i++) {
-                PREFETCH((uintptr_t)from + sizeof(float) * (uintptr_t)((c + 4 * LANES + i) * l->columns.from_step));
-                PREFETCH((uintptr_t)to + sizeof(float) * (uintptr_t)(c + 8 * LANES + i * l->rows.to_step));
+                PREFETCH((uintptr_t)from + sizeof(float) * (uintptr_t)(l->from_ahead + (c + i) * l->columns.from_step));
+                PREFETCH((uintptr_t)to + sizeof(float) * (uintptr_t)(l->to_ahead + c + i * l->rows.to_step));
             }
-        vf32_load_columns(block, from + c * l->columns.from_step, l->columns.from_step, count, rows);
-        UNROLL for (int r = 0; r < LANES; r++)
-            if (r < rows)
-                vf32_store_first(to + r * l->rows.to_step + c, block[r], count);
+        if (rows == LANES && count == LANES)
+            remap_block(to + c, l->rows.to_step, from + c * l->columns.from_step, l->columns.from_step, LANES, LANES);
+        else
+            remap_block(to + c, l->rows.to_step, from + c * l->columns.from_step, l->columns.from_step, rows, count);
     }
 }
 

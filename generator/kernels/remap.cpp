@@ -119,8 +119,12 @@ Launch plan_remap(KernelContext &context, const Step &step)
         outer_size *= outer[i].size;
     }
     launch.fields.push_back({"outer_size", outer_size});
-    if (columns.size > rows.size && result.shape.elements() * float_bytes > 4 * context.target.caches.l2)
-        launch.fields.push_back({"distant", 1});
+    if (result.shape.elements() * float_bytes > 4 * context.target.caches.l2) {
+        const Axis &along = columns.size > rows.size ? columns : rows;
+        const Int ahead = 4 * context.target.lanes;
+        launch.fields.insert(launch.fields.end(),
+                             {{"from_ahead", ahead * along.from_step}, {"to_ahead", ahead * along.to_step}});
+    }
 
     // A transposition reads a little of many rows, so its bands keep those rows in L1.
     const Int lanes = context.target.lanes, units = outer_size * context.vectors(rows.size);
