@@ -1,6 +1,7 @@
 #include "checkpoint/checkpoint.h"
 #include "commands/commands.h"
 #include "examples/examples.h"
+#include "graph/limits.h"
 #include "language/syntax.h"
 
 #include <CLI/CLI.hpp>
@@ -96,7 +97,7 @@ private:
             with_folder(model_command("quantize", "Write a model with its FullyConnected layers quantized",
                                       "model.onnx out --format Q4_K", quantize_command));
         app->add_option("--format", request_.quantize.format,
-                        "Q4_0, Q8_0, Q4_K, Q6_K, GPTQ2, GPTQ3, GPTQ4 or GPTQ8")
+                        fmt::format("One of {}", fmt::join(quantize_format_names(), ", ")))
             ->required();
         app->add_option("--group-size", request_.quantize.group_size, "GPTQ: inputs that share a scale");
 
@@ -155,7 +156,7 @@ private:
         bench->add_option("--seconds", request_.seconds, "How long to measure")->capture_default_str();
         for (CLI::App *app : {check, bench}) {
             app->add_option("--batch", request_.batch, "Random images, without --input")
-                ->check(CLI::Range(1, 65536))
+                ->check(CLI::Range(Int{1}, limits::batch))
                 ->excludes("--input");
             app->add_flag("--json", request_.json, "Print JSON");
         }

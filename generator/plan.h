@@ -10,7 +10,6 @@ namespace ingot {
 struct Block {
     Int offset = 0, floats = 0;
     Int first_pass = 0, last_pass = 0;
-    bool placed = false;
     bool carried = false; ///< the lead steps write it, and later ones read it
 };
 
@@ -42,11 +41,5 @@ std::vector<std::string> target_names(const Plan &plan);
 
 /// The most scratch memory that one thread needs for any of the launches.
 Int scratch_bytes(const std::vector<Launch> &launches);
-
-/// The layers that a step computes besides its own, in order.
-std::vector<std::string> fused_names(const Graph &graph, const Step &step);
-
-/// A step's name, line, algorithm and fused layers, as sentences.
-std::string describe_step(const Plan &plan, size_t index);
 
 } // namespace ingot

@@ -67,10 +67,8 @@ std::vector<std::string> platform_names()
     return names;
 }
 
-Target choose_target(const Config &config, std::string platform)
+Target choose_target(const Config &config, const std::string &platform)
 {
-    if (platform.empty())
-        platform = config.platform;
     if (platform == "native")
         return native_target();
     if (const Target *gpu = find_named(gpu_targets(), platform))
@@ -86,6 +84,35 @@ Target choose_target(const Config &config, std::string platform)
         caches.l2 = caches.l1 + std::min(*config.l2_bytes, 1024 * mib);
     caches.l3 = std::min(config.l3_bytes.value_or(caches.l3), 1024 * mib);
     return target;
+}
+
+std::vector<Target> choose_targets(const Config &config, const std::string &list, bool quantized)
+{
+    const std::string terminated = list + ',';
+    std::vector<Target> chosen;
+    const auto add = [&](const Target &target) {
+        if (find_named(chosen, target.name) != nullptr)
+            return;
+        if (!chosen.empty() && (target.gpu || chosen.back().gpu))
+            fail("a list of platforms may have only CPUs; compile {} by itself",
+                 target.gpu ? target.name : chosen.back().name);
+        // Within an architecture, a CPU that has one row of the table has all the later ones.
+        for (const Target &earlier : chosen)
+            if ((earlier.builds_if.empty() || earlier.builds_if == target.builds_if) &&
+                find_named(targets(), earlier.name) > find_named(targets(), target.name))
+                fail("{} would never run, because {} comes before it; list the best platform first",
+                     target.name, earlier.name);
+        chosen.push_back(target);
+    };
+    for (const std::string_view name : split(terminated, ',')) {
+        if (name.empty())
+            fail("the list of platforms {} has an empty entry", in_quotes(list));
+        const Target target = choose_target(config, std::string(name));
+        if (quantized && name != "native" && !target.int8_upgrade.empty())
+            add(choose_target(config, target.int8_upgrade));
+        add(target);
+    }
+    return chosen;
 }
 
 } // namespace ingot

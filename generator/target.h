@@ -35,7 +35,10 @@ const std::vector<Target> &targets();
 /// The names of the CPU and GPU targets, NN-512's name for avx512, and "native".
 std::vector<std::string> platform_names();
 
-/// The row for `platform`, or for the graph's own if that is empty, with the caches to tile for.
-Target choose_target(const Config &config, std::string platform);
+/// The row for `platform`, with the caches to tile for.
+Target choose_target(const Config &config, const std::string &platform);
+
+/// The same for a list with commas. `quantized` adds the rows that serve such layers better.
+std::vector<Target> choose_targets(const Config &config, const std::string &list, bool quantized);
 
 } // namespace ingot

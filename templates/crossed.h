@@ -52,7 +52,7 @@ INLINE vf32 crossed_sweep(const scale_work *w, ptrdiff_t channels, const float *
         UNROLL for (int r = 0; r < ROWS_TOGETHER; r++)
             totals[first + r] = gains ? sums[r] : vf32_mul(sums[r], counted);
     }
-    return sum_each_across(totals);
+    return vf32_reduce_rows(totals, BY_SUM);
 }
 
 INLINE void crossed_input_block(const scale_work *w, ptrdiff_t channels, const float *gains)

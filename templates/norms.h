@@ -23,15 +23,6 @@ INLINE vf32 load_or_zeros(const float *row, ptrdiff_t c, ptrdiff_t channels)
     return c < channels ? vf32_load_first(row + c, (int)lesser(channels - c, LANES)) : vf32_splat(0);
 }
 
-/* Lane r gets the sum across vector r of LANES. They are overwritten. */
-INLINE vf32 sum_each_across(vf32 *sums)
-{
-    UNROLL for (int count = LANES / 2; count > 0; count /= 2)
-        UNROLL for (int i = 0; i < count; i++)
-            sums[i] = vf32_add(vf32_zip(sums[i], sums[i + count], 0), vf32_zip(sums[i], sums[i + count], 1));
-    return sums[0];
-}
-
 /* Lane r gets the sum of squares of row r, times prescales[r] if there are any, or else 1. */
 INLINE vf32 row_squares(const scale_work *w, ptrdiff_t channels, const float *prescales)
 {
@@ -54,7 +45,7 @@ INLINE vf32 row_squares(const scale_work *w, ptrdiff_t channels, const float *pr
         }
         sums[r] = r < w->rows ? vf32_add(even, odd) : vf32_splat(1);
     }
-    return sum_each_across(sums);
+    return vf32_reduce_rows(sums, BY_SUM);
 }
 
 /* What scales each of up to LANES rows to `norm`, given a first try at their squares. */

@@ -216,7 +216,7 @@ HELPER const float *block_inputs(const quant_round_layer *l, const int32_t *orde
 /* LANES images go together from block to block, so that their records are neighbours. */
 INLINE void round_images(const quant_round_layer *l, const task *t, const int32_t *order, range blocks)
 {
-    const ptrdiff_t image_bytes = l->digits * l->record_bytes, block_bytes = 4 * l->block, lead = t->images < LANES / 2 ? LANES : 2;
+    const ptrdiff_t image_bytes = l->digits * l->record_bytes, block_bytes = 4 * l->block, skip = t->images < LANES / 2 ? LANES : 2;
     const float *rows = view_at(&l->source, t->spaces, t->image, 0);
     char *records = records_at(&l->result, t);
     round_work w;
@@ -226,8 +226,8 @@ INLINE void round_images(const quant_round_layer *l, const task *t, const int32_
         for (ptrdiff_t block = blocks.begin; block < blocks.end; block++) {
             const ptrdiff_t end = lesser(first + LANES, t->images);
 
-            w.ahead = block + lead < blocks.end ? lead * block_bytes
-                      : end < t->images         ? 4 * LANES * l->source.stride + (lead - blocks.end + blocks.begin) * block_bytes
+            w.ahead = block + skip < blocks.end ? skip * block_bytes
+                      : end < t->images         ? 4 * LANES * l->source.stride + (skip - blocks.end + blocks.begin) * block_bytes
                                                 : 0;
             for (ptrdiff_t i = first; i < end; i++) {
                 w.inputs[w.blocks] = block_inputs(l, order, rows + i * l->source.stride, block * l->block, t->scratch + w.blocks * l->block);

@@ -163,6 +163,7 @@ KERNEL void winograd_task(const void *layer, const task *t)
         winograd_phase(l, t, &s, panels);
         return;
     }
+    /* No band is empty, so a fresh task leaves the points of its strip for the next. */
     task own = *t;
     for (ptrdiff_t channel = band.begin * width; channel < band.end * width; channel += width, own.fresh = 0) {
         /* Groups take turns with one buffer of points. */

@@ -76,6 +76,11 @@ TEST_CASE("input past a limit is refused within a second and 400 MB")
         {folder.write(
              "wide", start + "Resize FromTensor=t0 ToTensor=y Height=9 Width=2000000000 Output FromTensor=y"),
          "1048576"},
+        {folder.write(
+             "faint",
+             start +
+                 "Resize FromTensor=t0 ToTensor=y Height=1 Width=9 ScaleH=1e-30 Mode=Linear Output FromTensor=y"),
+         "does not give 1"},
         {folder.write("large",
                       start + "Expand FromTensor=t0 ToTensor=y Shape=99999x99999x3x9x9 Output FromTensor=y"),
          "2^36"}};

@@ -70,6 +70,15 @@ void check_winograd(const std::string &platform)
 
 PLATFORM_TEST("Winograd of each filter shape", check_winograd)
 
+TEST_CASE("a transposed convolution whose stride passes its filter has no weights for empty phases")
+{
+    const std::string layer =
+        "Config Prefix=Case Input ToTensor=x Shape={0} Output FromTensor=y "
+        "ConvTranspose FromTensor=x ToTensor=y ToChannels=4 FilterH=1 FilterW=2 StrideH={1} StrideW={1}";
+    CHECK(plan_for(fmt::format(fmt::runtime(layer), "1x1x1", 2147483647)).program.constant_floats < 1000);
+    check_against_reference(fmt::format(fmt::runtime(layer), "5x4x6", 3), "native");
+}
+
 const std::vector<Layer> wide_layers = {
     {"1100x9x9", "ToChannels=200 FilterH=1 FilterW=1"},
     {"140x15x15", "ToChannels=200 FilterH=1 FilterW=1 StrideH=2 StrideW=2"},

@@ -1,4 +1,5 @@
 #include "examples/examples.h"
+#include "report/words.h"
 #include "support/network.h"
 
 #include <doctest/doctest.h>

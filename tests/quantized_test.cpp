@@ -166,6 +166,14 @@ TEST_CASE("beside small weights each thread rounds images of its own, also for s
     }
 }
 
+TEST_CASE("a thread's own records stay near the size of L2")
+{
+    for (const Int inputs : {4096, 16384, 65536}) {
+        const Plan plan = plan_for(one_layer("Format=F16", inputs, 32, 512), "avx512vnni");
+        CHECK(scratch_bytes(plan.program.inference) <= 3 * plan.target.caches.l2);
+    }
+}
+
 TEST_CASE("codebooks unlike the standard ones are exact too")
 {
     for (const std::string format : {"QuipD4", "QuipE8P"}) {

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,8 +52,19 @@ class Compiled:
             )
             self.source_bytes = source.stat().st_size
             self.build_seconds = seconds_for(lambda: output_of(CC, "-O2", "-fPIC", "-c", source, "-o", code))
-            output_of(CC, "-shared", "-pthread", code, "-o", library, "-lm")
+            caller = Path(name) / "caller.c"
+            caller.write_text(self._caller())
+            output_of(CC, "-O2", "-fPIC", "-shared", "-pthread", code, caller, "-o", library, "-lm")
             self._library = ctypes.CDLL(str(library))
+
+    def _caller(self) -> str:
+        """It takes the tensors as one array, since ctypes spends longer on hundreds than tiny layers do."""
+        prefix, batched = self.plan["prefix"], self.plan["max_batch"] > 1
+        call = "InferenceBatch(engine, batch" if batched else "Inference(engine"
+        tensors = "".join(f", tensors[{i}]" for i in range(len(self.plan["arguments"])))
+        return f"""#include "{prefix}.h"
+            void {prefix}Call({prefix}Engine *engine, ptrdiff_t batch, float **tensors)
+            {{ {prefix}Engine{call}{tensors}); }}"""
 
     def random_params(self) -> Array:
         with tempfile.TemporaryDirectory() as name:
@@ -103,8 +115,6 @@ class Engine:
 
     def runner(self, batch: int = 1, tensors: Iterable[Array] | None = None) -> Callable[[], object]:
         """Runs on its own tensors, unless it is given others."""
-        batched = self._compiled.plan["max_batch"] > 1
-        function = self._compiled.function("EngineInferenceBatch" if batched else "EngineInference")
-        arguments: list[object] = [self._engine, ctypes.c_ssize_t(batch)] if batched else [self._engine]
-        arguments += [ctypes.c_void_p(tensor.ctypes.data) for tensor in tensors or self.tensors.values()]
-        return lambda: function(*arguments)
+        addresses = [tensor.ctypes.data for tensor in tensors or self.tensors.values()]
+        pointers = (ctypes.c_void_p * len(addresses))(*addresses)
+        return partial(self._compiled.function("Call"), self._engine, ctypes.c_ssize_t(batch), pointers)

@@ -2,6 +2,7 @@
 
 #include "checkpoint/reader.h"
 #include "support/columns.h"
+#include "support/files.h"
 #include "support/progress.h"
 #include "support/text.h"
 

@@ -2,11 +2,12 @@
 
 #include "checkpoint/bounds.h"
 #include "formats.h"
+#include "import/file_kind.h"
+#include "support/files.h"
 #include "support/text.h"
 
 #include <array>
 #include <bit>
-#include <charconv>
 
 namespace ingot {
 namespace {
@@ -35,16 +36,15 @@ TensorType tensor_type(Int number)
     return found != others.end() ? found->second : TensorType{fmt::format("type {}", number)};
 }
 
-Int whole_number(const GgufMetadata &metadata, const std::string &key, Int fallback)
+Int number_at(const GgufMetadata &metadata, const std::string &key, Int fallback)
 {
     const auto found = metadata.find(key);
     if (found == metadata.end())
         return fallback;
-    const std::string &text = found->second;
-    Int value = 0;
-    if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc())
+    const std::optional<Int> value = whole_number(found->second);
+    if (!value)
         fail("{} is not a whole number", key);
-    return value;
+    return *value;
 }
 
 /// Reads one file. Its functions are named after the parts of the format.
@@ -67,7 +67,7 @@ public:
         for (Int i = 0; i < tensor_count; i++)
             descriptions.push_back(description());
 
-        const Int alignment = whole_number(metadata, "general.alignment", 32);
+        const Int alignment = number_at(metadata, "general.alignment", 32);
         if (alignment > 1024 * mib || alignment < 1 || !std::has_single_bit(static_cast<uint64_t>(alignment)))
             fail("general.alignment is {}, which is not a power of two up to 2^30", alignment);
         const Int start = round_up(std::ssize(whole_) - std::ssize(rest_), alignment);
@@ -200,9 +200,9 @@ Part read_part(const fs::path &path, TensorStore &tensors)
     const std::string_view bytes = tensors.map(path);
     return in_file(path, [&] {
         Part part{Parser(bytes).file(tensors)};
-        part.index = whole_number(part.metadata, "split.no", 0);
+        part.index = number_at(part.metadata, "split.no", 0);
         // llama-gguf-split leaves a count of 0 in a file that it has merged.
-        part.count = std::max<Int>(whole_number(part.metadata, "split.count", 1), 1);
+        part.count = std::max<Int>(number_at(part.metadata, "split.count", 1), 1);
         if (part.index < 0 || part.index >= part.count || part.count > limits::checkpoint_files)
             fail("split.no is {} and split.count is {}, which is impossible or past the limit of {} files",
                  part.index, part.count, limits::checkpoint_files);
@@ -234,7 +234,7 @@ Gguf read_gguf(const fs::path &path)
             gguf.metadata = std::move(part.metadata);
     }
     in_file(path, [&] {
-        const Int expected = whole_number(gguf.metadata, "split.tensors.count", gguf.tensors.size());
+        const Int expected = number_at(gguf.metadata, "split.tensors.count", gguf.tensors.size());
         if (expected != gguf.tensors.size())
             fail("the parts have {} tensors, but should have {}", gguf.tensors.size(), expected);
     });

@@ -114,15 +114,12 @@ Int group_size_of(const Settings &settings, Int inputs, Int groups)
 }
 
 /// Checkpoints from before act-order have no g_idx.
-std::string group_index(const StoredTensor *stored, Int inputs, Int group_size)
+void check_group_index(const StoredTensor &stored, Int inputs, Int group_size)
 {
-    if (stored == nullptr)
-        return to_bytes(plain_group_index(inputs, group_size));
     std::vector<Int> members(ceil_div(inputs, group_size));
-    for (const uint32_t group : from_bytes<uint32_t>(stored->bytes))
+    for (const uint32_t group : from_bytes<uint32_t>(stored.bytes))
         if (group >= members.size() || ++members[group] > group_size)
-            fail("{} does not make {} groups of up to {} inputs", stored->name, members.size(), group_size);
-    return std::string(stored->bytes);
+            fail("{} does not make {} groups of up to {} inputs", stored.name, members.size(), group_size);
 }
 
 /// A word with 1 in each item. `bits` divides 32.
@@ -159,13 +156,15 @@ Layer gptq_layer(const Settings &settings, const TensorStore &tensors, const std
     const Int inputs = ceil_div(codes.sizes[0] * 32, bits);
     const Int group_size = group_size_of(settings, inputs, groups);
     const Format &format = *find_named(formats(), fmt::format("GPTQ{}", bits));
-    if (index != nullptr)
-        index->expect("I32", {inputs});
-    else if (settings.act_order)
+    if (index == nullptr && settings.act_order)
         fail("desc_act is set, but {}.g_idx is missing", name);
+    if (index != nullptr)
+        check_group_index(index->expect("I32", {inputs}), inputs, group_size);
 
     Stage stage = quantized_stage(format, inputs, outputs, tensors.find(name + ".bias"));
-    stage.fields["GroupIndex"] = [=] { return group_index(index, inputs, group_size); };
+    stage.fields["GroupIndex"] = index != nullptr ? unchanged(*index) : [=] {
+        return to_bytes(plain_group_index(inputs, group_size));
+    };
     stage.fields["Qweight"] = unchanged(codes.expect("I32", codes.sizes));
     stage.fields["Qzeros"] = unchanged(zeros.expect("I32", zeros.sizes));
     stage.fields["Scales"] = unchanged(tensors.at(name + ".scales").expect("F16", {groups, outputs}));

@@ -1,11 +1,11 @@
 #include "checkpoint/json.h"
 
 #include "checkpoint/bounds.h"
-#include "checkpoint/tensors.h"
 #include "import/file_kind.h"
+#include "support/files.h"
+#include "support/mapped_file.h"
 #include "support/text.h"
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 namespace ingot {
@@ -109,11 +109,10 @@ bool Json::flag(std::string_view key, bool fallback) const
 
 Int Json::integer() const
 {
-    Int value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (kind != Number || error != std::errc() || end != text.data() + text.size())
+    const std::optional<Int> value = whole_number(text);
+    if (kind != Number || !value)
         fail("{} should be a whole number below 2^63", in_quotes(name));
-    return value;
+    return *value;
 }
 
 const std::string &Json::string() const { return expect(*this, String, "a string").text; }

@@ -1,5 +1,6 @@
 #include "checkpoint/reader.h"
 #include "checkpoint/safetensors.h"
+#include "support/files.h"
 #include "support/text.h"
 
 namespace ingot {
@@ -72,8 +73,9 @@ Json quantizer_settings(const fs::path &folder, const Json &config)
 {
     Json merged{"the quantization settings", Json::Kind::Object};
     const auto merge = [&](const Json &more) {
-        for (const char *key : {"bits", "group_size", "checkpoint_format", "format", "quant_method", "method",
-                                "pack_dtype", "is_marlin_format", "codebook", "use_rand", "per_channel"}) {
+        for (const char *key :
+             {"bits", "group_size", "checkpoint_format", "format", "quant_method", "method", "pack_dtype",
+              "is_marlin_format", "codebook", "use_rand", "per_channel", "desc_act", "merge_suv"}) {
             const Json *old = merged.find(key), *other = more.find(key);
             if (old != nullptr && other != nullptr && lower_case(old->text) != lower_case(other->text))
                 fail("{} is {} here, but {} in another configuration file", key, in_quotes(other->text),

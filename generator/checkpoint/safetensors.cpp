@@ -2,10 +2,11 @@
 
 #include "checkpoint/bounds.h"
 #include "checkpoint/json.h"
+#include "import/file_kind.h"
 #include "support/bytes.h"
+#include "support/files.h"
 #include "support/text.h"
 
-#include <charconv>
 #include <set>
 
 namespace ingot {
@@ -108,10 +109,9 @@ TensorStore read_indexed(const fs::path &index_path)
 size_t shard_count(const fs::path &file)
 {
     const std::string stem = file.stem().string();
-    size_t count = 1;
-    if (const size_t at = stem.rfind("-of-"); at != std::string::npos)
-        std::from_chars(stem.data() + at + 4, stem.data() + stem.size(), count);
-    return count;
+    const std::vector<std::string_view> words = split(stem, '-');
+    const bool numbered = words.size() > 3 && words.end()[-2] == "of" && whole_number(words.end()[-3]);
+    return numbered ? whole_number(words.back()).value_or(1) : 1;
 }
 
 TensorStore read_folder(const fs::path &folder)

@@ -2,7 +2,6 @@
 
 #include "checkpoint/bounds.h"
 #include "graph/limits.h"
-#include "import/file_kind.h"
 #include "support/bytes.h"
 #include "support/text.h"
 
@@ -36,11 +35,7 @@ std::string StoredTensor::float32() const
 {
     if (type == "F32")
         return std::string(bytes);
-    const bool half = type == "F16";
-    std::vector<float> values;
-    for (const uint16_t value : from_bytes<uint16_t>(bytes))
-        values.push_back(half ? half_to_float(value) : bfloat_to_float(value));
-    return to_bytes(values);
+    return to_bytes(type == "F16" ? halves_to_floats(bytes) : bfloats_to_floats(bytes));
 }
 
 std::string_view TensorStore::map(const std::filesystem::path &path)
@@ -94,16 +89,6 @@ std::string tensor_name(std::string_view name)
         fail("the tensor name {} is empty, is longer than {} bytes or has control characters",
              in_quotes(name), limits::tensor_name_bytes);
     return std::string(name);
-}
-
-void fail_as_wrong_kind(std::string_view bytes, std::string_view wanted)
-{
-    fail("this file is {}", explain_wrong_kind(bytes).value_or(fmt::format("not {}", wanted)));
-}
-
-void fail_in(const std::filesystem::path &path, const UserError &error)
-{
-    fail("{}: {}", printable(path.string()), error.what());
 }
 
 } // namespace ingot

@@ -49,20 +49,4 @@ private:
 /// Fails unless `name` is fit to be a tensor's.
 std::string tensor_name(std::string_view name);
 
-/// Fails with what a file is, if it is a well-known wrong kind, and else with "not `wanted`".
-[[noreturn]] void fail_as_wrong_kind(std::string_view bytes, std::string_view wanted);
-
-[[noreturn]] void fail_in(const std::filesystem::path &path, const UserError &error);
-
-/// Runs `work`, and puts the path before the message of any failure.
-template <class Work>
-auto in_file(const std::filesystem::path &path, Work work)
-{
-    try {
-        return work();
-    } catch (const UserError &error) {
-        fail_in(path, error);
-    }
-}
-
 } // namespace ingot

@@ -1,5 +1,6 @@
 #include "commands/arrays.h"
 
+#include "support/files.h"
 #include "support/mapped_file.h"
 #include "support/text.h"
 
@@ -40,11 +41,7 @@ NamedFile split_option(const std::string &option)
 NpyArray read_npy(const std::string &path)
 {
     const MappedFile file(path);
-    try {
-        return parse_npy(file.bytes());
-    } catch (const UserError &error) {
-        fail("cannot read {}: {}", printable(path), error.what());
-    }
+    return in_file(path, [&] { return parse_npy(file.bytes()); });
 }
 
 const Node &ModelWithInputs::find(const std::string &name, bool (*candidate)(const Node &),
@@ -59,9 +56,10 @@ const Node &ModelWithInputs::find(const std::string &name, bool (*candidate)(con
         }
     if (const auto exact = std::ranges::find(names, name); exact != names.end())
         return *nodes[exact - names.begin()];
+    const auto renamed = model.tensor_names.find(name);
     for (const Node *node : nodes)
         if (name.empty() ? nodes.size() == 1
-                         : node->name == name || (!model.originals.empty() && node->name == identifier(name)))
+                         : node->name == (renamed == model.tensor_names.end() ? name : renamed->second))
             return *node;
     names.resize(std::min<size_t>(names.size(), 1000));
     fail("the model has no {} {}{}", role, in_quotes(name), suggestion_or_list(name, names));

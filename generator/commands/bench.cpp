@@ -47,10 +47,15 @@ Json profile_json(const Plan &plan, LoadedNetwork &network, const MachineLimits 
     for (size_t i = 0; i < launches.size();) {
         const size_t first = i;
         std::vector<std::string> names;
+        std::string summary;
         double arithmetic = 0;
         double memory = 0;
         do {
-            names.push_back(plan.graph[launches[i].node].name);
+            // A rounding has the name of the layer that it serves, which says more.
+            if (!launches[i].joined || plan.schedule.steps[i].kind != Step::Kind::Round) {
+                summary = names.empty() ? launches[i].summary : summary;
+                names.push_back(plan.graph[launches[i].node].name);
+            }
             arithmetic +=
                 real(images) * launches[i].flops * launches[i].float_share / limits.float_gflops / 1e3;
             memory += real(launches[i].weight_bytes) / limits.read_gbps / 1e3;
@@ -59,7 +64,7 @@ Json profile_json(const Plan &plan, LoadedNetwork &network, const MachineLimits 
                          {"us", 1e6 * percentile(samples[first], 0.5)},
                          {"arithmetic_us", arithmetic},
                          {"memory_us", memory},
-                         {"summary", launches[first].summary}});
+                         {"summary", summary}});
     }
     return steps;
 }
@@ -122,7 +127,7 @@ Outcome bench_command(const Request &request)
 
 Outcome limits_command(const Request &request)
 {
-    const Target target = choose_target({.platform = "native"}, request.platform);
+    const Target target = choose_target({}, request.platform.empty() ? "native" : request.platform);
     if (target.gpu)
         fail("ingot can measure only a CPU");
     return {limits_json(measure_limits(target, request.threads)).dump(2) + "\n"};

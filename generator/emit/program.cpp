@@ -2,6 +2,7 @@
 
 #include "emit/tiles.h"
 #include "emit/transform.h"
+#include "report/words.h"
 #include "support/overloaded.h"
 
 namespace ingot {
@@ -95,16 +96,29 @@ private:
             [&](const Specialized &function) { return tiles_.define(function); });
     }
 
+    /// A `pipe_shape` of runtime/program.h, for the result of a step.
+    void write_pipe(size_t index, Int buffer)
+    {
+        const Schedule &schedule = plan_.schedule;
+        const Tensor &tensor = schedule.tensors[schedule.steps[index].result];
+        const Pipe &pipe = tensor.pipe.value();
+        out_.line(
+            ".pipe = &(const pipe_shape){{.lines = {}, .line_floats = {}, .capacity = {}, .buffer = {},",
+            tensor.shape.height(), tensor.shape.width() * tensor.stride, pipe.capacity, buffer);
+        out_.line("    .extent = {}, .stride = {}, .padding = {}, .next_lines = {}}},", pipe.window.extent(),
+                  pipe.window.stride, pipe.window.before,
+                  schedule.tensors[schedule.steps[index + 1].result].shape.height());
+    }
+
     /// Returns the step's address. Its name begins with `stem`, which no name in the library does.
-    std::string write_launch(const Launch &launch, const std::string &stem, const std::string &comment,
-                             Int shared)
+    std::string write_launch(const Launch &launch, const std::string &stem, size_t index, bool is_inference)
     {
         std::vector<std::string> members;
         for (const Field &field : launch.fields)
             members.push_back(fmt::format(".{} = {}", field.name, initializer(field)));
         const std::string name = stem + "_" + plan_.graph[launch.node].name;
-        if (!comment.empty())
-            out_.comment(comment);
+        if (is_inference)
+            out_.comment(describe_step(plan_, index));
         out_.open(fmt::format("static const step {} = {{", name));
         out_.line(".run = {}_task,", launch.kernel);
         out_.open(fmt::format(".layer = &(const {}_layer){{", launch.kernel));
@@ -114,11 +128,11 @@ private:
         out_.line(".tasks = {{.images = {}, .least_images = {}, .strips = {{{}}}, .bands = {{{}}}{}}},",
                   grid.images, grid.least_images.value_or(grid.images), fmt::join(grid.strips, ", "),
                   fmt::join(grid.bands, ", "),
-                  grid.phased_tier == 0
-                      ? ""
-                      : fmt::format(", .phased_tier = {}, .shared = {}", grid.phased_tier, shared));
-        if (!launch.pipe.empty())
-            out_.line(".pipe = &(const pipe_shape){},", launch.pipe);
+                  grid.phased_tier == 0 ? ""
+                                        : fmt::format(", .phased_tier = {}, .shared = {}", grid.phased_tier,
+                                                      plan_.arena.shared.at(index)));
+        if (launch.pipe_buffer)
+            write_pipe(index, *launch.pipe_buffer);
         if (launch.joined)
             out_.line(".joined = 1,");
         out_.close("};");
@@ -130,9 +144,8 @@ private:
     {
         std::vector<std::string> steps;
         for (size_t i = 0; i < launches.size(); i++)
-            steps.push_back(write_launch(launches[i], name + std::to_string(i),
-                                         launches[i].summary.empty() ? "" : describe_step(plan_, i),
-                                         launches[i].grid.phased_tier == 0 ? 0 : plan_.arena.shared.at(i)));
+            steps.push_back(write_launch(launches[i], name + std::to_string(i), i,
+                                         &launches == &plan_.program.inference));
         steps.emplace_back("NULL");
         out_.open(fmt::format("static const step *const {}_steps[] = {{", name));
         out_.list(steps);

@@ -37,22 +37,6 @@ TileSet chain(KernelContext &context, const std::vector<Fused> &layers, std::vec
 
 } // namespace
 
-void check_supported(const Graph &graph, const Node &node, const std::string &platform)
-{
-    if (node.is<op::Input, op::QuantizedLinear, op::FullyConnected, op::Hadamard, op::BatchNorm, op::Scale,
-                op::PRelu, op::Reshape>())
-        return;
-    if (!node.is<op::Activation, op::Arithmetic>())
-        fail_at(node.where,
-                "{} is a {} layer, which the {} platform does not have; it has QuantizedLinear, "
-                "FullyConnected, Hadamard and elementwise layers",
-                node.name, node.statement, platform);
-    for (const NodeId input : node.inputs)
-        if (graph[input].shape != node.shape)
-            fail_at(node.where, "{} broadcasts {}, which the {} platform cannot do", node.name,
-                    graph[input].name, platform);
-}
-
 void add_chains(KernelContext &context, const Step &step, Launch &launch)
 {
     std::vector<View> tensors = {{step.result}, {step.sources.front()}};

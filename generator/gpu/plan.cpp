@@ -10,6 +10,23 @@ namespace {
 /// The longest transform that takes place in shared memory.
 constexpr Int longest_run = 4096;
 
+/// Fails, naming the layer and the platform, unless a GPU can compute the node.
+void check_supported(const Graph &graph, const Node &node, const std::string &platform)
+{
+    if (node.is<op::Input, op::QuantizedLinear, op::FullyConnected, op::Hadamard, op::BatchNorm, op::Scale,
+                op::PRelu, op::Reshape>())
+        return;
+    if (!node.is<op::Activation, op::Arithmetic>())
+        fail_at(node.where,
+                "{} is a {} layer, which the {} platform does not have; it has QuantizedLinear, "
+                "FullyConnected, Hadamard and elementwise layers",
+                node.name, node.statement, platform);
+    for (const NodeId input : node.inputs)
+        if (graph[input].shape != node.shape)
+            fail_at(node.where, "{} broadcasts {}, which the {} platform cannot do", node.name,
+                    graph[input].name, platform);
+}
+
 /// A thread can find any element by itself, so every tensor keeps the caller's order, and no step
 /// converts one. Scaling a result costs next to nothing, so nothing is folded into weights.
 Schedule lay_out(const Graph &graph, Schedule schedule)

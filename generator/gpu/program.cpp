@@ -2,6 +2,7 @@
 
 #include "emit/library.h"
 #include "emit/writer.h"
+#include "report/words.h"
 
 #include <algorithm>
 

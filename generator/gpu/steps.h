@@ -41,9 +41,6 @@ struct Sizes {
     void add_to(Launch &launch) const;
 };
 
-/// Fails, naming the layer and the platform, unless a GPU can compute the node.
-void check_supported(const Graph &graph, const Node &node, const std::string &platform);
-
 /// Adds the step's chains, and the tensors that it and they use.
 void add_chains(KernelContext &context, const Step &step, Launch &launch);
 

@@ -28,6 +28,11 @@ struct Node {
         return (std::holds_alternative<Operations>(operation) || ...);
     }
 
+    bool is_elementwise() const
+    {
+        return is<op::BatchNorm, op::Scale, op::PRelu, op::Activation, op::Arithmetic>();
+    }
+
     /// Where the graph gives a key, or else the statement.
     Location at(std::string_view key) const
     {
@@ -53,6 +58,18 @@ struct Graph {
 
     const Node &operator[](NodeId id) const { return nodes[id]; }
     const Node &input_of(const Node &node, size_t index = 0) const { return nodes[node.inputs[index]]; }
+
+    /// How often each node is read, by a layer or as an Output.
+    std::vector<int> uses() const
+    {
+        std::vector<int> counts;
+        for (const Node &node : nodes) {
+            counts.push_back(node.is_output ? 1 : 0);
+            for (const NodeId input : node.inputs)
+                counts[input]++;
+        }
+        return counts;
+    }
 };
 
 } // namespace ingot

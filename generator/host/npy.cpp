@@ -6,7 +6,6 @@
 #include "support/error.h"
 #include "support/text.h"
 
-#include <charconv>
 #include <fmt/ranges.h>
 #include <map>
 
@@ -30,22 +29,15 @@ std::string_view entry(std::string_view header, std::string_view key, std::strin
 template <class Stored>
 constexpr auto convert = convert_bytes<Stored, float>;
 
-std::vector<float> convert_halves(std::string_view bytes)
-{
-    std::vector<float> values;
-    for (const uint16_t half : from_bytes<uint16_t>(bytes))
-        values.push_back(half_to_float(half));
-    return values;
-}
-
 Sizes parse_shape(std::string_view text)
 {
     Sizes sizes;
     for (std::string_view item : split(text, ',')) {
         item.remove_prefix(std::min(item.size(), item.find_first_not_of(' ')));
-        if (!item.empty() &&
-            (std::from_chars(item.begin(), item.end(), sizes.emplace_back()).ec != std::errc() ||
-             sizes.back() < 0 || sizes.size() > 64))
+        if (item.ends_with('L')) // as Python 2 wrote them
+            item.remove_suffix(1);
+        item = item.substr(0, item.find_last_not_of(' ') + 1);
+        if (!item.empty() && (sizes.emplace_back(whole_number(item).value_or(-1)) < 0 || sizes.size() > 64))
             fail("its header has the shape {}", in_quotes(text));
     }
     return sizes;
@@ -56,7 +48,7 @@ Sizes parse_shape(std::string_view text)
 NpyArray parse_npy(std::string_view bytes)
 {
     static const std::map<std::string_view, std::vector<float> (*)(std::string_view)> converters = {
-        {"f2", convert_halves},    {"f4", convert<float>},    {"f8", convert<double>},
+        {"f2", halves_to_floats},  {"f4", convert<float>},    {"f8", convert<double>},
         {"b1", convert<uint8_t>},  {"i1", convert<int8_t>},   {"i2", convert<int16_t>},
         {"i4", convert<int32_t>},  {"i8", convert<int64_t>},  {"u1", convert<uint8_t>},
         {"u2", convert<uint16_t>}, {"u4", convert<uint32_t>}, {"u8", convert<uint64_t>}};

@@ -1,5 +1,7 @@
 #include "import/file_kind.h"
 
+#include "support/error.h"
+
 #include <algorithm>
 #include <vector>
 
@@ -51,6 +53,11 @@ std::optional<std::string> explain_wrong_kind(std::string_view bytes)
             if (start.substr(beginning.starts_with('<') ? text : 0).starts_with(beginning))
                 return kind.explanation;
     return std::nullopt;
+}
+
+void fail_as_wrong_kind(std::string_view bytes, std::string_view wanted)
+{
+    fail("this file is {}", explain_wrong_kind(bytes).value_or(fmt::format("not {}", wanted)));
 }
 
 } // namespace ingot

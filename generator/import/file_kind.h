@@ -10,4 +10,7 @@ namespace ingot {
 /// follows "<path> is ". No graph, ONNX or GGUF file gets an answer.
 std::optional<std::string> explain_wrong_kind(std::string_view bytes);
 
+/// Fails with what a file is, if it is a well-known wrong kind, and else with "not `wanted`".
+[[noreturn]] void fail_as_wrong_kind(std::string_view bytes, std::string_view wanted);
+
 } // namespace ingot

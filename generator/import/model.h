@@ -16,8 +16,9 @@ struct ModelTensor {
 struct Model {
     Source source;
     std::optional<std::string> params;
-    std::map<std::string, ModelTensor> originals; ///< by the graph's name
-    std::optional<Int> images;                    ///< in the user's arrays, if they run apart
+    std::map<std::string, ModelTensor> originals;    ///< by the graph's name
+    std::map<std::string, std::string> tensor_names; ///< the graph's, by the file's
+    std::optional<Int> images;                       ///< in the user's arrays, if they run apart
 };
 
 /// Writes the graph and gathers the parameters of an imported model.

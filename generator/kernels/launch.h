@@ -65,7 +65,7 @@ struct Launch {
     double flops = 0;       ///< that it performs for one image
     double float_share = 1; ///< of the time that those would take in float32, at best
     bool joined = false;
-    std::string pipe; ///< a `pipe_shape`, if the result is a pipe
+    std::optional<Int> pipe_buffer; ///< in scratch memory, if the result is a pipe
     NodeId node = 0;
     Int weight_bytes = 0;
 

@@ -119,12 +119,9 @@ void mark_output(Node &node, Location where)
 
 void check_all_used(const Graph &graph)
 {
-    std::vector<bool> read(graph.nodes.size());
-    for (const Node &node : graph.nodes)
-        for (const NodeId input : node.inputs)
-            read[input] = true;
+    const std::vector<int> uses = graph.uses();
     for (NodeId id = 0; id < graph.nodes.size(); id++)
-        if (!read[id] && !graph[id].is_output)
+        if (uses[id] == 0)
             fail_at(graph[id].at("ToTensor"), "{} leads to no Output; use it or remove it", graph[id].name);
 }
 

@@ -49,8 +49,7 @@ void add_defaults(Statement &statement)
     }
 }
 
-} // namespace
-
+/// Checks each statement on its own.
 std::vector<Statement> parse_statements(std::string_view text)
 {
     std::vector<Statement> statements;
@@ -67,6 +66,8 @@ std::vector<Statement> parse_statements(std::string_view text)
         add_defaults(statement);
     return statements;
 }
+
+} // namespace
 
 Graph parse(const Source &source)
 {

@@ -27,7 +27,7 @@ std::vector<StatementSyntax> boundary_statements()
         {"Config",
          "Settings for the whole graph, which has exactly one Config. Cache sizes are bytes, with an optional k, "
          "kb, kib, m, mb or mib in any letter case, all powers of 1024. They guide tiling, and default to those "
-         "of a typical CPU of the platform.",
+         "of a typical CPU of the platform. `native` takes those of this CPU instead.",
          {{"Prefix", ValueType::Name, "Begins the name of each emitted file and public symbol."},
           choice("Platform", "The instructions to use; `--platform` overrides it.", platform_names(),
                  "avx512"),

@@ -135,6 +135,9 @@ Model Builder::finish(const std::string &prefix, std::optional<Int> max_batch, s
     }
     Model model = writer.finish(prefix, max_batch, origin);
     model.originals = originals;
+    for (const auto &[name, layer] : tensors)
+        if (needed[layer])
+            model.tensor_names[name] = names[layer];
     return model;
 }
 

@@ -68,6 +68,7 @@ public:
     std::vector<Layer> layers;
     std::string current_name;                 ///< for the layers that are added next
     std::map<LayerId, ModelTensor> arguments; ///< Inputs and Outputs
+    std::map<std::string, LayerId> tensors;   ///< that have the elements of the model's tensors
 
 private:
     std::map<std::pair<std::string, std::vector<LayerId>>, LayerId> known_; ///< layers with no parameters

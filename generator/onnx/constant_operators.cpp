@@ -68,8 +68,16 @@ Value cast(const Call &call)
         return call[0];
     if (!call[0].is_constant() || type == Type::Other)
         fail("tensors can only be float32");
-    return fold({call[0]}, type,
-                [&](const Numbers &x) { return to == boolean ? (x[0] != 0 ? 1 : 0) : x[0]; });
+    // Narrow integers wrap. These are their least values and their counts.
+    static const std::map<Int, std::pair<double, double>> narrow = {
+        {2, {0, 256}}, {3, {-128, 256}}, {4, {0, 65536}}, {5, {-32768, 65536}}};
+    const auto range = narrow.find(to);
+    return fold({call[0]}, type, [&](const Numbers &x) {
+        if (range == narrow.end())
+            return to == boolean ? (x[0] != 0 ? 1 : 0) : x[0];
+        const auto [least, count] = range->second;
+        return std::trunc(x[0]) - count * std::floor((std::trunc(x[0]) - least) / count);
+    });
 }
 
 Value modulo(const Call &call)

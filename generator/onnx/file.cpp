@@ -6,7 +6,6 @@
 #include "support/mapped_file.h"
 #include "support/text.h"
 
-#include <charconv>
 #include <onnx.pb.h>
 
 namespace ingot::onnx_import {
@@ -17,9 +16,8 @@ using Proto = onnx::TensorProto;
 
 size_t external_number(const Proto &tensor, const std::string &text)
 {
-    size_t number = 0;
-    if (const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-        error != std::errc() || *end != '\0')
+    const Int number = whole_number(text).value_or(-1);
+    if (number < 0)
         fail("the external data of {} has the offset or length {}", in_quotes(tensor.name()),
              in_quotes(text));
     return number;

@@ -1,5 +1,6 @@
 #include "onnx/import.h"
 
+#include "onnx/batch.h"
 #include "onnx/inputs.h"
 #include "onnx/operators.h"
 #include "support/overloaded.h"
@@ -90,6 +91,8 @@ private:
             }
             const LayerId layer =
                 builder_.add("Input", "Shape=" + Shape{natural(sizes)}.text(), {}, natural(sizes));
+            if (batched() && port.sizes && std::holds_alternative<std::string>(port.sizes->front()))
+                watch_.emplace();
             builder_.arguments[layer] = {port.name, sizes};
             values_[port.name] = value_of(layer, sizes);
         }
@@ -157,13 +160,21 @@ private:
             for (const std::string &name : node.inputs)
                 call.inputs.push_back(name.empty() ? std::nullopt : std::optional(find(name)));
             builder_.current_name = node.outputs.front();
+            const LayerId first_layer = builder_.layers.size();
             const std::vector<Value> results = row.convert(call);
+            if (watch_)
+                watch_->follow(call, row, results);
             for (size_t i = 0; i < node.outputs.size(); i++) {
                 if (node.outputs[i].empty() || !needed_.contains(node.outputs[i]))
                     continue;
                 if (i >= results.size())
                     fail("its output {} is not supported", i);
                 const Value &result = values_[node.outputs[i]] = results[i];
+                if (!result.is_constant() && result.type != Type::Other) {
+                    builder_.tensors[node.outputs[i]] = result.layer;
+                    if (result.layer >= first_layer)
+                        builder_.layers[result.layer].name = node.outputs[i];
+                }
                 if (batched() && !result.is_constant() && result.type != Type::Other &&
                     (result.rank() == 0 || result.sizes[0] != 1))
                     fail("its result has lost the batch axis, so images cannot run apart");
@@ -181,6 +192,8 @@ private:
             if (find(port.name).type != Type::Float ||
                 (port.type != "float" && port.type != "undefined" && port.type != "no tensor"))
                 fail("tensors can only be float32");
+            if (watch_)
+                watch_->check_data(port.name, find(port.name));
             builder_.mark_output(port.name, find(port.name));
         } catch (const UserError &error) {
             problems_[fmt::format("the output {}: {}", in_quotes(port.name), error.what())];
@@ -203,6 +216,7 @@ private:
     const File &file_;
     bool apart_;
     Builder builder_;
+    std::optional<BatchWatch> watch_; ///< if images run apart, and the model leaves their number open
     std::map<std::string, Value> values_;
     std::set<std::string> needed_, unknown_;
     std::map<std::string, std::vector<std::string>> problems_; ///< the nodes that have each

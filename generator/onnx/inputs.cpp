@@ -61,7 +61,8 @@ void apply_shape_option(const std::string &option, std::vector<Port> &ports, Sym
              suggestion_or_list(name, known));
     if (sizes.size() != 1)
         fail("{} is one size, not a shape", in_quotes(name));
-    symbols[name] = sizes[0];
+    if (const Int bound = symbols.emplace(name, sizes[0]).first->second; bound != sizes[0])
+        fail("--shape makes {} both {} and {}", in_quotes(name), bound, sizes[0]);
 }
 
 } // namespace

@@ -83,8 +83,9 @@ std::pair<Sizes, std::vector<float>> resized(const Call &call, size_t scales_inp
 {
     const Value &x = call[0];
     const std::vector<Int> axes = listed_axes(call, SIZE_MAX), given = call.integers("", 3).value_or(Sizes{});
-    std::vector<double> factors =
-        call.has(scales_input) ? *call.constant(scales_input).values : std::vector<double>{};
+    const std::vector<float> listed = call.find<std::vector<float>>("scales").value_or(std::vector<float>{});
+    std::vector<double> factors = call.has(scales_input) ? *call.constant(scales_input).values
+                                                         : std::vector<double>(listed.begin(), listed.end());
     if (factors.size() + given.size() != axes.size() || (!factors.empty() && !given.empty()) ||
         x.elements() == 0)
         fail("it needs either a scale or a size for each axis");
@@ -163,7 +164,7 @@ std::vector<Operator> resample_operators()
 {
     return {
         {"Pad", "mode=constant|reflect|edge|wrap pads value", single(pad)},
-        {"Upsample", "mode=nearest|linear", single(resize)},
+        {"Upsample", "mode=nearest|linear scales", single(resize)},
         // extrapolation_value concerns tf_crop_and_resize, which is refused.
         {"Resize",
          "mode=nearest|linear|cubic nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil "

@@ -151,7 +151,6 @@ Value concat(const Call &call)
     return result;
 }
 
-/// Each run of evenly spaced indices is a slice.
 Int checked_index(Int index, Int size)
 {
     if (index < -size || index >= size)
@@ -159,7 +158,8 @@ Int checked_index(Int index, Int size)
     return index < 0 ? index + size : index;
 }
 
-/// Replaces an axis with `places`, whose elements `indices` pick from it.
+/// Replaces an axis with `places`, whose elements `indices` pick from it. Each run of evenly spaced indices
+/// is a slice.
 Value gathered(const Call &call, const Value &x, Int axis, const std::vector<Int> &indices,
                const Sizes &places)
 {

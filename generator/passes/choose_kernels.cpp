@@ -48,13 +48,8 @@ void lay_out_pipeline(const Schedule &schedule, std::span<const Step> steps, std
     Int end = scratch_end(launches);
     for (size_t i = 0; i + 1 < steps.size(); i++) {
         const Tensor &tensor = schedule.tensors[steps[i].result];
-        const Pipe &pipe = *tensor.pipe;
-        const Int line_floats = tensor.shape.width() * tensor.stride;
-        launches[i].pipe =
-            fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}}}", tensor.shape.height(), line_floats,
-                        pipe.capacity, end, pipe.window.extent(), pipe.window.stride, pipe.window.before,
-                        schedule.tensors[steps[i + 1].result].shape.height());
-        end += round_up(pipe.capacity * line_floats, 16);
+        launches[i].pipe_buffer = end;
+        end += round_up(tensor.pipe->capacity * tensor.shape.width() * tensor.stride, 16);
     }
     const Int lines = schedule.tensors[steps.back().result].shape.height();
     Grid grid;
@@ -67,20 +62,27 @@ void lay_out_pipeline(const Schedule &schedule, std::span<const Step> steps, std
 }
 
 /// Quantized siblings take the finest of their divisions. A band that is past a step's end is empty for it.
-void lay_out_siblings(Program &program, const Schedule &schedule, std::span<const Step> steps,
-                      std::span<Launch> launches)
+void lay_out_siblings(KernelContext &context, std::span<const Step> steps, std::span<Launch> launches)
 {
+    const Schedule &schedule = context.schedule;
     Grid grid = launches.back().grid;
-    for (size_t i = 0; i < steps.size(); i++)
-        if (const Grid &own = launches[i].grid; steps[i].kind != Step::Kind::Round) {
-            grid.bands = std::max(grid.bands, own.bands);
-            grid.images = std::min(grid.images, own.images);
-            grid.least_images = std::max(grid.least_images, own.least_images);
+    Int own_floats = 0; // of an image's records in each thread
+    for (size_t i = 0; i < steps.size(); i++) {
+        if (steps[i].kind == Step::Kind::Round) {
+            own_floats += schedule.tensors[steps[i].result].shape.elements();
+        } else {
+            grid.bands = std::max(grid.bands, launches[i].grid.bands);
+            grid.images = std::min(grid.images, launches[i].grid.images);
         }
+    }
+    // Records should fit L2. Groups of up to twice the least still have the least when they are even.
+    if (grid.least_images)
+        grid.images = std::min(grid.images, std::max(2 * *grid.least_images,
+                                                     context.target.caches.l2 / float_bytes / own_floats));
     Int end = scratch_end(launches);
     for (const Step &step : steps)
         if (const Tensor &tensor = schedule.tensors[step.result]; tensor.per_thread) {
-            program.scratch_offsets[step.result] = end;
+            context.program.scratch_offsets[step.result] = end;
             end += round_up(grid.images * tensor.shape.elements(), 16);
         }
     for (Launch &launch : launches) {
@@ -89,9 +91,10 @@ void lay_out_siblings(Program &program, const Schedule &schedule, std::span<cons
     }
 }
 
-void finish_passes(const Schedule &schedule, Program &program)
+void finish_passes(KernelContext &context)
 {
-    std::vector<Launch> &launches = program.inference;
+    const Schedule &schedule = context.schedule;
+    std::vector<Launch> &launches = context.program.inference;
     for (size_t first = 0, end = 1; first < launches.size(); first = end++) {
         while (launches[end - 1].joined)
             end++;
@@ -100,7 +103,7 @@ void finish_passes(const Schedule &schedule, Program &program)
         if (steps.front().by_lines)
             lay_out_pipeline(schedule, steps, pass);
         else if (pass.size() > 1)
-            lay_out_siblings(program, schedule, steps, pass);
+            lay_out_siblings(context, steps, pass);
     }
 }
 
@@ -114,7 +117,7 @@ Program choose_all(KernelContext context)
         launch.weight_bytes = (context.program.constant_floats - constants_before) * float_bytes;
         context.program.inference.push_back(launch);
     }
-    finish_passes(context.schedule, context.program);
+    finish_passes(context);
     return context.program;
 }
 

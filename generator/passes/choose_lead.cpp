@@ -22,10 +22,8 @@ double saving(const Schedule &schedule, const Program &program, size_t index, co
 {
     const Step &step = schedule.steps[index];
     const Launch &launch = program.inference[index];
-    std::vector<TensorId> used = step.reads();
-    used.push_back(step.result);
     Int bytes = 0;
-    for (const TensorId id : used)
+    for (const TensorId id : step.tensors())
         if (const Tensor &tensor = schedule.tensors[id]; !tensor.argument && !tensor.constant && !tensor.pipe)
             bytes += tensor.shape.elements() * float_bytes;
     const double tensors = real(bytes) * (byte_cycles(target, images * bytes) - byte_cycles(target, bytes));

@@ -14,10 +14,9 @@ std::optional<op::Window> line_window(const Graph &graph, const Schedule &schedu
                                       const Target &target)
 {
     const Shape &in = schedule.tensors[step.sources[0]].shape, &out = schedule.tensors[step.result].shape;
-    std::vector<TensorId> used = step.reads();
-    used.push_back(step.result);
     if (step.kind != Step::Kind::Layer || step.by_planes || out.rank() != 3 ||
-        std::min(out.height(), out.width()) < least_side || std::ranges::any_of(used, [&](TensorId id) {
+        std::min(out.height(), out.width()) < least_side ||
+        std::ranges::any_of(step.tensors(), [&](TensorId id) {
             return schedule.tensors[schedule.owner(id)].argument.has_value();
         }))
         return std::nullopt;
@@ -43,11 +42,9 @@ Int weight_bytes(const Graph &graph, const Step &step)
 Schedule form_pipelines(const Graph &graph, Schedule schedule, const Target &target)
 {
     std::vector<int> uses(schedule.tensors.size());
-    for (const Step &step : schedule.steps) {
-        uses[schedule.owner(step.result)]++;
-        for (const TensorId id : step.reads())
+    for (const Step &step : schedule.steps)
+        for (const TensorId id : step.tensors())
             uses[schedule.owner(id)]++;
-    }
 
     Int length = 0;
     Int held_bytes = 0; // by the pipeline so far, with its weights

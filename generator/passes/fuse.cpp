@@ -7,23 +7,11 @@ namespace {
 constexpr size_t longest_chain = 8;
 
 bool is_affine(const Node &node) { return node.is<op::BatchNorm, op::Scale>(); }
-bool is_elementwise(const Node &node)
-{
-    return is_affine(node) || node.is<op::PRelu, op::Activation, op::Arithmetic>();
-}
 
 /// Steps are kept by the node that they write, and so run when the last of their layers would have.
 class Fuser {
 public:
-    explicit Fuser(const Graph &graph)
-        : graph_(graph), uses_(graph.nodes.size()), writers_(graph.nodes.size())
-    {
-        for (NodeId id = 0; id < graph.nodes.size(); id++) {
-            uses_[id] += graph[id].is_output ? 1 : 0;
-            for (const NodeId input : graph[id].inputs)
-                uses_[input]++;
-        }
-    }
+    explicit Fuser(const Graph &graph) : graph_(graph), uses_(graph.uses()), writers_(graph.nodes.size()) {}
 
     Schedule run()
     {
@@ -32,7 +20,7 @@ public:
             schedule.tensors.push_back({graph_[id].name, graph_[id].shape});
             if (graph_[id].is<op::Input, op::Constant>())
                 continue;
-            writers_[id] = is_elementwise(graph_[id]) ? elementwise_step(id) : layer_step(id);
+            writers_[id] = graph_[id].is_elementwise() ? elementwise_step(id) : layer_step(id);
             writers_[id]->result = id;
         }
         for (const std::optional<Step> &step : writers_)

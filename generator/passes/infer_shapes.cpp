@@ -38,7 +38,8 @@ public:
     {
         for (const auto &[axis, inputs] :
              {std::pair{resize.y, image().height()}, {resize.x, image().width()}})
-            if (axis.scale > 0 && std::abs(axis.scale * real(inputs) - real(axis.size)) > 1.01)
+            if (const double exact = axis.scale * real(inputs);
+                axis.scale > 0 && (exact < 0.25 || std::abs(exact - real(axis.size)) > 1.01))
                 fail_at(node_.where, "{} scales {} by {}, which does not give {}", node_.name, inputs,
                         axis.scale, axis.size);
         resampled(1, image().height(), image().width());

@@ -7,9 +7,7 @@ std::map<TensorId, Block> find_lifetimes(const Schedule &schedule)
     std::map<TensorId, Block> blocks;
     Int pass = 0;
     for (size_t i = 0; i < schedule.steps.size(); i++) {
-        std::vector<TensorId> used = schedule.steps[i].reads();
-        used.push_back(schedule.steps[i].result);
-        for (const TensorId id : used) {
+        for (const TensorId id : schedule.steps[i].tensors()) {
             const Tensor &owner = schedule.tensors[schedule.owner(id)];
             const Int floats = owner.rows() * owner.stride;
             if (!owner.argument && !owner.constant && !owner.pipe && !owner.per_thread)

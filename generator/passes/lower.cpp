@@ -37,11 +37,13 @@ op::Taps spreading_taps(Int inputs, Int stride)
 
 /// ConvTranspose is a stride-1 convolution with the filter turned round. With a stride, that has a set
 /// of output channels for each phase, which are then interleaved. Groups and dilation do not split
-/// so, and take a spread input instead.
+/// so, and take a spread input instead. So does a stride beyond the filter, most of whose phases would be
+/// empty.
 void lower_conv_transpose(Graph &graph, Node &node, const op::ConvTranspose &layer)
 {
     const op::Conv &given = layer.conv;
-    const bool by_phase = given.groups * given.y.dilation * given.x.dilation == 1;
+    const bool by_phase = given.groups * given.y.dilation * given.x.dilation == 1 &&
+                          given.y.stride <= given.y.size && given.x.stride <= given.x.size;
     NodeId input = node.inputs[0];
     if (const Shape in = graph[input].shape; !by_phase && given.y.stride * given.x.stride > 1) {
         const op::Resample spread{spreading_taps(in.height(), given.y.stride),

@@ -68,6 +68,7 @@ Arena plan_memory(const Schedule &schedule, const Program &program, Int most_ima
     Arena arena{find_lifetimes(schedule)};
     Allocator allocator;
     std::multimap<Int, TensorId> live; // by last pass
+    std::set<TensorId> placed;
     // The lead's tensors hold one image. What it hands on holds all, and must outlast its other runs.
     const Int lead_passes =
         std::ranges::count(std::span(schedule.steps).first(program.lead_steps), false, &Step::joined);
@@ -76,7 +77,8 @@ Arena plan_memory(const Schedule &schedule, const Program &program, Int most_ima
         block.floats =
             round_up(block.floats * (block.last_pass < lead_passes ? 1 : most_images), alignment_floats);
         if (carried) {
-            block = {allocator.allocate(block.floats), block.floats, 0, block.last_pass, true, true};
+            block = {allocator.allocate(block.floats), block.floats, 0, block.last_pass, true};
+            placed.insert(id);
             live.emplace(block.last_pass, id);
         }
     }
@@ -86,7 +88,7 @@ Arena plan_memory(const Schedule &schedule, const Program &program, Int most_ima
         const bool joined = schedule.steps[i].joined || (i > 0 && schedule.steps[i - 1].joined);
         const TensorId owner = schedule.owner(step.result);
         const auto block = arena.blocks.find(owner);
-        if (block != arena.blocks.end() && !std::exchange(block->second.placed, true)) {
+        if (block != arena.blocks.end() && placed.insert(owner).second) {
             const std::vector<TensorId> reusable = read_in_place(step, schedule);
             const auto dying = std::find_if(live.begin(), live.upper_bound(pass), [&](const auto &entry) {
                 return !joined && owner == step.result && std::ranges::count(reusable, entry.second) > 0;

@@ -70,6 +70,14 @@ struct Step {
                     all.push_back(*fused.operand);
         return all;
     }
+
+    /// Those, and the result.
+    std::vector<TensorId> tensors() const
+    {
+        std::vector<TensorId> all = reads();
+        all.push_back(result);
+        return all;
+    }
 };
 
 /// The steps in the order that they run. Tensor i is the value of node i; conversions come after those.

@@ -3,6 +3,7 @@
 #include "kernels/records.h"
 
 #include <set>
+#include <span>
 
 namespace ingot {
 namespace {
@@ -81,22 +82,23 @@ private:
                 schedule_.tensors.push_back({graph_[step.node].name + "_input"});
             }
         }
+        const auto roundings = std::span(steps).subspan(first_rounding);
+        Int record_bytes = 0, weight_bytes = 0;
+        for (Step &rounding : roundings) {
+            for (const Step &step : siblings)
+                if (kind_of(step) == kind_of(rounding))
+                    rounding.served.push_back(step.node);
+            const Int floats = record_layout(graph_, rounding.served, target_).floats();
+            schedule_.tensors[rounding.result].shape = {{floats}};
+            record_bytes += floats * float_bytes;
+        }
         // Beside small weights, handing records from core to core would cost more than each making its own.
         // Long ones would take too much scratch memory.
-        Int weight_bytes = 0;
         for (const Step &step : siblings)
             weight_bytes += param_bytes(graph_, step.node);
-        const bool per_thread =
-            weight_bytes <= 4 * target_.caches.l2 &&
-            schedule_.tensors[input].shape.elements() * float_bytes <= target_.caches.l2 / 16;
-        for (auto rounding = steps.begin() + first_rounding; rounding != steps.end(); ++rounding) {
-            for (const Step &step : siblings)
-                if (kind_of(step) == kind_of(*rounding))
-                    rounding->served.push_back(step.node);
-            Tensor &records = schedule_.tensors[rounding->result];
-            records.shape = {{record_layout(graph_, rounding->served, target_).floats()}};
-            records.per_thread = rounding->joined = per_thread;
-        }
+        for (Step &rounding : roundings)
+            schedule_.tensors[rounding.result].per_thread = rounding.joined =
+                weight_bytes <= 4 * target_.caches.l2 && record_bytes <= target_.caches.l2 / 16;
         for (Step &step : siblings) {
             step.joined = &step != &siblings.back();
             steps.push_back(step);

@@ -21,8 +21,7 @@ const op::Conv *as_pointwise_conv(const Node &node)
 bool keeps_pixels(const Node &node)
 {
     const auto *concat = std::get_if<op::Concat>(&node.operation);
-    return node.is<op::BatchNorm, op::Scale, op::PRelu, op::Activation, op::Arithmetic>() ||
-           (concat != nullptr && concat->axis == 0);
+    return node.is_elementwise() || (concat != nullptr && concat->axis == 0);
 }
 
 /// Which pixels each node must compute: all, unless every reader is, in the end, a 1x1 convolution of one
@@ -72,19 +71,10 @@ Graph skip_unread_pixels(Graph whole)
     });
 }
 
-std::vector<int> count_readers(const Graph &graph)
-{
-    std::vector<int> readers(graph.nodes.size());
-    for (const Node &node : graph.nodes)
-        for (const NodeId input : node.inputs)
-            readers[input]++;
-    return readers;
-}
-
 /// An average and a 1x1 convolution commute, and the convolution is cheaper on the smaller image.
 void pool_before_convolving(Graph &graph)
 {
-    const std::vector<int> readers = count_readers(graph);
+    const std::vector<int> uses = graph.uses();
     for (Node &second : graph.nodes) {
         const auto *pool = std::get_if<op::Pooling>(&second.operation);
         if (pool == nullptr || pool->maximum ||
@@ -92,8 +82,8 @@ void pool_before_convolving(Graph &graph)
             continue;
         Node &first = graph.nodes[second.inputs[0]];
         const op::Conv *conv = as_pointwise_conv(first);
-        if (conv == nullptr || conv->y.stride * conv->x.stride > 1 || first.is_output ||
-            readers[second.inputs[0]] > 1 || second.shape.pixels() >= first.shape.pixels())
+        if (conv == nullptr || conv->y.stride * conv->x.stride > 1 || uses[second.inputs[0]] > 1 ||
+            second.shape.pixels() >= first.shape.pixels())
             continue;
         std::swap(first, second);
         std::swap(first.inputs, second.inputs);
@@ -106,8 +96,8 @@ void pool_before_convolving(Graph &graph)
 /// neither.
 Graph drop_softmax_transposes(Graph whole)
 {
-    const std::vector<int> readers = count_readers(whole);
-    const auto is_private = [&](NodeId id) { return readers[id] == 1 && !whole[id].is_output; };
+    const std::vector<int> uses = whole.uses();
+    const auto is_private = [&](NodeId id) { return uses[id] == 1; };
     std::vector<bool> dropped(whole.nodes.size());
     for (Node &back : whole.nodes) {
         const auto *undo = std::get_if<op::Transpose>(&back.operation);

@@ -17,10 +17,7 @@ constexpr float largest_half = 65504;
 
 const Format &choose_format(const QuantizeOptions &options)
 {
-    std::vector<std::string> names = gguf_encoder_names();
-    for (const Format &format : formats())
-        if (format.family == Family::Gptq)
-            names.push_back(format.name);
+    const std::vector<std::string> names = quantize_format_names();
     const auto found = std::ranges::find(names, lower_case(options.format), lower_case);
     if (found == names.end())
         fail("cannot quantize to {}; the choices are {}", in_quotes(options.format), fmt::join(names, ", "));
@@ -133,6 +130,15 @@ std::string gather_params(const Graph &graph, const Weighted &old,
 }
 
 } // namespace
+
+std::vector<std::string> quantize_format_names()
+{
+    std::vector<std::string> names = gguf_encoder_names();
+    for (const Format &format : formats())
+        if (format.family == Family::Gptq)
+            names.push_back(format.name);
+    return names;
+}
 
 Quantized quantize(const Model &model, const QuantizeOptions &options)
 {

@@ -1,5 +1,7 @@
 #include "report/dataflow.h"
 
+#include "report/words.h"
+
 namespace ingot {
 namespace {
 
@@ -13,22 +15,6 @@ bool overlap(const Schedule &schedule, TensorId a, TensorId b)
     const Tensor &second = schedule.tensors[b];
     return first.first_channel < second.first_channel + second.channels() &&
            second.first_channel < first.first_channel + first.channels();
-}
-
-std::string fused_text(const Plan &plan, const Step &step)
-{
-    const std::vector<std::string> fused = fused_names(plan.graph, step);
-    return fused.empty() ? "" : fmt::format("with {}", fmt::join(fused, ", "));
-}
-
-std::string place_text(const Plan &plan, TensorId id)
-{
-    const auto block = plan.arena.blocks.find(plan.schedule.owner(id));
-    if (block == plan.arena.blocks.end())
-        return plan.schedule.tensors[id].pipe       ? "pipe"
-               : plan.schedule.tensors[id].constant ? "Net"
-                                                    : "caller";
-    return std::to_string((block->second.offset + plan.schedule.tensors[id].first_channel) * float_bytes);
 }
 
 } // namespace
@@ -78,39 +64,6 @@ Dataflow trace_dataflow(const Plan &plan)
     }
     add_arguments(true);
     return flow;
-}
-
-std::vector<std::vector<std::string>> step_table(const Plan &plan)
-{
-    std::vector<std::vector<std::string>> rows = {
-        {"step", "layer", "result", "arena offset", "weights", "MFLOP", "algorithm and tile"}};
-    for (size_t i = 0; i < plan.schedule.steps.size(); i++) {
-        const Step &step = plan.schedule.steps[i];
-        const Launch &launch = plan.program.inference[i];
-        const std::string fused = fused_text(plan, step);
-        rows.push_back({std::to_string(i), plan.graph[step.node].name,
-                        plan.schedule.tensors[step.result].shape.text(), place_text(plan, step.result),
-                        launch.weight_bytes > 0 ? bytes_text(launch.weight_bytes) : "-",
-                        launch.flops > 0 ? fmt::format("{:.2f}", launch.flops / 1e6) : "-",
-                        launch.summary + (fused.empty() ? "" : "; " + fused)});
-    }
-    return rows;
-}
-
-std::string memory_summary(const Plan &plan)
-{
-    return fmt::format("{}: Net {}, arena {}, scratch {} a thread", plan.target.name,
-                       bytes_text(plan.program.constant_floats * float_bytes),
-                       bytes_text(plan.arena.floats * float_bytes),
-                       bytes_text(scratch_bytes(plan.program.inference)));
-}
-
-std::string bytes_text(Int bytes)
-{
-    for (const auto &[unit, name] : {std::pair{kib * mib, "GiB"}, {mib, "MiB"}, {kib, "KiB"}})
-        if (const double count = real(bytes) / real(unit); count >= 1)
-            return fmt::format("{:.{}f} {}", count, count < 10 ? 2 : count < 100 ? 1 : 0, name);
-    return fmt::format("{} B", bytes);
 }
 
 } // namespace ingot

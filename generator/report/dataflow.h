@@ -25,13 +25,4 @@ struct Dataflow {
 
 Dataflow trace_dataflow(const Plan &plan);
 
-/// The titles, then a row for each step.
-std::vector<std::vector<std::string>> step_table(const Plan &plan);
-
-/// The sizes of the Net, the arena and the scratch memory.
-std::string memory_summary(const Plan &plan);
-
-/// To three digits or so: "512 B", "1.50 MiB".
-std::string bytes_text(Int bytes);
-
 } // namespace ingot

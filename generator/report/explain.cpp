@@ -1,6 +1,7 @@
 #include "report/explain.h"
 
 #include "report/dataflow.h"
+#include "report/words.h"
 #include "support/columns.h"
 
 #include <nlohmann/json.hpp>
@@ -14,8 +15,8 @@ Json step_json(const Plan &plan, size_t index)
 {
     const Step &step = plan.schedule.steps[index];
     const Launch &launch = plan.program.inference[index];
-    Int tensor_floats = plan.schedule.tensors[step.result].shape.elements();
-    for (const TensorId id : step.reads())
+    Int tensor_floats = 0;
+    for (const TensorId id : step.tensors())
         tensor_floats += plan.schedule.tensors[id].shape.elements();
     return {{"name", plan.graph[step.node].name},
             {"line", plan.graph[step.node].where.line},

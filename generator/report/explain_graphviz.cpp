@@ -1,6 +1,7 @@
 #include "report/explain.h"
 
 #include "report/dataflow.h"
+#include "report/words.h"
 #include "support/text.h"
 
 namespace ingot {

@@ -2,6 +2,7 @@
 
 #include "emit/library.h"
 #include "report/dataflow.h"
+#include "report/words.h"
 #include "support/text.h"
 
 #include <cmath>
@@ -93,7 +94,7 @@ std::string graph_picture(const Plan &plan)
 std::string arena_picture(const Plan &plan)
 {
     if (plan.arena.floats == 0)
-        return "<p>The arena is empty: every step works on the caller's tensors.</p>\n";
+        return "<p>The arena is empty: no tensor lies between two passes.</p>\n";
     constexpr double left = 80, top = 12, width = page_width - left - 10, height = 320;
     const std::vector<Step> &steps = plan.schedule.steps;
     std::vector<Int> pass_starts = {0};

@@ -4,6 +4,19 @@
 #include <cmath>
 
 namespace ingot {
+namespace {
+
+std::vector<float> widen(std::string_view bytes, float (*convert)(std::uint16_t))
+{
+    std::vector<float> values;
+    std::ranges::transform(from_bytes<std::uint16_t>(bytes), std::back_inserter(values), convert);
+    return values;
+}
+
+} // namespace
+
+std::vector<float> halves_to_floats(std::string_view bytes) { return widen(bytes, half_to_float); }
+std::vector<float> bfloats_to_floats(std::string_view bytes) { return widen(bytes, bfloat_to_float); }
 
 float half_to_float(std::uint16_t half)
 {

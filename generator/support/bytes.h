@@ -37,6 +37,9 @@ float half_to_float(std::uint16_t half);
 
 inline float bfloat_to_float(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 
+std::vector<float> halves_to_floats(std::string_view bytes);
+std::vector<float> bfloats_to_floats(std::string_view bytes);
+
 /// Rounds to the nearest, ties to even.
 std::uint16_t float_to_half(float value);
 

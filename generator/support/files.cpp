@@ -111,4 +111,9 @@ void write_file(const fs::path &path, std::string contents)
     write_files(path.has_parent_path() ? path.parent_path() : ".", files);
 }
 
+void fail_in(const std::filesystem::path &path, const UserError &error)
+{
+    fail("{}: {}", printable(path.string()), error.what());
+}
+
 } // namespace ingot

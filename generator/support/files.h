@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/error.h"
 #include "support/numbers.h"
 
 #include <filesystem>
@@ -20,5 +21,18 @@ struct OutputFile {
 void write_files(const std::filesystem::path &folder, const std::vector<OutputFile> &files);
 
 void write_file(const std::filesystem::path &path, std::string contents);
+
+[[noreturn]] void fail_in(const std::filesystem::path &path, const UserError &error);
+
+/// Runs `work`, and puts the path before the message of any failure.
+template <class Work>
+auto in_file(const std::filesystem::path &path, Work work)
+{
+    try {
+        return work();
+    } catch (const UserError &error) {
+        fail_in(path, error);
+    }
+}
 
 } // namespace ingot

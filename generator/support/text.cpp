@@ -3,6 +3,7 @@
 #include "support/error.h"
 
 #include <algorithm>
+#include <charconv>
 #include <iconv.h>
 
 namespace ingot {
@@ -52,6 +53,13 @@ std::vector<std::string_view> split(std::string_view text, char separator)
         text.remove_prefix(std::min(end + 1, text.size()));
     }
     return pieces;
+}
+
+std::optional<Int> whole_number(std::string_view text)
+{
+    Int number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 std::string decode_text(std::string bytes)

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "support/numbers.h"
+
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +17,9 @@ std::string printable(std::string_view text);
 
 /// The pieces between separators. A separator at the very end starts no piece.
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// Nothing unless all the text is a decimal integer that fits.
+std::optional<Int> whole_number(std::string_view text);
 
 /// A text file's bytes as UTF-8, with no byte-order mark and with "\n" at the end of each line.
 std::string decode_text(std::string bytes);

@@ -1,4 +1,4 @@
-"""Writes valid inputs for the fuzzers to start from: seeds.py FOLDER. A target may have none."""
+"""Writes valid inputs for the fuzzers to start from: seeds.py FOLDER."""
 
 import os
 import subprocess
@@ -18,7 +18,7 @@ def seeds(scratch):
     for graph in Path(__file__).parent.parent.glob("vectors/**/*.graph"):
         yield "graph", graph.read_bytes()
     for seed in range(60):
-        x = draw_model(seed, scratch / "m.onnx")
+        x, *_ = draw_model(seed, scratch / "m.onnx").save(scratch / "m.onnx").values()
         if (scratch / "m.onnx").stat().st_size < 6000:
             yield "onnx", (scratch / "m.onnx").read_bytes()
             subprocess.run([os.environ["INGOT"], "import", scratch / "m.onnx", scratch], check=True)

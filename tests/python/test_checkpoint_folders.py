@@ -145,12 +145,23 @@ def test_a_shard_is_never_read_alone(tmp_path):
     assert "only 1 of 2 shards" in ingot("list", first, status=1)
 
 
+def test_a_name_that_only_resembles_a_shard(tmp_path):
+    write_folder(tmp_path, {"a": gptq_layer(4, 64, 64, 32)[0]}, GPTQ)
+    listed = ingot("list", tmp_path)
+    assert (
+        ingot("list", (tmp_path / "model.safetensors").rename(tmp_path / "best-of-3.safetensors")) == listed
+    )
+
+
 def test_configuration_files_must_agree(tmp_path):
     write_folder(tmp_path, {"a": gptq_layer(4, 64, 64, 32)[0]}, GPTQ | {"checkpoint_format": "gptq_v2"})
     (tmp_path / "quantize_config.json").write_text(json.dumps(GPTQ))
     assert "Zeros=V2" in imported(tmp_path, tmp_path, "--layer=a")[0]
     (tmp_path / "quantize_config.json").write_text(json.dumps(GPTQ | {"checkpoint_format": "gptq"}))
     assert "but 'gptq_v2' in another configuration file" in ingot("list", tmp_path, status=1)
+    write_folder(tmp_path, {"a": gptq_layer(4, 64, 64, 32)[0]}, GPTQ | {"desc_act": True})
+    (tmp_path / "quantize_config.json").write_text(json.dumps(GPTQ | {"desc_act": False}))
+    assert "desc_act is" in ingot("list", tmp_path, status=1)
 
 
 @pytest.mark.full

@@ -68,12 +68,83 @@ def test_symbolic_sizes(tmp_path):
         assert ingot("import", model, tmp_path, *options).returncode == 0
         assert "Shape=3x5x6" in (tmp_path / "m.graph").read_text()
     assert_like_onnx_runtime(model, {"x": floats(3, 3, 7, 9)})
+    assert "both 5 and 8" in refusal("import", model, tmp_path, "--shape", "x=1x3x5x6", "--shape", "height=8")
 
 
 def test_a_model_that_mixes_its_images_is_not_run_apart(tmp_path):
     model = save_model(tmp_path / "m.onnx", [make_node("Softmax", ["x"], ["y"], axis=0)], {"x": ["n", 5]})
     assert "across the batch axis" in refusal("import", model, tmp_path, "--max-batch", 4)
     assert_like_onnx_runtime(model, {"x": floats(3, 5)})
+
+
+def with_sizes(path, *nodes):
+    """`count` is the number of images, and `width` that of each one's elements."""
+    sizes = [make_node("Shape", ["x"], ["s"]), make_node("Split", ["s"], ["count", "width"], num_outputs=2)]
+    constants = {"one": [1], "rest": [-1], "row": floats(1, 4)}
+    return save_model(path, [*sizes, *nodes], {"x": ["n", 4]}, constants=constants)
+
+
+def divided_by(size):
+    return [make_node("Cast", [size], ["f"], to=1), make_node("Div", ["x", "f"], ["y"])]
+
+
+def softmax_of_rows(count):
+    shape = make_node("Concat", [count, "rest"], ["t"], axis=0)
+    return [shape, make_node("Reshape", ["x", "t"], ["r"]), make_node("Softmax", ["r"], ["y"])]
+
+
+@pytest.mark.parametrize("nodes", [divided_by("count"), softmax_of_rows("one")])
+def test_the_number_of_images_is_not_taken_for_one(nodes, tmp_path):
+    model = with_sizes(tmp_path / "m.onnx", *nodes)
+    assert "cannot run apart" in refusal("import", model, tmp_path, "--max-batch", 4)
+    assert_like_onnx_runtime(model, {"x": floats(3, 4)})
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        divided_by("width"),
+        softmax_of_rows("count"),
+        [make_node("Expand", ["row", "s"], ["e"]), make_node("Add", ["x", "e"], ["y"])],
+    ],
+)
+def test_sizes_that_follow_the_batch_let_images_run_apart(nodes, tmp_path):
+    model = with_sizes(tmp_path / "m.onnx", *nodes)
+    assert_like_onnx_runtime(model, {"x": floats(3, 4)}, "--max-batch", 4)
+
+
+def test_expect_finds_every_tensor_by_its_own_name(tmp_path):
+    nodes = [
+        make_node("Split", ["x"], ["a.b", "a_b"], axis=1, num_outputs=2),
+        make_node("Flatten", ["a_b"], ["flat"]),
+        make_node("Sub", ["a.b", "a_b"], ["y"]),
+        make_node("Relu", ["flat"], ["z"]),
+    ]
+    model, x = save_model(tmp_path / "m.onnx", nodes, {"x": [1, 4, 3]}, ["y", "z"]), floats(1, 4, 3)
+    np.save(tmp_path / "x.npy", x)
+    for name, array in (("a.b", x[:, :2]), ("a_b", x[:, 2:]), ("flat", x[:, 2:])):
+        np.save(tmp_path / "e.npy", array)
+        done = ingot(
+            "check", model, "--input", tmp_path / "x.npy", "--expect", f"{name}={tmp_path / 'e.npy'}"
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_upsample_with_scales_as_an_attribute(tmp_path):
+    node = make_node("Upsample", ["x"], ["y"], scales=[1.0, 1.0, 2.0, 3.0])
+    model = save_model(tmp_path / "m.onnx", [node], {"x": [1, 2, 3, 4]}, opset=7)
+    assert_like_onnx_runtime(model, {"x": floats(1, 2, 3, 4)})
+
+
+@pytest.mark.parametrize("to", [onnx.TensorProto.UINT8, onnx.TensorProto.INT8, onnx.TensorProto.INT16])
+def test_a_cast_of_constants_wraps(to, tmp_path):
+    nodes = [
+        make_node("Cast", ["c"], ["narrow"], to=to),
+        make_node("Cast", ["narrow"], ["f"], to=1),
+        make_node("Add", ["x", "f"], ["y"]),
+    ]
+    model = save_model(tmp_path / "m.onnx", nodes, {"x": [1, 4]}, constants={"c": [-1, 128, 300, 40000]})
+    assert_like_onnx_runtime(model, {"x": floats(1, 4)})
 
 
 def test_float16_and_external_data(tmp_path):

@@ -87,13 +87,17 @@ class Drawn:
         """Some of the nodes. What they read from the others becomes an input."""
         return replace(self, nodes=self.nodes[begin:end], outputs={self.nodes[end - 1].output[0]})
 
-    def check(self, path):
+    def save(self, path):
+        """Returns the inputs."""
         made = {node.output[0] for node in self.nodes}
         read = [name for node in self.nodes for name in node.input if name not in made]
         inputs = {name: self.values[name] for name in read if name in self.values}
         constants = {name: self.constants[name] for name in read if name in self.constants}
         save_model(path, self.nodes, {name: x.shape for name, x in inputs.items()}, self.outputs, constants)
-        assert_like_onnx_runtime(path, inputs, "--platform", "portable")
+        return inputs
+
+    def check(self, path):
+        assert_like_onnx_runtime(path, self.save(path), "--platform", "portable")
 
     def fails(self, path):
         try:
