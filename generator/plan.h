@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gpu/work.h"
 #include "graph/interface.h"
 #include "kernels/launch.h"
 #include "target.h"
@@ -26,6 +27,7 @@ struct Plan {
     Interface interface;
     Schedule schedule;
     Program program;
+    std::vector<gpu::Work> gpu_work; ///< for each step, if the target is a GPU
     Arena arena;
     std::vector<Plan> fallbacks; ///< for CPUs that lack `target`, best first; these have none themselves
 };

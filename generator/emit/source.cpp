@@ -51,25 +51,35 @@ std::string emit_programs(const Plan &plan, const Library &runtime)
 
 } // namespace
 
+std::string inference_functions(const Plan &plan, const std::string &skeleton)
+{
+    using fmt::arg;
+    const Config &config = plan.graph.config;
+    const auto function = [&](const char *suffix, const char *batch_parameter, const char *batch) {
+        return fill_skeleton(skeleton, arg("P", config.prefix), arg("suffix", suffix),
+                             arg("parameters", batch_parameter + tensor_parameters(plan)),
+                             arg("pointers", tensor_arguments(plan, ", ")), arg("batch", batch),
+                             arg("most", config.most_images()));
+    };
+    return function("", "", "1") + (config.max_batch ? function("Batch", ", ptrdiff_t batch", "batch") : "");
+}
+
+std::string tensor_arguments(const Plan &plan, std::string_view separator)
+{
+    std::vector<std::string> names;
+    for (const NodeId id : plan.interface.arguments)
+        names.push_back(plan.graph[id].name + "Data");
+    return fmt::to_string(fmt::join(names, separator));
+}
+
 std::string emit_source(const Plan &plan)
 {
     using fmt::arg;
     const Config &config = plan.graph.config;
-    std::string pointers;
     std::string sizes;
-    for (const NodeId id : plan.interface.arguments) {
-        pointers += fmt::format(", {}Data", plan.graph[id].name);
+    for (const NodeId id : plan.interface.arguments)
         sizes += fmt::format("{}, ", plan.graph[id].shape.elements());
-    }
-    const auto entry_point = [&](const char *suffix, const char *batch_parameter, const char *batch) {
-        return fill_skeleton("inference.c.in", arg("P", config.prefix), arg("suffix", suffix),
-                             arg("parameters", batch_parameter + tensor_parameters(plan)),
-                             arg("pointers", pointers), arg("batch", batch),
-                             arg("most", config.most_images()));
-    };
-    std::string entry_points = entry_point("", "", "1");
-    if (config.max_batch)
-        entry_points += entry_point("Batch", ", ptrdiff_t batch", "batch");
+    std::string entry_points = inference_functions(plan, "inference.c.in");
     for (size_t i = 0; i < plan.program.exports.size(); i++)
         entry_points += fill_skeleton("decompress.c.in", arg("P", config.prefix), arg("index", i),
                                       arg("state", "net_state"),

@@ -79,21 +79,11 @@ std::string header_text(const Plan &plan, const Backend &backend)
 std::string entry_points(const Plan &plan, const Backend &backend)
 {
     const Config &config = plan.graph.config;
-    std::vector<std::string> pointers;
-    for (const NodeId id : plan.interface.arguments)
-        pointers.push_back(plan.graph[id].name + "Data");
-    const auto inference = [&](const char *suffix, const char *batch_parameter, const char *batch) {
-        return fill_skeleton("gpu_inference.in", arg("P", config.prefix), arg("suffix", suffix),
-                             arg("parameters", batch_parameter + tensor_parameters(plan)),
-                             arg("pointers", fmt::to_string(fmt::join(pointers, ", "))), arg("batch", batch));
-    };
-    std::string text = inference("", "", "1");
-    if (config.max_batch)
-        text += inference("Batch", ", ptrdiff_t batch", "batch");
+    std::string text = inference_functions(plan, "gpu_inference.in");
     if (backend.one_source)
         text +=
             fill_skeleton("cuda_enqueue.in", arg("P", config.prefix), arg("tensors", tensor_parameters(plan)),
-                          arg("pointers", fmt::to_string(fmt::join(pointers, "}, {"))));
+                          arg("pointers", tensor_arguments(plan, "}, {")));
     for (size_t i = 0; i < plan.program.inference.size(); i++)
         if (const Node &node = plan.graph[plan.program.inference[i].node]; node.is<op::QuantizedLinear>())
             text += fill_skeleton("decompress.c.in", arg("P", config.prefix), arg("state", "gpu_net"),

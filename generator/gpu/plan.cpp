@@ -44,15 +44,14 @@ Schedule lay_out(const Graph &graph, Schedule schedule)
     return schedule;
 }
 
-Launch plan_elementwise(const Shape &shape)
+PlannedStep plan_elementwise(const Shape &shape)
 {
-    Launch launch{"elementwise", fmt::format("elementwise on {}", shape.text())};
-    Sizes{shape.channels(), shape.channels(), shape.pixels()}.add_to(launch);
-    Dispatch{"fused", {"elementwise", "{after}"}, ceil_div(shape.elements(), plain_threads)}.add_to(launch);
-    return launch;
+    const Dispatch dispatch{"fused", {"elementwise", "{after}"}, ceil_div(shape.elements(), plain_threads)};
+    return {{"elementwise", fmt::format("elementwise on {}", shape.text())},
+            {{shape.channels(), shape.channels(), shape.pixels()}, {dispatch}}};
 }
 
-Launch plan_hadamard(KernelContext &context, const Step &step, const op::Hadamard &layer)
+PlannedStep plan_hadamard(KernelContext &context, const Step &step, const op::Hadamard &layer)
 {
     const Shape &shape = context.source(step).shape;
     const Int size = std::max(shape.channels(), layer.channels);
@@ -64,18 +63,16 @@ Launch plan_hadamard(KernelContext &context, const Step &step, const op::Hadamar
     sizes.order = size / layer.factor_size;
     sizes.run = std::min(sizes.order, longest_run);
 
-    Launch launch{"hadamard", fmt::format("Hadamard transform of {} x {}", layer.factor_size, sizes.order)};
-    sizes.add_to(launch);
-    Dispatch{"hadamard",
-             {"hadamard", "{before}, {after}"},
-             size / sizes.run * sizes.pixels,
-             std::clamp(sizes.run, lanes, plain_threads),
-             sizes.run}
-        .add_to(launch);
-    return launch;
+    const Dispatch dispatch{"hadamard",
+                            {"hadamard", "{before}, {after}"},
+                            size / sizes.run * sizes.pixels,
+                            std::clamp(sizes.run, lanes, plain_threads),
+                            sizes.run};
+    return {{"hadamard", fmt::format("Hadamard transform of {} x {}", layer.factor_size, sizes.order)},
+            {sizes, {dispatch}}};
 }
 
-Launch plan_step(KernelContext &context, const Step &step)
+PlannedStep plan_step(KernelContext &context, const Step &step)
 {
     if (step.kind == Step::Kind::Elementwise || context.graph[step.node].is<op::Reshape>())
         return plan_elementwise(context.result(step).shape);
@@ -84,20 +81,22 @@ Launch plan_step(KernelContext &context, const Step &step)
     return plan_product(context, step);
 }
 
-Program choose_dispatches(KernelContext context)
+void choose_dispatches(Plan &plan)
 {
+    KernelContext context{plan.graph, plan.interface, plan.schedule, plan.target};
     Program &program = context.program;
     for (const Step &step : context.schedule.steps) {
         const Int constants_before = program.constant_floats;
-        Launch launch = plan_step(context, step);
-        add_chains(context, step, launch);
+        auto [launch, work] = plan_step(context, step);
+        add_chains(context, step, work);
+        plan.gpu_work.push_back(work);
         launch.node = step.node;
         launch.weight_bytes = (program.constant_floats - constants_before) * float_bytes;
         program.inference.push_back(launch);
         if (context.graph[step.node].is<op::QuantizedLinear>())
             program.exports.push_back({.kernel = "decompress", .node = step.node});
     }
-    return program;
+    plan.program = program;
 }
 
 } // namespace
@@ -108,7 +107,7 @@ Plan plan_for_gpu(Plan plan)
     for (const Node &node : plan.graph.nodes)
         gpu::check_supported(plan.graph, node, plan.target.name);
     plan.schedule = gpu::lay_out(plan.graph, fuse(plan.graph));
-    plan.program = gpu::choose_dispatches({plan.graph, plan.interface, plan.schedule, plan.target});
+    gpu::choose_dispatches(plan);
     plan.arena = plan_memory(plan.schedule, plan.program, plan.graph.config.most_images());
     return plan;
 }

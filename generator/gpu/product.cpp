@@ -38,15 +38,13 @@ public:
     {
     }
 
-    Launch plan()
+    PlannedStep plan()
     {
         const Node &node = context_.graph[node_];
-        const QuantWeights &weights = pack_quant_weights(context_, node_, node_, 1);
-        Sizes sizes{context_.graph.input_of(node).shape.elements(), layer_.channels};
+        work_.weights = pack_quant_weights(context_, node_, node_, 1);
+        Sizes &sizes = work_.sizes;
+        sizes = {context_.graph.input_of(node).shape.elements(), layer_.channels};
         launch_.flops = 2 * real(sizes.inputs) * real(sizes.outputs);
-        launch_.fields = {{"format", weights.format.substr(weights.format.find('{'))},
-                          {"tables", layer_.format->tables},
-                          {"weights", weights.initializer}};
         launch_.summary =
             fmt::format("{} product, {} -> {}", layer_.format->name, sizes.inputs, sizes.outputs);
 
@@ -56,25 +54,22 @@ public:
                 add_range(std::exchange(least, end + 1), std::min(end, most_rows_));
         if (most_rows_ > 1 && uses_tensor_cores() && !layer_.int8) {
             sizes.norms = context_.reserve_constants(panels_ * lanes);
-            Dispatch{.file = "mma_halves",
-                     .kernel = {"measure", "{format}"},
-                     .x = panels_,
-                     .threads = lanes,
-                     .when = "AT_CREATION"}
-                .add_to(launch_);
+            work_.dispatches.push_back({.file = "mma_halves",
+                                        .kernel = {"measure", "{format}"},
+                                        .x = panels_,
+                                        .threads = lanes,
+                                        .when = "AT_CREATION"});
         }
         if (node.is<op::QuantizedLinear>())
-            Dispatch{.file = "product",
-                     .kernel = {"decompress", "{format}"},
-                     .x = groups_for(step_places),
-                     .when = "AT_EXPORT"}
-                .add_to(launch_);
+            work_.dispatches.push_back({.file = "product",
+                                        .kernel = {"decompress", "{format}"},
+                                        .x = groups_for(step_places),
+                                        .when = "AT_EXPORT"});
 
         sizes.staged = round_up(most_rows_, lanes); // after a norm for each row
         sizes.partials = sizes.staged + staged_floats_;
-        sizes.add_to(launch_);
         launch_.scratch_floats = sizes.partials + partial_floats_;
-        return launch_;
+        return {launch_, work_};
     }
 
 private:
@@ -179,7 +174,7 @@ private:
             dispatch.least_rows = least;
             dispatch.most_rows = most;
             dispatch.splits = splits;
-            dispatch.add_to(launch_);
+            work_.dispatches.push_back(dispatch);
         }
         const Int rows = round_up(most, std::max(band_rows, method.product.group_rows));
         staged_floats_ = std::max(staged_floats_, rows * steps_ * method.step_floats);
@@ -196,11 +191,12 @@ private:
     Int steps_, panels_, most_rows_;
     Int staged_floats_ = 0, partial_floats_ = 0;
     Launch launch_{"product"};
+    Work work_;
 };
 
 } // namespace
 
-Launch plan_product(KernelContext &context, const Step &step)
+PlannedStep plan_product(KernelContext &context, const Step &step)
 {
     return ProductPlanner(context, step.node).plan();
 }

@@ -11,13 +11,6 @@ namespace {
 
 using fmt::arg;
 
-template <class Value>
-const Value *find_field(const Launch &launch, std::string_view name)
-{
-    const auto found = std::ranges::find(launch.fields, name, &Field::name);
-    return found == launch.fields.end() ? nullptr : &std::get<Value>(found->value);
-}
-
 /// Sizes reach a kernel at run time, so steps that agree in format and fusion share their kernels.
 class ProgramWriter {
 public:
@@ -91,29 +84,24 @@ private:
         return name;
     }
 
-    std::string define_chain(const Launch &launch, std::string_view field)
+    std::string define_chain(const std::vector<TileCall> &calls)
     {
         std::string body;
-        for (const TileCall &call : find_field<TileSet>(launch, field)->calls)
+        for (const TileCall &call : calls)
             body += fmt::format("        x = {}(x{}{});\n", call.function, call.arguments.empty() ? "" : ", ",
                                 call.arguments);
         return define("chain", "gpu_chain.in", arg("body", body));
     }
 
-    std::string define_format(const Launch &launch)
-    {
-        const auto *members = find_field<std::string>(launch, "format");
-        return members == nullptr ? ""
-                                  : define("format", "gpu_format.in", arg("members", *members),
-                                           arg("tables", *find_field<Int>(launch, "tables")));
-    }
-
     /// Returns its number.
-    Int define_entry(const Launch &launch, const Specialized &kernel, Int threads)
+    Int define_entry(const Work &work, const Specialized &kernel, Int threads)
     {
-        const std::string format = define_format(launch);
-        const std::string before = define_chain(launch, "before");
-        const std::string after = define_chain(launch, "after");
+        const std::string format =
+            work.weights ? define("format", "gpu_format.in", arg("members", work.weights->format),
+                                  arg("tables", work.weights->tables))
+                         : "";
+        const std::string before = define_chain(work.before);
+        const std::string after = define_chain(work.after);
         const std::string arguments = fmt::format(fmt::runtime(kernel.arguments), arg("format", format),
                                                   arg("before", before), arg("after", after));
         const std::string function = kernel.function + (arguments.empty() ? "" : "<" + arguments + ">");
@@ -125,17 +113,19 @@ private:
         return std::ranges::find(entries_, entry) - entries_.begin();
     }
 
-    std::vector<std::string> dispatches(const Launch &launch)
+    std::string initializer(const Work &work, const Dispatch &d)
     {
-        std::vector<std::string> items;
-        for (auto field = launch.fields.begin(); field != launch.fields.end(); ++field)
-            if (field->name == "file") {
-                text_.files.insert(std::get<std::string>(field[0].value));
-                const Int entry = define_entry(launch, std::get<Specialized>(field[1].value),
-                                               std::get<Int>(field[2].value));
-                items.push_back(fmt::format("{{{}, {}}}", entry, std::get<std::string>(field[3].value)));
-            }
-        return items;
+        text_.files.insert(d.file);
+        return fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}",
+                           define_entry(work, d.kernel, d.threads), d.when, d.least_rows, d.most_rows, d.x,
+                           d.y, d.group_rows, d.threads, d.shared_floats * float_bytes, d.splits);
+    }
+
+    static std::string initializer(const Sizes &s)
+    {
+        const std::array members = {s.inputs, s.outputs,     s.pixels,   s.staged,      s.partials, s.norms,
+                                    s.factor, s.factor_size, s.row_step, s.column_step, s.order,    s.run};
+        return fmt::format("{{{}}}", fmt::join(members, ", "));
     }
 
     std::string view(TensorId id) const
@@ -151,24 +141,23 @@ private:
 
     std::string write_step(size_t index)
     {
-        const Launch &launch = plan_.program.inference[index];
+        const Work &work = plan_.gpu_work[index];
         const std::string name = fmt::format("inference{}", index);
-        const std::vector<std::string> launches = dispatches(launch);
-        const auto *weights = find_field<std::string>(launch, "weights");
-        std::vector<std::string> tensors;
-        for (const View &one : *find_field<std::vector<View>>(launch, "tensors"))
-            if (one.tensor)
-                tensors.push_back(view(*one.tensor));
+        std::vector<std::string> launches, tensors;
+        for (const Dispatch &dispatch : work.dispatches)
+            launches.push_back(initializer(work, dispatch));
+        for (const TensorId id : work.tensors)
+            tensors.push_back(view(id));
 
         out_.comment(describe_step(plan_, index));
         write_list(fmt::format("view {}_tensors[]", name), tensors);
         write_list(fmt::format("dispatch {}_dispatches[]", name), launches);
-        if (weights != nullptr)
-            out_.line("static const quant_weights {}_weights = {};", name, *weights);
+        if (work.weights)
+            out_.line("static const quant_weights {}_weights = {};", name, work.weights->initializer);
         write_list("gpu_step " + name,
                    {name + "_tensors", std::to_string(tensors.size()), name + "_dispatches",
-                    std::to_string(launches.size()), weights == nullptr ? "NULL" : "&" + name + "_weights",
-                    *find_field<std::string>(launch, "sizes")});
+                    std::to_string(launches.size()), work.weights ? "&" + name + "_weights" : "NULL",
+                    initializer(work.sizes)});
         out_.blank();
         return "&" + name;
     }

@@ -1,50 +1,20 @@
 #pragma once
 
 #include "gpu/backend.h"
-#include "kernels/context.h"
+#include "gpu/work.h"
 
-/// A Launch for a GPU has these fields, from which emit_for_gpu() writes a `gpu_step`:
-///
-///     before, after    TileSet: the calls of a chain, each of which makes x anew
-///     format, tables   a product's `format`, and the tables that it can need
-///     weights          a product's `quant_weights`
-///     tensors, sizes   see runtime/gpu/bindings.h
-///     file, kernel, threads, dispatch    once for each Dispatch, in this order
 namespace ingot::gpu {
 
-/// Rows in one launch. See MOST_LAUNCH_ROWS in runtime/gpu/program.h.
-constexpr Int most_launch_rows = 65535;
-
-/// Threads in a group, for kernels that do not care.
-constexpr Int plain_threads = 256;
-
-/// See `dispatch` in runtime/gpu/program.h.
-struct Dispatch {
-    std::string file;   ///< in templates/gpu/
-    Specialized kernel; ///< in its template arguments, {format}, {before} and {after} are the step's
-    Int x = 1;
-    Int threads = plain_threads;
-    Int shared_floats = 0;
-    Int y = 1, group_rows = 1, splits = 1;
-    Int least_rows = 1, most_rows = most_launch_rows;
-    std::string when = "AT_INFERENCE";
-
-    void add_to(Launch &launch) const;
-};
-
-/// See `layer_sizes` in runtime/gpu/bindings.h.
-struct Sizes {
-    Int inputs = 0, outputs = 0, pixels = 1;
-    Int staged = 0, partials = 0, norms = 0;
-    Int factor = 0, factor_size = 0, row_step = 0, column_step = 0, order = 0, run = 0;
-
-    void add_to(Launch &launch) const;
+/// The launch has only what every platform reports of a step.
+struct PlannedStep {
+    Launch launch;
+    Work work;
 };
 
 /// Adds the step's chains, and the tensors that it and they use.
-void add_chains(KernelContext &context, const Step &step, Launch &launch);
+void add_chains(KernelContext &context, const Step &step, Work &work);
 
 /// For QuantizedLinear and FullyConnected.
-Launch plan_product(KernelContext &context, const Step &step);
+PlannedStep plan_product(KernelContext &context, const Step &step);
 
 } // namespace ingot::gpu

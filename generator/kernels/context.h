@@ -22,9 +22,10 @@ struct Chain {
 /// A quantized layer's weights, reserved in the constants. See templates/quant_weights.h.
 struct QuantWeights {
     std::string initializer; ///< of a `quant_weights`
-    std::string format;      ///< a `format`, as an expression
+    std::string format;      ///< of a `format`
     Int header = 0, order = 0;
     Int panels = 0;
+    Int tables = 1; ///< that its codebook can need
     Int bytes = 0;
 };
 

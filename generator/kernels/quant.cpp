@@ -33,6 +33,8 @@ const Step &rounding_of(const Step &reader, TensorId records)
     return *step;
 }
 
+std::string format_literal(const QuantWeights &weights) { return "(format)" + weights.format; }
+
 /// The heights of a `multiplier_set` in templates/quant.h.
 struct Heights {
     Int fastest = 0, tallest = 0;
@@ -89,9 +91,9 @@ void plan_products(Launch &launch, const KernelContext &context, const Step &ste
     const Tiling tiling = integers ? tile_integers(format, kind, context.target, most_rows)
                                    : tile_floats(format, context.target, most_rows);
     const std::string arguments =
-        integers ? fmt::format("{}, (record_map){{{}, {}, {}}}", weights.format, kind.span, records.bytes,
-                               records.table_offsets.at(sum_table(context.graph, step.node)))
-                 : weights.format;
+        integers ? fmt::format("{}, (record_map){{{}, {}, {}}}", format_literal(weights), kind.span,
+                               records.bytes, records.table_offsets.at(sum_table(context.graph, step.node)))
+                 : format_literal(weights);
     const auto function = [&](const char *name, Int rows, const char *flag) {
         return Specialized{name, fmt::format("{}, {}{}", rows, arguments, flag)};
     };
@@ -107,9 +109,9 @@ void plan_products(Launch &launch, const KernelContext &context, const Step &ste
             return integers ? function("multiply_codes", rows, "") : function("multiply_floats", rows, ", 0");
         });
         const Int rows = tiling.first_unpacks ? tiling.packed.fastest : 0;
-        fields.push_back(
-            {"unpack", rows > 0 ? function("multiply_packed", rows, ", 1")
-                                : Specialized{integers ? "unpack_codes" : "unpack_floats", weights.format}});
+        fields.push_back({"unpack", rows > 0 ? function("multiply_packed", rows, ", 1")
+                                             : Specialized{integers ? "unpack_codes" : "unpack_floats",
+                                                           format_literal(weights)}});
         fields.push_back({"unpack_rows", rows});
     }
 
@@ -211,10 +213,10 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
         launch.grid.least_images = least_group_images;
     }
 
-    Launch decompress{
-        "quant_decompress",
-        "",
-        {{"weights", weights.initializer}, {"unpack", Specialized{"unpack_floats", weights.format}}}};
+    Launch decompress{"quant_decompress",
+                      "",
+                      {{"weights", weights.initializer},
+                       {"unpack", Specialized{"unpack_floats", format_literal(weights)}}}};
     decompress.node = step.node;
     context.program.exports.push_back(decompress);
     return launch;

@@ -63,14 +63,15 @@ const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, Nod
     QuantWeights &weights = reserve_quant_header(context, layer);
     weights.panels = ceil_div(linear.channels, panel_channels);
     weights.bytes = weights.panels * panel_channels * layout.blocks * layout.words * float_bytes;
-    const std::string members = fmt::format(
-        "{{{}_id, {}, {}, {}, {}, {}, {}, {:d}, {}}}", format.file, layout.block, layout.group, layout.words,
-        format.bits, format.zero, format.most, format.shifted, format.tables > 1 ? 8 : 1);
-    weights.format = "(format)" + members;
+    weights.format = fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {:d}, {}}}", format.file, layout.block,
+                                 layout.group, layout.words, format.bits, format.zero, format.most,
+                                 format.shifted, format.tables > 1 ? 8 : 1);
+    weights.tables = format.tables;
     const Int biases = context.reserve_constants(weights.panels * panel_channels);
     const Int words = context.reserve_constants(weights.bytes / float_bytes);
-    weights.initializer = fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}}}", members, inputs, linear.channels,
-                                      layout.blocks, weights.header, weights.order, biases, words);
+    weights.initializer =
+        fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}}}", weights.format, inputs, linear.channels,
+                    layout.blocks, weights.header, weights.order, biases, words);
 
     const Field where{"weights", weights.initializer};
     const Field from{"from", upstream_initializer(context, layer, layout)};
