@@ -21,7 +21,7 @@ typedef struct {
     int tier, phase;
     float *const *spaces;
     const step *const *list, *const *steps; /* all, and those of this pass */
-    ptrdiff_t batch, groups, tasks;
+    ptrdiff_t batch, groups, strips, bands, tasks;
     uint64_t pass;
     char error[CAUSE_BYTES];
     double *seconds; /* null, or where to add each pass's time, by the index of its first step */
@@ -42,8 +42,8 @@ static void executor_task(void *context, ptrdiff_t thread, ptrdiff_t index)
     t.alone = self->tasks == 1;
     t.phase = self->phase;
     t.shared = t.phase ? t.spaces[ARENA] + tasks->shared : NULL;
-    t.strips = t.phase ? 1 : tasks->strips[self->tier];
-    t.bands = t.phase ? self->team.threads : tasks->bands[self->tier];
+    t.strips = self->strips;
+    t.bands = self->bands;
 
     const ptrdiff_t strip = index / t.bands;
     const range images = part_of(self->batch, strip / t.strips, self->groups);
@@ -73,11 +73,14 @@ static ptrdiff_t image_groups(const grid *tasks, ptrdiff_t batch, ptrdiff_t thre
 
 static void executor_pass(executor *self, const grid *tasks)
 {
+    const ptrdiff_t threads = self->team.threads, bands = tasks->bands[self->tier];
     const int phased = self->batch == 1 && tasks->phased_tier && self->tier >= tasks->phased_tier;
 
     self->pass++;
-    self->groups = image_groups(tasks, self->batch, self->team.threads);
-    self->tasks = phased ? self->team.threads : self->groups * tasks->strips[self->tier] * tasks->bands[self->tier];
+    self->groups = image_groups(tasks, self->batch, threads);
+    self->strips = phased ? 1 : tasks->strips[self->tier];
+    self->bands = phased ? threads : tasks->few_bands ? lesser(bands, threads) : bands;
+    self->tasks = self->groups * self->strips * self->bands;
     for (self->phase = phased; self->phase <= (phased ? PHASES : 0); self->phase++)
         threader_run(&self->team, executor_task, self, self->tasks);
 }

@@ -33,6 +33,7 @@ enum { PHASES = 3 };
 typedef struct {
     ptrdiff_t images, least_images;
     int strips[TIERS], bands[TIERS];
+    int few_bands; /* no more than there are threads */
     int phased_tier;
     ptrdiff_t shared; /* in the arena, for what one phase hands to the next */
 } grid;

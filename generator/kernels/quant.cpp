@@ -63,13 +63,14 @@ Tiling tile_integers(const Format &format, const RecordKind &kind, const Target 
     const Int packed = std::max(tall, kind.digits);
     if (format.tables > 1) // stores would keep its quads from sharing their lookups
         return {{packed, packed}, {tall, tall}, packed};
-    // Long blocks are dear to decode again, but a row or two would make a slow tile of their own.
-    if (kind.block > 128)
-        return {{packed, packed}, {tall, tall}, packed + packed / 3, true};
     // One more row fills every register. That is a little slower, but not as slow as a second tile.
     const bool stretches =
         packed < most_rows && 2 * (packed + 2) * panel_vectors <= target.registers && target.int8_rate >= 4;
-    return {{packed, packed + (stretches ? 1 : 0)}, {}, most_rows};
+    const Heights heights{packed, packed + (stretches ? 1 : 0)};
+    // Long blocks are dear to decode again, but a row or two would make a slow tile of their own.
+    if (kind.block > 128)
+        return {heights, {tall, tall}, packed + packed / 3, true};
+    return {heights, {}, most_rows};
 }
 
 void add_tiles(std::vector<Field> &fields, const std::string &name, Heights heights,
@@ -148,8 +149,7 @@ Launch plan_round(KernelContext &context, const Step &step)
                          .cycles = real(6 * context.vectors(inputs) * kind.rows_per_image() * images)});
     grid.images = images;
     // Records that another thread made are slow to read, so there are no small tasks to steal.
-    for (size_t tier = 0; tier < tiers; tier++)
-        grid.bands[tier] = std::min(grid.bands[tier], Int{1} << tier);
+    grid.few_bands = true;
     return {"quant_round",
             kind.digits == 0 ? fmt::format("copy of {} inputs into blocks", inputs)
                              : fmt::format("rounding of {} inputs to {} in spans of {}", inputs,
@@ -211,6 +211,7 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     if (context.schedule.tensors[rounding.result].per_thread) {
         launch.grid.images = images_together;
         launch.grid.least_images = least_group_images;
+        launch.grid.few_bands = true; // a thief would have to round the inputs again
     }
 
     Launch decompress{"quant_decompress",
