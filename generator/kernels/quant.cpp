@@ -18,10 +18,8 @@ constexpr Int most_tile_rows = 12; // MOST_QUANT_ROWS in templates/quant_product
 /// unpacking.
 constexpr Int rows_together = 144;
 
-/// A thread with images of its own reads all the weights, and needs this many to hide that behind its
-/// arithmetic.
-/// With fewer, a result's bits could follow the number of threads; see quant_tile_height() in
-/// templates/quant.h.
+/// A thread with images of its own reads all the weights, and needs this many to hide that. With fewer, bits
+/// could also follow the number of threads; see quant_tile_height() in templates/quant.h.
 constexpr Int least_group_images = 16;
 
 /// The step that writes these records, which comes shortly before their readers.
