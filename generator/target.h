@@ -9,14 +9,22 @@ struct Caches {
     Int l1 = 0, l2 = 0, l3 = 0;
 };
 
+/// How a CPU whose adders are apart from its multipliers takes the products of templates/crossed.h.
+struct Crossing {
+    double rate = 0;          ///< float products in the time of one, or 0 if it takes none
+    Int most_vectors = 0;     ///< of a tile; wider ones measure slower
+    bool reloads = false;     ///< each addition reads its input from memory; see vf32_add_each()
+    bool in_winograd = false; ///< L2 keeps up with the weights, whose blocks cannot be cut to fit L1
+};
+
 /// All that the passes know of a CPU. Its vector layer is runtime/vector/<name>.h.
 struct Target {
     std::string name;
-    Int lanes = 0;           ///< floats in a vector
-    Int registers = 0;       ///< that a tile and its operands may use
-    double crossed_rate = 0; ///< float products in the time of one, if adders take a share, or else 0
-    double int16_rate = 0;   ///< int16 products in the time of one float product, or 0 if they are no faster
-    double int8_rate = 0;    ///< int8 products in the time of one float product
+    Int lanes = 0;     ///< floats in a vector
+    Int registers = 0; ///< that a tile and its operands may use
+    Crossing crossing;
+    double int16_rate = 0; ///< int16 products in the time of one float product, or 0 if they are no faster
+    double int8_rate = 0;  ///< int8 products in the time of one float product
     double wide_code_cost = 1; ///< how many times longer they take if a weight can exceed 128
     Int dot_registers = 0;     ///< the `dot` sums that a tile may hold, each with a float sum beside it
     Caches caches;

@@ -1,6 +1,7 @@
 /* The transforms of one of Winograd's cells, along y and then along x. */
 #pragma once
 
+#include "templates/fetch.h"
 #include "templates/tile.h"
 #include "templates/transform.h"
 
@@ -47,7 +48,7 @@ INLINE void cell_inputs(const void *work, transform y, transform x)
                 in[i] = load_once(lines[i] + offset);
             if (ahead)
                 UNROLL for (int i = 0; i < y.inputs; i++)
-                    PREFETCH((uintptr_t)(lines[i] + offset) + ahead);
+                    PREFETCH_FAR((uintptr_t)(lines[i] + offset) + ahead);
             transform_apply(y.id, in, out);
             transform_store(spare + j * column, LANES, y, out);
         }

@@ -20,6 +20,7 @@ typedef struct {
     ptrdiff_t chunk_runs, chunk_length;   /* a chunk is some whole runs, or a part of one */
     ptrdiff_t chunk_gap;                  /* inputs at the end of each part that only pad it */
     ptrdiff_t sums, tables;               /* offsets in scratch memory */
+    int distant_result;                   /* beyond L2 */
     const tile_set *tiles, *partial_tiles;
 } conv_layer;
 
@@ -86,6 +87,9 @@ INLINE void conv_chunk(const conv_layer *l, const task *t, const conv_strip *s, 
     const ptrdiff_t out_stride = at.out_stride, start_stride = w->start_stride;
     const uintptr_t tile_step = (uintptr_t)inputs * w->ahead_step;
 
+    /* A tile's stores would miss all at once, and wait for buffers. The hardware does not foresee a panel's columns. */
+    const int fetches = last && l->distant_result && !MANY_MISS_BUFFERS;
+
     at.channel = p->first_channel;
     for (; starts != end; starts++) {
         const ptrdiff_t pixel = starts[0];
@@ -94,6 +98,8 @@ INLINE void conv_chunk(const conv_layer *l, const task *t, const conv_strip *s, 
         w->start = start + pixel * start_stride;
         at.pixel = first_pixel + pixel;
         at.out = out + pixel * out_stride;
+        if (fetches && starts + 1 != end)
+            fetch_rows(out + starts[1] * out_stride, out_stride, starts[2] - starts[1], p->row_floats);
         functions[starts[1] - pixel](&at, w);
         w->ahead += tile_step;
     }

@@ -9,7 +9,9 @@
  * Adding inputs to weights is accurate only if they are of one size. So each channel's inputs are
  * multiplied by its gain, which is its largest weight, and its weights are divided by that. Blocks of
  * both are then scaled to a norm of 1. The error is thus relative to the largest terms of the pixel,
- * whatever the units of its channels. */
+ * whatever the units of its channels.
+ *
+ * The platforms that take them have vf32_add_each(). */
 #pragma once
 
 #include "templates/norms.h"
@@ -116,19 +118,19 @@ INLINE void crossed_fill(tile t, int rows, int channels, const site *at, const v
     UNROLL for (int r = 0; r < rows; r++)
         windows[r] = window_of(w, r, evenly);
     EACH_CELL CELL = vf32_add(vf32_splat(windows[r][end + 1]), vf32_load(weights + ((words + 1) * VECTORS + v) * LANES));
-#define INPUT(k) vf32_splat(windows[r][i + (k)])
+#define INPUT(k) windows[r][i + (k)]
 #define WEIGHT(k) vf32_load(weights + ((k) * VECTORS + v) * LANES)
     ROLLED do {
         UNROLL for (int line = 0; line < fetches; line++)
             PREFETCH_L2(ahead + (uintptr_t)line * CACHE_LINE);
         ahead += step;
         EACH_CELL {
-            CELL = vf32_fma(vf32_add(INPUT(0), WEIGHT(1)), vf32_add(INPUT(1), WEIGHT(0)), CELL);
+            CELL = vf32_fma(vf32_add_each(WEIGHT(1), &INPUT(0)), vf32_add_each(WEIGHT(0), &INPUT(1)), CELL);
             IN_ORDER(CELL);
         }
         UNROLL for (int k = 2; k < 4; k++)
             EACH_CELL {
-                CELL = vf32_fma(INPUT(k), WEIGHT(k), CELL);
+                CELL = vf32_fma(vf32_splat(INPUT(k)), WEIGHT(k), CELL);
                 IN_ORDER(CELL);
             }
         weights += 4 * VECTORS * LANES;

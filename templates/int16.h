@@ -77,7 +77,7 @@ INLINE void int16_fill(tile t, int rows, int channels, const site *at, const voi
 
     (void)at;
     EACH_CELL sums[r * VECTORS + v] = vi32_splat(0);
-    EACH_PRODUCT(w, words, evenly, PREFETCH, fetches, sums[r * VECTORS + v] = vi32_dot2(sums[r * VECTORS + v], vi32_from_bits(weight), vi32_from_bits(input)))
+    EACH_PRODUCT(w, words, evenly, PREFETCH_FAR, fetches, sums[r * VECTORS + v] = vi32_dot2(sums[r * VECTORS + v], vi32_from_bits(weight), vi32_from_bits(input)))
     EACH_CELL CELL = vf32_convert(sums[r * VECTORS + v]);
     tile_unscale(t, rows, channels, w, words, evenly);
 }

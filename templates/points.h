@@ -96,7 +96,7 @@ typedef struct {
     for (; p.points > 0; p.points--, p.inputs += p.input_pitch, p.products += p.product_pitch)               \
         for (ptrdiff_t chunk = 0; chunk < p.chunks; chunk++, w.weights += w.length * (channels)) {           \
             w.length = chunk + 1 < p.chunks ? p.length : p.last_length;                                      \
-            w.ahead = (uintptr_t)w.weights + (uintptr_t)greater(4 * w.length * (channels), 8192);            \
+            w.ahead = (uintptr_t)w.weights + (uintptr_t)greater(4 * w.length * (channels), FAR_BYTES);       \
             for (const ptrdiff_t *start = p.starts; start < p.end; start++) {                                \
                 float *out = p.products + start[0] * (channels);                                             \
                                                                                                              \

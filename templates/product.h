@@ -1,6 +1,7 @@
 /* The inner loop of convolution, which fills a tile with sums of products. */
 #pragma once
 
+#include "templates/fetch.h"
 #include "templates/tile.h"
 
 /* Row r of the tile sums `runs` runs of `length` consecutive inputs, which begin at
@@ -89,5 +90,5 @@ INLINE void product_fill(tile t, int rows, int channels, const site *at, const v
         tile_read(t, rows, channels, w->start, w->start_stride);
     else
         tile_splat(t, rows, channels, 0);
-    EACH_PRODUCT(w, w->length, evenly, PREFETCH, fetches, CELL = vf32_fma(input, weight, CELL))
+    EACH_PRODUCT(w, w->length, evenly, PREFETCH_FAR, fetches, CELL = vf32_fma(input, weight, CELL))
 }

@@ -4,6 +4,7 @@
  * decode the weights in registers, or where that would cost many of them too much, share an unpacked chunk. */
 #pragma once
 
+#include "templates/fetch.h"
 #include "templates/formats/dispatch.h"
 
 enum { MOST_QUANT_ROWS = 12 };
@@ -47,6 +48,9 @@ HELPER int block_lines(format f) { return (4 * PANEL_CHANNELS * f.words + CACHE_
  * block as fast as it can run them. */
 HELPER int turn_inputs(format f) { return f.block <= 64 ? f.block : (int)greater(f.group, 32); }
 
+/* A tile of few rows waits for memory in any case. It would ask L2 for more lines than that can track, and lose them. */
+HELPER int fetches_far(ptrdiff_t rows) { return rows >= 4; }
+
 INLINE block_ref block_at(const quant_work *w, format f, ptrdiff_t block, int v)
 {
     const block_ref b = {w->words + block * f.words * PANEL_CHANNELS + v * LANES, w->table, 0};
@@ -88,7 +92,7 @@ INLINE vf32 record_word(const char *record, int offset, int index)
 
 /* Asks for one quad's share of later weights. Many requests at once would fill their queue, and
  * stall the arithmetic. */
-INLINE void fetch_share(format f, group_source from, int quad)
+INLINE void fetch_share(int rows, format f, group_source from, int quad)
 {
     /* A loop does not know its place in the block. */
     const int quads = (from.is_unpacked ? f.group : turn_inputs(f)) / 4, lines = (int)ceil_div(block_lines(f) * 4 * quads, f.block);
@@ -101,6 +105,8 @@ INLINE void fetch_share(format f, group_source from, int quad)
     UNROLL for (int line = quad * lines / quads; line < (quad + run) * lines / quads; line++) {
         if (from.is_unpacked)
             PREFETCH_L2(*from.ahead);
+        else if (fetches_far(rows))
+            PREFETCH_FAR(*from.ahead);
         else
             PREFETCH(*from.ahead);
         *from.ahead += from.ahead_step;
@@ -122,7 +128,7 @@ INLINE void integer_products(vi32 *products, int rows, format f, record_map m, g
             const int8_t *inputs = (const int8_t *)records + from.group * f.group + 4 * (start + i);
             vi32 codes[PANEL_VECTORS];
 
-            fetch_share(f, from, start + i);
+            fetch_share(rows, f, from, start + i);
             UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
                 codes[v] = group_row(f, from, start + i, v);
             EACH_SUM dots[SUM] = dot_add(dots[SUM], codes[v], inputs + r * m.bytes, f.most);

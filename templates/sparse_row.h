@@ -2,6 +2,7 @@
  * that are zero, as about half are after a ReLU. */
 #pragma once
 
+#include "templates/fetch.h"
 #include "templates/panels.h"
 #include "templates/tile.h"
 
@@ -44,7 +45,7 @@ INLINE void sparse_fill(tile t, int rows, int channels, const site *at, const vo
         const uintptr_t later = (uintptr_t)w->panel + sizeof(float) * input[FETCH_LINES / lines].row * VECTORS * LANES;
 
         UNROLL for (int line = 0; line < lines; line++)
-            PREFETCH(later + (uintptr_t)line * CACHE_LINE);
+            PREFETCH_FAR(later + (uintptr_t)line * CACHE_LINE);
         EACH_CELL CELL = vf32_fma(vf32_splat(input->value), vf32_load(weights + v * LANES), CELL);
     }
 }

@@ -90,9 +90,20 @@ const std::vector<Layer> wide_layers = {
 TEST_CASE("crossed products")
 {
     const std::string text = side_by_side(wide_layers, "MaxBatch=7");
-    CHECK(count_steps(plan_for(text, "avx512zen"), "crossed") >= 4);
     CHECK(count_steps(plan_for(text, "avx512vnni"), "crossed") == 0);
-    check_against_reference(text, "avx512zen", {}, 1e-5);
+    for (const char *platform : {"avx512zen5", "avx512zen"}) {
+        CHECK(count_steps(plan_for(text, platform), "crossed") >= 4);
+        check_against_reference(text, platform, {}, 1e-5);
+    }
+}
+
+TEST_CASE("crossed products inside Winograd")
+{
+    const std::string text =
+        side_by_side({{"150x26x27", "ToChannels=250" + same3}, {"1040x12x12", "ToChannels=192" + same3}}, "");
+    CHECK(count_steps(plan_for(text, "avx512zen"), " in crossed tiles") == 2);
+    CHECK(count_steps(plan_for(text, "avx512zen5"), " in crossed tiles") == 0);
+    check_against_reference(text, "avx512zen");
 }
 
 TEST_CASE("pixels of zeros leave the bits of crossed products as they are")

@@ -36,7 +36,7 @@ std::vector<Loop> inner_loops(const std::string &assembly, Int least_products)
     return loops;
 }
 
-/// `tile` is the number of sums in the convolution's.
+/// `tile` is the number of products in the convolution's loop.
 void check_registers(const std::string &text, const std::string &platform, std::vector<std::string> command,
                      Int tile)
 {
@@ -69,9 +69,12 @@ TEST_CASE("x86 inner loops keep their tiles in registers")
     const std::string text = R"(Config Prefix=Net  Input ToTensor=x Channels=64 Height=24 Width=24
         Conv FromTensor=x ToTensor=a ToChannels=64 FilterH=1 FilterW=1
         Conv FromTensor=a ToTensor=y ToChannels=64 FilterH=3 FilterW=3 PaddingH=1 PaddingW=1  Output FromTensor=y)";
+    const std::string wide = R"(Config Prefix=Net  Input ToTensor=x Channels=256 Height=10 Width=10
+        Conv FromTensor=x ToTensor=y ToChannels=256 FilterH=1 FilterW=1  Output FromTensor=y)";
     for (const char *compiler : {"gcc", "clang"}) {
         check_registers(text, "avx512", {compiler}, 24);
         check_registers(text, "avx2", {compiler}, 12);
+        check_registers(wide, "avx512zen", {compiler}, 60);
     }
 }
 #endif

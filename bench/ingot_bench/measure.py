@@ -5,7 +5,7 @@ import platform as host
 import re
 import statistics
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,23 +34,36 @@ def measure_limits(platform: str, threads: int) -> Limits:
     return Limits(**json.loads(output_of(INGOT, "limits", "--platform", platform, "--threads", str(threads))))
 
 
+def typical(rounds: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """The median of each time, once each round's own pace is taken out.
+
+    A shared host's speed changes from second to second, so only times of one round compare.
+    """
+    paces = [statistics.geometric_mean(times.values()) for times in rounds]
+    return {
+        name: statistics.median(paces)
+        * statistics.median(times[name] / pace for times, pace in zip(rounds, paces, strict=True))
+        for name in rounds[0]
+    }
+
+
+def best_of_burst(run: Callable[[], object], burst: float) -> float:
+    """A pause before it lets the previous contender's threads stop spinning."""
+    time.sleep(burst * 2 / 3)
+    end = time.perf_counter() + burst
+    best = seconds_for(run)
+    while time.perf_counter() < end:
+        best = min(best, seconds_for(run))
+    return best
+
+
 def alternate(
     contenders: Mapping[str, Callable[[], object]], rounds: int, burst: float = 0.15
 ) -> dict[str, float]:
-    """The seconds of one call of each: the median over rounds of the best in a burst of calls.
-
-    A pause before each burst lets the previous contender's threads stop spinning.
-    """
-    bests: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(rounds):
-        for name, run in contenders.items():
-            time.sleep(burst * 2 / 3)
-            end = time.perf_counter() + burst
-            times = [seconds_for(run)]
-            while time.perf_counter() < end:
-                times.append(seconds_for(run))
-            bests[name].append(min(times))
-    return {name: statistics.median(times) for name, times in bests.items()}
+    """The seconds of one call of each."""
+    return typical(
+        [{name: best_of_burst(run, burst) for name, run in contenders.items()} for _ in range(rounds)]
+    )
 
 
 def relative_error(got: Array, expected: Array) -> float:

@@ -1,6 +1,7 @@
 #include "host/cpu.h"
 
 #include <algorithm>
+#include <array>
 #include <unistd.h>
 
 #if defined(__APPLE__)
@@ -10,6 +11,7 @@
 #endif
 
 #if defined(__x86_64__)
+#include <cpuid.h>
 #define X86_HAS(feature) (__builtin_cpu_supports(feature) != 0)
 #define X86_IS(maker) (__builtin_cpu_is(maker) != 0)
 #else
@@ -23,6 +25,16 @@ bool has_avx2() { return X86_HAS("avx2") && X86_HAS("fma"); }
 bool has_avx512() { return X86_HAS("avx512f"); }
 bool has_avx512_vnni() { return X86_HAS("avx512vnni") && X86_HAS("avx512bw") && X86_HAS("avx512vl"); }
 bool is_zen_with_avx512() { return has_avx512_vnni() && X86_HAS("avx512vbmi") && X86_IS("amd"); }
+
+bool is_zen5_or_later()
+{
+    std::array<unsigned, 4> words{};
+#if defined(__x86_64__)
+    __get_cpuid(1, words.data(), &words[1], &words[2], &words[3]);
+#endif
+    const unsigned family = 15 + (words[0] >> 20 & 255);
+    return is_zen_with_avx512() && family >= 26;
+}
 
 bool has_neon()
 {

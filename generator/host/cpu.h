@@ -9,6 +9,7 @@ bool has_avx2();
 bool has_avx512();
 bool has_avx512_vnni();
 bool is_zen_with_avx512();
+bool is_zen5_or_later();
 bool has_neon();
 bool has_neon_dot();
 

@@ -46,6 +46,12 @@ double KernelContext::weight_bytes_per_cycle() const
                                                                    : machine::memory_bytes_per_cycle;
 }
 
+bool KernelContext::is_distant(TensorId id) const
+{
+    const Tensor &tensor = schedule.tensors[id];
+    return !tensor.pipe && tensor.shape.elements() * float_bytes > target.caches.l2 / 4;
+}
+
 Int KernelContext::reserve_constants(Int floats)
 {
     constexpr Int cache_line_floats = 16;

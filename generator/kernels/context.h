@@ -47,6 +47,9 @@ struct KernelContext {
     /// Weights come from L3 if those of the whole network stay there, and otherwise from memory.
     double weight_bytes_per_cycle() const;
 
+    /// Whether a step should expect to find the tensor beyond L2.
+    bool is_distant(TensorId id) const;
+
     /// Returns an offset in the constants. They lie in the order of use, so that a layer that
     /// prefetches past its own weights meets those of the next.
     Int reserve_constants(Int floats);

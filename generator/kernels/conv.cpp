@@ -71,6 +71,8 @@ public:
                                                    {"chunk_runs", chunk_runs},
                                                    {"chunk_length", chunk_length},
                                                    {"tiles", tile_set(chain, launch.grid)}});
+        if (context_.is_distant(step_.result))
+            launch.fields.push_back({"distant_result", 1});
         if (chunked)
             launch.fields.push_back({"partial_tiles", tile_set({}, launch.grid)});
         lay_out_scratch(launch, chunked);

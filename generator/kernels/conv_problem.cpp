@@ -11,22 +11,28 @@ constexpr Int most_tile_rows = 14; // MOST_TILE_ROWS in templates/tile.h
 /// Rows that are not evenly spaced keep a pointer each, and x86 has this many registers to spare.
 constexpr Int most_dense_rows = 10;
 
-/// Larger tiles of crossed products measure slower: compilers then move sums between registers.
-constexpr Int most_crossed_rows = 7, most_crossed_vectors = 3;
+/// Taller tiles of crossed products measure slower: compilers then move sums between registers.
+constexpr Int most_crossed_rows = 7;
 
 constexpr Int gain_channels = 128; // GAIN_CHANNELS in templates/gains_pack.h
 
 /// The input that a strip may keep in L2, beside the weights and results that pass through.
 Int strip_bytes(const Target &target) { return target.caches.l2 * 3 / 8; }
 
-double dense_step_cycles(Int rows, Int vectors, Int lanes, double words_in_multiply)
+double dense_step_cycles(const Target &target, Int rows, Int vectors,
+                         const std::optional<ScaledBlocks> &scaled)
 {
     if (rows == 0 || vectors == 0)
         return 0;
+    const double words_in_multiply = scaled ? scaled->rate / real(scaled->in_word) : 1;
     const double multiplies = real(rows * vectors) / words_in_multiply / machine::multiplies_per_cycle;
     const double loads = real(rows + vectors + 1) / machine::loads_per_cycle;
-    const double weights = real(vectors * lanes * float_bytes) / machine::l2_bytes_per_cycle;
-    return std::max({multiplies, loads, weights, machine::multiply_latency}) + 0.1 * loads;
+    // Half the inputs are crossed, and each vector may read those again.
+    const bool reloads = scaled && !scaled->int16() && target.crossing.reloads;
+    const double all_loads =
+        reloads ? (real(rows * (vectors + 1)) / 2 + real(vectors)) / machine::loads_per_cycle : loads;
+    const double weights = real(vectors * target.lanes * float_bytes) / machine::l2_bytes_per_cycle;
+    return std::max({multiplies, all_loads, weights, machine::multiply_latency}) + 0.1 * loads;
 }
 
 } // namespace
@@ -179,14 +185,11 @@ Field Panels::reserve(KernelContext &context) const
 DenseTile choose_dense_tile(const Target &target, Int pixels, Int channels,
                             const std::optional<ScaledBlocks> &scaled, bool evenly_spaced)
 {
-    const double words_in_multiply = scaled ? scaled->rate / real(scaled->in_word) : 1;
-    const auto step = [&](Int rows, Int width) {
-        return dense_step_cycles(rows, width, target.lanes, words_in_multiply);
-    };
+    const auto step = [&](Int rows, Int width) { return dense_step_cycles(target, rows, width, scaled); };
     const Int all_vectors = ceil_div(channels, target.lanes);
     DenseTile best{.cycles = std::numeric_limits<double>::max()};
     const bool crossed = scaled && !scaled->int16();
-    const Int most_vectors = crossed ? most_crossed_vectors : target.registers / 6 + 1;
+    const Int most_vectors = crossed ? target.crossing.most_vectors : target.registers / 6 + 1;
     for (Int vectors = 1; vectors <= std::min(all_vectors, most_vectors); vectors++) {
         // Beside the sums, registers hold a row of weights and an input. Crossed products take two of
         // each, and their two sums.

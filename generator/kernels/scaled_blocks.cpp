@@ -16,7 +16,7 @@ constexpr Int most_crossed_block = 1024;
 ScaledBlocks::ScaledBlocks(Kind kind, Int channels, const Target &target)
     : kind(kind), channels(channels), lanes(target.lanes), in_word(int16() ? 2 : 1), tail(int16() ? 1 : 2),
       block(round_up(even_piece(channels, int16() ? most_int16_block : most_crossed_block), in_word * lanes)),
-      rate(int16() ? target.int16_rate : target.crossed_rate)
+      rate(int16() ? target.int16_rate : target.crossing.rate)
 {
 }
 

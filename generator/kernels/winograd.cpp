@@ -62,8 +62,8 @@ public:
             {{"in.y", axis_initializer(p_.conv.y, p_.in.height(), p_.out.height())},
              {"result", View{step_.result}},
              {"operands", chain.operands},
-             {"distant_source", is_distant(p_.in) ? 1 : 0},
-             {"distant_result", is_distant(p_.out) ? 1 : 0},
+             {"distant_source", context_.is_distant(step_.sources[0]) ? 1 : 0},
+             {"distant_result", context_.is_distant(step_.result) ? 1 : 0},
              {"group_outputs", p_.group_outputs()},
              {"y", initializer(y_)},
              {"x", initializer(x_)},
@@ -122,11 +122,6 @@ private:
     {
         const std::string down = context_.transform(y);
         return down + ", " + context_.transform(x);
-    }
-
-    bool is_distant(const Shape &tensor) const
-    {
-        return tensor.elements() * float_bytes > context_.target.caches.l2 / 4;
     }
 
     void pack(Int biases, Int weights) const
@@ -193,8 +188,7 @@ std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &s
 {
     std::vector<Candidate> candidates;
     const bool int16 = problem.scaled && problem.scaled->int16();
-    // Crossed products gain nothing here, as their weights cannot be cut into chunks that fit L1.
-    if (problem.scaled && !int16)
+    if (problem.scaled && !int16 && !context.target.crossing.in_winograd)
         return candidates;
     if (problem.conv.groups > 1 && problem.group_outputs() % context.target.lanes != 0)
         return candidates;

@@ -68,7 +68,7 @@ private:
     bool is_better_alone(const op::Conv &conv, const Shape &result) const
     {
         return conv.y.size * conv.x.size == 1 &&
-               (target_.crossed_rate > 1 || result.elements() * float_bytes > target_.caches.l2 / 2);
+               (target_.crossing.rate > 1 || result.elements() * float_bytes > target_.caches.l2 / 2);
     }
 
     /// A result that has its place in a Concat would have to be copied there.

@@ -1,4 +1,4 @@
-/* AVX-512 with BW, VL and VNNI, which two platforms share. Each defines TARGET first. */
+/* AVX-512 with BW, VL and VNNI, which three platforms share. Each defines TARGET first. */
 #pragma once
 
 #include "runtime/vector/avx512_float.h"

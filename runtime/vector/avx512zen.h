@@ -1,12 +1,18 @@
-/* The avx512zen platform: Zen 4 and later. Other makers' CPUs have its instructions, but would be slow. */
+/* The avx512zen platform: Zen 4 and later. */
 #pragma once
 
-#define TARGET __attribute__((target("avx512f,avx512bw,avx512vl,avx512vnni,avx512vbmi,prfchw")))
+#include "runtime/vector/avx512_amd.h"
 
-#include "runtime/vector/avx512_dots.h"
+static const char *check_cpu(void) { return cpu_is_zen() ? NULL : "this CPU lacks AVX-512 with VNNI and VBMI, or is not AMD's"; }
 
-static const char *check_cpu(void)
+/* Adds one float to every lane. On Zen 4, a broadcast to a register takes an adder's or a multiplier's turn, but one
+ * within the addition takes none. Compilers choose the first wherever the float is used twice. */
+INLINE vf32 vf32_add_each(vf32 x, const float *term)
 {
-    const int fits = cpu_has_dots() && __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_is("amd");
-    return fits ? NULL : "this CPU lacks AVX-512 with VNNI and VBMI, or is not AMD's";
+#if defined(__OPTIMIZE__) && !defined(SANITIZED)
+    __asm__("vaddps %2%{1to16%}, %1, %0" : "=v"(x) : "v"(x), "m"(*term));
+    return x;
+#else
+    return vf32_add(x, vf32_splat(*term));
+#endif
 }

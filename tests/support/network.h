@@ -45,8 +45,8 @@ std::string difference(const Tensors &got, const Tensors &expected, double toler
 /// Fails the test if there is a difference.
 void check_close(const Tensors &got, const Tensors &expected, double tolerance = 1e-4);
 
-/// A test case for each platform, so that they can run side by side. avx512zen stands for avx512vnni
-/// too, whose one decoder of its own has a test under SIMDe.
+/// A test case for each platform, so that they can run side by side. avx512zen stands for avx512zen5
+/// and avx512vnni too, whose few parts of their own have other tests.
 #define PLATFORM_TEST(name, function)                                                                        \
     TEST_CASE(name " on avx512zen") { function("avx512zen"); }                                               \
     TEST_CASE(name " on avx512") { function("avx512"); }                                                     \
