@@ -35,9 +35,9 @@ INLINE ptrdiff_t quant_tile_height(ptrdiff_t tallest, ptrdiff_t rows_left)
     return rows_left <= 2 * tallest ? ceil_div(rows_left, 2) : ceil_div(rows_left, 3);
 }
 
-/* In bytes, from the end of a block, where its scales lie. Wide codes take few instructions a line, so
- * the processor itself looks far ahead, and more requests than L1 can hold would be dropped. */
-HELPER uintptr_t fetch_distance(format f, ptrdiff_t rows) { return f.bits >= 8 && (MANY_MISS_BUFFERS || !fetches_far(rows)) ? 3072 : 7168; }
+/* In bytes, from the end of a block, where its scales lie. Wide codes take few instructions a line, so a core
+ * with many miss buffers looks far ahead by itself, and more requests than it can hold would be dropped. */
+HELPER uintptr_t fetch_distance(format f) { return f.bits >= 8 && MANY_MISS_BUFFERS ? 3072 : 7168; }
 
 typedef struct {
     float *sums;
@@ -104,7 +104,7 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, pane
     w.ahead_step = in_chunks ? (uintptr_t)ceil_div(CACHE_LINE, tiles) : CACHE_LINE;
     for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
         w.blocks = in_chunks ? lesser(l->chunk_blocks, blocks - block) : blocks;
-        w.ahead = (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f, rows);
+        w.ahead = (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
         const int last = output && block + w.blocks == blocks;
 
         for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {

@@ -4,13 +4,12 @@ import argparse
 import statistics
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import astuple
 
 import numpy as np
 
 from .compiled import Array, Compiled, Engine
 from .ggml import TYPES, Chains, Ggml, find_peers
-from .measure import Limits, alternate, measure_limits, print_head, print_row
+from .measure import Limits, alternate, measure_limits, print_head, print_row, typical
 
 DEFAULT = [
     "Q4_0",
@@ -47,23 +46,11 @@ def write_graph(format_name: str, width: int, hidden: int, most_rows: int) -> tu
     return text, pairs
 
 
-def limit_seconds(compiled: Compiled, int8: bool, rows: int, limits: Limits) -> tuple[float, float]:
+def limit_seconds(compiled: Compiled, int8: bool, rows: int, limits: Limits) -> dict[str, float]:
     """For reading the upstream bytes, and for the arithmetic."""
     flops = rows * sum(step["flops"] for step in compiled.plan["steps"])
     rate = limits.int8_gops if int8 else limits.float_gflops
-    return compiled.plan["params_bytes"] / limits.read_gbps / 1e9, flops / rate / 1e9
-
-
-def alternate_with_limits(
-    contenders: dict[str, Callable[[], object]], options: argparse.Namespace, threads: int
-) -> tuple[dict[str, float], Limits]:
-    """The limits take their turn in each round, since a shared host's clock and bandwidth drift."""
-    limits, seconds = [], []
-    for _ in range(options.rounds):
-        limits.append(astuple(measure_limits(options.platform, threads)))
-        seconds.append(alternate(contenders, 1, burst=0.08))
-    medians = {name: statistics.median(times[name] for times in seconds) for name in contenders}
-    return medians, Limits(*map(statistics.median, zip(*limits, strict=True)))
+    return {"memory": compiled.plan["params_bytes"] / limits.read_gbps / 1e9, "arithmetic": flops / rate / 1e9}
 
 
 def agreeing_peers(ours: Array, theirs: dict[str, Callable[[], Array]], name: str) -> list[str]:
@@ -85,6 +72,7 @@ def compare(
     width, hidden = map(int, shape.split("x"))
     if ("_K" in name or name == "IQ4_XS") and width % 256 + hidden % 256 > 0:
         return
+    int8 = name in TYPES and "F16" not in name
     graph, pairs = write_graph(name, width, hidden, max(options.rows))
     compiled = Compiled(graph, ["--platform", options.platform])
     params = compiled.random_params()
@@ -112,18 +100,22 @@ def compare(
                     engine.tensors[f"x{i}"][:rows, :, 0, 0] = x
                 theirs = {peer: chains.runner(x, threads) for peer, chains in rivals.items()}
                 contenders: dict[str, Callable[[], object]] = {"ingot": engine.runner(rows), **theirs}
-                seconds, limits = alternate_with_limits(contenders, options, threads)
+                # The limits take their turn in each round, since a shared host's clock and bandwidth drift.
+                seconds = typical(
+                    [
+                        limit_seconds(compiled, int8, rows, measure_limits(options.platform, threads))
+                        | alternate(contenders, 1, burst=0.08)
+                        for _ in range(options.rounds)
+                    ]
+                )
                 speeds = dict.fromkeys(theirs, "differs")
                 for peer_name in agreeing_peers(engine.tensors["y0"][:rows], theirs, name):
                     ratio = seconds[peer_name] / seconds["ingot"]
                     ratios[peer_name, threads, rows].append(ratio)
                     speeds[peer_name] = f"{ratio:.2f}x"
                 cells = [speeds.get(peer.name, "") for peer in peers]
-                memory, arithmetic = limit_seconds(
-                    compiled, name in TYPES and "F16" not in name, rows, limits
-                )
-                bound = "memory" if memory > arithmetic else "arithmetic"
-                share = f"{max(memory, arithmetic) / seconds['ingot']:.0%} of {bound}"
+                bound = max("memory", "arithmetic", key=seconds.__getitem__)
+                share = f"{seconds[bound] / seconds['ingot']:.0%} of {bound}"
                 print_row([name, shape, threads, rows, f"{1e3 * seconds['ingot']:.2f}", share, *cells])
     for chains in rivals.values():
         chains.close()

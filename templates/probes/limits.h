@@ -3,7 +3,7 @@
 
 #include "runtime/threader.h"
 
-enum { CHAINS = 12, REPEATS = 2000000, MEMORY_BYTES = 512 << 20, TASK_BYTES = 4 << 20, STREAMS = 4, TRIALS = 7 };
+enum { CHAINS = 12, REPEATS = 2000000, MEMORY_BYTES = 512 << 20, TASK_BYTES = 4 << 20, STREAMS = 4, TRIALS = 5 };
 
 static volatile float seed = 1e-3f, sink;
 
@@ -48,22 +48,33 @@ KERNEL void multiply_bytes(void *context, ptrdiff_t thread, ptrdiff_t index)
         consume(vf32_convert(dot_end(codes, sums[i], 1)));
 }
 
-/* Several streams with prefetching read faster than one without. */
-KERNEL void read_memory(void *context, ptrdiff_t thread, ptrdiff_t index)
+/* Several streams read faster than one. Prefetching helps some CPUs, and hinders others. */
+INLINE void read_streams(const char *bytes, int fetches)
 {
-    const char *bytes = (const char *)context + index * TASK_BYTES;
     vf32 sums[STREAMS] = {0};
 
-    (void)thread;
     for (ptrdiff_t at = 0; at < TASK_BYTES / STREAMS; at += CACHE_LINE)
         UNROLL for (int i = 0; i < STREAMS; i++) {
             const char *line = bytes + i * (TASK_BYTES / STREAMS) + at;
 
-            PREFETCH((uintptr_t)line + 2048);
+            if (fetches)
+                PREFETCH((uintptr_t)line + 2048);
             sums[i] = vf32_add(sums[i], vf32_load(line));
         }
     UNROLL for (int i = 0; i < STREAMS; i++)
         consume(sums[i]);
+}
+
+KERNEL void read_memory(void *context, ptrdiff_t thread, ptrdiff_t index)
+{
+    (void)thread;
+    read_streams((const char *)context + index * TASK_BYTES, 0);
+}
+
+KERNEL void fetch_memory(void *context, ptrdiff_t thread, ptrdiff_t index)
+{
+    (void)thread;
+    read_streams((const char *)context + index * TASK_BYTES, 1);
 }
 
 /* In units a nanosecond, where each task does `work` units. */
@@ -95,7 +106,9 @@ const char *ingot_limits(ptrdiff_t threads, double *rates)
         memset(memory, 1, MEMORY_BYTES);
         rates[0] = best_rate(&team, multiply_floats, NULL, threads, 2 * LANES * instructions);
         rates[1] = best_rate(&team, multiply_bytes, memory, threads, 8 * LANES * instructions);
-        rates[2] = best_rate(&team, read_memory, memory, MEMORY_BYTES / TASK_BYTES, TASK_BYTES);
+        const double read = best_rate(&team, read_memory, memory, MEMORY_BYTES / TASK_BYTES, TASK_BYTES);
+        const double fetched = best_rate(&team, fetch_memory, memory, MEMORY_BYTES / TASK_BYTES, TASK_BYTES);
+        rates[2] = read > fetched ? read : fetched;
     }
     threader_stop(&team, heap);
     free(memory);
