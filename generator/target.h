@@ -13,7 +13,7 @@ struct Caches {
 struct Crossing {
     double rate = 0;          ///< float products in the time of one, or 0 if it takes none
     Int most_vectors = 0;     ///< of a tile; wider ones measure slower
-    bool reloads = false;     ///< each addition reads its input from memory; see vf32_add_each()
+    bool reloads = false;     ///< each addition reads its input from memory; see vf32_cross()
     bool in_winograd = false; ///< L2 keeps up with the weights, whose blocks cannot be cut to fit L1
 };
 

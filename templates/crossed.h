@@ -11,7 +11,7 @@
  * both are then scaled to a norm of 1. The error is thus relative to the largest terms of the pixel,
  * whatever the units of its channels.
  *
- * The platforms that take them have vf32_add_each(). */
+ * The platforms that take them have vf32_cross(), which adds one such product to a sum. */
 #pragma once
 
 #include "templates/norms.h"
@@ -125,7 +125,7 @@ INLINE void crossed_fill(tile t, int rows, int channels, const site *at, const v
             PREFETCH_L2(ahead + (uintptr_t)line * CACHE_LINE);
         ahead += step;
         EACH_CELL {
-            CELL = vf32_fma(vf32_add_each(WEIGHT(1), &INPUT(0)), vf32_add_each(WEIGHT(0), &INPUT(1)), CELL);
+            CELL = vf32_cross(CELL, &INPUT(0), WEIGHT(0), WEIGHT(1));
             IN_ORDER(CELL);
         }
         UNROLL for (int k = 2; k < 4; k++)

@@ -1,5 +1,5 @@
-/* Convolution with few outputs, on planar images. A task stages the lines of one group with their
- * padding. A tile is then all the group's outputs on a part of a line. */
+/* Convolution with few inputs or few outputs, on planar images. A task stages the lines of one group with
+ * their padding. A tile is then a panel's outputs on a part of a line. */
 #pragma once
 
 #include "templates/panels.h"
@@ -62,6 +62,22 @@ INLINE void planar_stage_line(const planar_conv_layer *l, const task *t, ptrdiff
         split_phases(to, padded, l->x.stride, l->phase_floats);
 }
 
+INLINE void planar_group_line(const planar_conv_layer *l, const task *t, planar_conv_work *w, ptrdiff_t group, ptrdiff_t y)
+{
+    const ptrdiff_t panels = panels_in_group(&l->panels);
+
+    for (ptrdiff_t number = group * panels; number < (group + 1) * panels; number++) {
+        const panel filters = panel_find(&l->panels, t, number);
+
+        w->panel = filters.rows;
+        l->multiply(w);
+        for (ptrdiff_t output = 0; output < filters.channels; output++) {
+            const planar_place p = {t->image, filters.first_channel + output, y};
+            planar_finish(&l->out, t, p, w->lines + output * l->line_floats);
+        }
+    }
+}
+
 /* Strips are lines, and bands groups. */
 KERNEL void planar_conv_task(const void *layer, const task *t)
 {
@@ -77,10 +93,8 @@ KERNEL void planar_conv_task(const void *layer, const task *t)
             for (ptrdiff_t x = 0; x < l->x.size; x++)
                 *offset++ = (y * l->y.dilation * inputs + c) * pitch + phase_offset(x * l->x.dilation, l->x.stride, l->phase_floats);
     for (ptrdiff_t group = groups.begin; group < groups.end; group++) {
-        const panel filters = panel_find(&l->panels, t, group);
         ptrdiff_t staged = ys.begin;
 
-        w.panel = filters.rows;
         for (ptrdiff_t y = lines.begin; y < lines.end; y++) {
             const range line = {y, y + 1}, wanted = axis_reach(&l->y, line);
 
@@ -88,11 +102,7 @@ KERNEL void planar_conv_task(const void *layer, const task *t)
                 for (ptrdiff_t c = 0; c < inputs; c++)
                     planar_stage_line(l, t, group * inputs + c, staged, t->scratch + l->staged + ((staged - ys.begin) * inputs + c) * pitch);
             w.corner = t->scratch + l->staged + (wanted.begin - ys.begin) * inputs * pitch;
-            l->multiply(&w);
-            for (ptrdiff_t output = 0; output < filters.channels; output++) {
-                const planar_place p = {t->image, filters.first_channel + output, y};
-                planar_finish(&l->out, t, p, w.lines + output * l->line_floats);
-            }
+            planar_group_line(l, t, &w, group, y);
         }
     }
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "templates/cells.h"
+#include "templates/output_groups.h"
 #include "templates/points.h"
 #include "templates/stage.h"
 
@@ -17,8 +18,8 @@ typedef struct {
     const view *operands;
     fast_axis y, x;
     void (*to_points)(const void *work), (*to_lines)(const void *work); /* cell_inputs() and cell_lines() */
-    point_layer points;      /* with the channels of one group */
-    ptrdiff_t group_outputs; /* no panel spans two groups */
+    point_layer points; /* with the channels of one group */
+    output_groups groups;
     ptrdiff_t spare, zeros; /* offsets in scratch memory */
     int distant_source, distant_result; /* beyond L2 */
     const tile_set *tiles;
@@ -111,7 +112,8 @@ KERNEL void winograd_outputs(const winograd_layer *l, const task *t, const point
 {
     const axis *ya = &l->in.y, *xa = &l->in.x;
     const ptrdiff_t row_floats = point_row_floats(&l->points, channel), cells_across = cells_along(xa, &l->x);
-    tile_function *const *functions = tiles_for(l->tiles, l->points.outputs - channel);
+    const range outputs = outputs_from(l->groups, channel);
+    tile_function *const *functions = tiles_for(l->tiles, outputs.end - outputs.begin);
     cell_lines_work down = {point_products(&l->points, s, channel) + (cells.begin - s->cells.begin) * row_floats,
                             s->product_pitch, row_floats, t->scratch + l->spare};
     const int fetches = is_worth_fetching(t, l->distant_result);
@@ -127,7 +129,7 @@ KERNEL void winograd_outputs(const winograd_layer *l, const task *t, const point
 
             l->to_lines(&down);
             for (cell_work across = {down.lines, 0, fetches}; lines > 0 && across.column < columns; across.column += together) {
-                site_move(&at, &l->result, (t->image * ya->out + y) * xa->out + x + across.column * xa->dilation, channel);
+                site_move(&at, &l->result, (t->image * ya->out + y) * xa->out + x + across.column * xa->dilation, outputs.begin);
                 winograd_lines(l, functions[together], &at, across, lines);
             }
         }
@@ -167,8 +169,8 @@ KERNEL void winograd_task(const void *layer, const task *t)
     task own = *t;
     for (ptrdiff_t channel = band.begin * width; channel < band.end * width; channel += width, own.fresh = 0) {
         /* Groups take turns with one buffer of points. */
-        if (own.fresh || (l->group_outputs < l->points.outputs && (channel == band.begin * width || channel % l->group_outputs == 0)))
-            winograd_inputs(l, &own, &s, s.cells, channel / l->group_outputs);
+        if (own.fresh || (l->groups.pitch < l->points.outputs && (channel == band.begin * width || channel % l->groups.pitch == 0)))
+            winograd_inputs(l, &own, &s, s.cells, channel / l->groups.pitch);
         points_multiply(&l->points, t, &s, channel, points);
         winograd_outputs(l, t, &s, channel, s.cells);
     }

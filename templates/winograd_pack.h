@@ -3,12 +3,14 @@
 #pragma once
 
 #include "templates/conv_pack.h"
+#include "templates/output_groups.h"
 #include "templates/transform.h"
 
 typedef struct {
     filter_bank filters;
     void (*to_points)(const void *work); /* filter_points() */
     ptrdiff_t points, outputs, panel_channels;
+    output_groups groups;
     ptrdiff_t biases, weights; /* in the constants */
     scaled_blocks scaled;
     ptrdiff_t spare; /* in scratch memory, for a panel on its way to be scaled */
@@ -32,16 +34,17 @@ INLINE void filter_points(const void *work, transform y, transform x)
         transform_move(w.points + i * x.outputs * w.pitch, w.pitch, x, spare + i * line, LANES);
 }
 
-INLINE void winograd_pack_vector(const winograd_pack_layer *l, const task *t, ptrdiff_t output, float *column,
+INLINE void winograd_pack_vector(const winograd_pack_layer *l, const task *t, range outputs, float *column,
                                  ptrdiff_t row_floats)
 {
     const filter_bank *f = &l->filters;
-    const int lanes = (int)lesser(l->outputs - output, LANES);
+    const ptrdiff_t output = outputs.begin;
+    const int lanes = (int)lesser(outputs.end - output, LANES);
     const affine map = filters_fold(f, t, output, lanes);
     filter_work w = {t->scratch, column, f->channels * row_floats};
     vf32 weights[LANES];
 
-    vf32_store(constants_at(t, l->biases + output), map.shift);
+    vf32_store_first(constants_at(t, l->biases + output), map.shift, lanes);
     for (ptrdiff_t c = 0, index = 0; c < f->channels; c++, w.points += row_floats) {
         for (ptrdiff_t tap = 0; tap < f->height * f->width; tap++, index++) {
             if (index % LANES == 0)
@@ -65,7 +68,7 @@ KERNEL void winograd_pack_task(const void *layer, const task *t)
         const scale_work matrices = {floats, packed, row_floats, row_floats, l->points};
 
         for (ptrdiff_t lane = 0; lane < row_floats; lane += LANES)
-            winograd_pack_vector(l, t, first + lane, floats + lane, row_floats);
+            winograd_pack_vector(l, t, outputs_from(l->groups, first + lane), floats + lane, row_floats);
         if (l->scaled.convert)
             l->scaled.convert(&l->scaled, t, matrices);
     }

@@ -56,10 +56,13 @@ void check_winograd(const std::string &platform)
     // These have too few tasks for a large team.
     layers.insert(layers.end(),
                   {{"300x4x8", "ToChannels=24" + same3}, {"256x14x14", "ToChannels=32" + same3}});
-    // Groups of several panels, of a width that the best tile does not divide, and of ragged inputs.
+    // Groups of several panels, of a width that the best tile does not divide, and of ragged inputs or
+    // outputs.
     layers.insert(layers.end(), {{"96x15x15", "ToChannels=96 Groups=6" + same3},
                                  {"64x20x18", "ToChannels=224 Groups=2" + same3},
-                                 {"105x19x23", "ToChannels=96 Groups=3" + same3}});
+                                 {"105x19x23", "ToChannels=96 Groups=3" + same3},
+                                 {"75x19x23", "ToChannels=69 Groups=3" + same3},
+                                 {"60x20x18", "ToChannels=246 Groups=2" + same3}});
     const std::string text = side_by_side(layers, "MaxBatch=2");
     const Plan plan = plan_for(text, platform);
     CHECK(count_steps(plan, "Winograd") == std::ssize(layers));
@@ -99,11 +102,13 @@ TEST_CASE("crossed products")
 
 TEST_CASE("crossed products inside Winograd")
 {
-    const std::string text =
-        side_by_side({{"150x26x27", "ToChannels=250" + same3}, {"1040x12x12", "ToChannels=192" + same3}}, "");
-    CHECK(count_steps(plan_for(text, "avx512zen"), " in crossed tiles") == 2);
-    CHECK(count_steps(plan_for(text, "avx512zen5"), " in crossed tiles") == 0);
-    check_against_reference(text, "avx512zen");
+    for (const Layer &layer :
+         {Layer{"150x26x27", "ToChannels=250" + same3}, {"1040x12x12", "ToChannels=192" + same3}}) {
+        const std::string text = side_by_side({layer}, "");
+        CHECK(count_steps(plan_for(text, "avx512zen"), " in crossed tiles") == 1);
+        CHECK(count_steps(plan_for(text, "avx512zen5"), " in crossed tiles") == 0);
+        check_against_reference(text, "avx512zen");
+    }
 }
 
 TEST_CASE("pixels of zeros leave the bits of crossed products as they are")
@@ -341,7 +346,9 @@ TEST_CASE("depthwise layers with long strides, on lines of several tiles")
 
 void check_planar(const std::string &platform)
 {
-    const std::string text = R"(Config Prefix=Case MaxBatch=2 Input ToTensor=x Shape=3x37x141
+    const std::string text =
+        R"(Config Prefix=Case MaxBatch=2 L1DataCachePerThread=32k L2CachePerThreadExL1=96k
+        Input ToTensor=x Shape=3x37x141
         Pooling FromTensor=x ToTensor=mean Kind=AvgGlobal  Mul FromTensor1=x FromTensor2=mean ToTensor=a Broadcast=Yes
         PRelu FromTensor=a ToTensor=b
         Conv FromTensor=b ToTensor=c ToChannels=1 FilterH=3 FilterW=5 StrideW=2 PaddingH=1 PaddingW=3 DilationH=2
@@ -349,7 +356,10 @@ void check_planar(const std::string &platform)
         Pooling FromTensor=d ToTensor=e Kind=Avg FilterH=7 FilterW=7 PaddingH=3 PaddingW=3  BatchNorm FromTensor=e ToTensor=f
         Resize FromTensor=f ToTensor=g Mode=Cubic Height=50 Width=77  Output FromTensor=g
         Pad FromTensor=x ToTensor=h PaddingH=2 PaddingW=19 Value=3  Output FromTensor=h
-        Scale FromTensor=x ToTensor=i  Output FromTensor=i)";
+        Scale FromTensor=x ToTensor=i  Output FromTensor=i
+        Input ToTensor=deep Shape=21x12x33  PRelu FromTensor=deep ToTensor=j
+        Conv FromTensor=j ToTensor=k ToChannels=1 FilterH=1 FilterW=1  Output FromTensor=k
+        Conv FromTensor=g ToTensor=l ToChannels=23 FilterH=3 FilterW=3  PRelu FromTensor=l ToTensor=m  Output FromTensor=m)";
     const Plan plan = plan_for(text, platform);
     CHECK(count_steps(plan, "; planar") == std::ssize(plan.program.inference));
     check_against_reference(text, platform);

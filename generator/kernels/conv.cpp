@@ -205,9 +205,7 @@ Launch plan_conv(KernelContext &context, const Step &step, const op::Conv &conv)
     ConvProblem problem{conv, context.source(step).shape, context.result(step).shape};
     problem.conv.channels = problem.out.channels(); // with those of its siblings
     const std::string description = problem.text();
-    // Where outputs and inputs correspond one to one, the image is one long line.
-    const auto pointwise = [](const op::Window &w) { return w.size == 1 && w.stride == 1 && !w.padded(); };
-    if (pointwise(conv.y) && pointwise(conv.x) && !step.by_lines)
+    if (problem.is_pointwise() && !step.by_lines) // the image is then one long line
         for (Shape *shape : {&problem.in, &problem.out})
             *shape = {{shape->channels(), 1, shape->pixels()}};
     return plan_cheapest(context, step, problem, description);

@@ -37,6 +37,12 @@ double dense_step_cycles(const Target &target, Int rows, Int vectors,
 
 } // namespace
 
+bool ConvProblem::is_pointwise() const
+{
+    const auto along = [](const op::Window &w) { return w.size == 1 && w.stride == 1 && !w.padded(); };
+    return along(conv.y) && along(conv.x);
+}
+
 std::string ConvProblem::text() const
 {
     std::string result = fmt::format("{}x{} convolution", conv.y.size, conv.x.size);

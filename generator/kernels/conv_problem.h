@@ -26,6 +26,9 @@ struct ConvProblem {
     Int depth() const { return group_inputs() * conv.y.size * conv.x.size; }
     std::string text() const;
 
+    /// Whether outputs and inputs correspond one to one.
+    bool is_pointwise() const;
+
     /// The rows of packed weights for one tap or point.
     Int weight_rows() const { return scaled ? scaled->weight_rows() : group_inputs(); }
 };

@@ -113,6 +113,22 @@ LinePieces line_pieces(const op::Taps &along, Int lanes, Int last_offset)
     return sums;
 }
 
+/// Staging pays for each line of each channel. Where outputs and inputs correspond one to one, lines can be
+/// joined.
+ConvProblem with_longer_lines(ConvProblem p, const Target &target)
+{
+    if (!p.is_pointwise())
+        return p;
+    const Int line_bytes = p.group_inputs() * p.in.width() * float_bytes;
+    Int lines = std::clamp<Int>(std::min(target.caches.l2 / 4 / line_bytes, 16 * target.lanes / p.in.width()),
+                                1, p.in.height());
+    while (p.in.height() % lines != 0)
+        lines--;
+    for (Shape *shape : {&p.in, &p.out})
+        *shape = {{shape->channels(), shape->height() / lines, shape->width() * lines}};
+    return p;
+}
+
 } // namespace
 
 Launch plan_planar_elementwise(KernelContext &context, const Step &step)
@@ -188,20 +204,22 @@ Launch plan_planar_resample(KernelContext &context, const Step &step, const op::
 
 Launch plan_planar_conv(KernelContext &context, const Step &step, const op::Conv &conv)
 {
-    const ConvProblem p{conv, context.source(step).shape, context.result(step).shape};
-    const Int lanes = context.target.lanes, outputs = p.group_outputs(), inputs = p.group_inputs();
+    const ConvProblem given{conv, context.source(step).shape, context.result(step).shape};
+    const ConvProblem p = with_longer_lines(given, context.target);
+    const Int lanes = context.target.lanes, inputs = p.group_inputs();
+    const Int outputs = even_piece(p.group_outputs(), std::min<Int>(4, lanes)); // in a panel
     const Int most_vectors = std::min<Int>(8, (context.target.registers - outputs - 1) / (outputs + 1));
     const Int tile = lanes * even_piece(context.vectors(p.out.width()), most_vectors);
     const Int line = round_up(p.out.width(), tile), phase = phase_floats(conv.x, p.in.width(), line, lanes);
 
-    Launch launch = planar_launch(context, step, "planar_conv", p.text(), p.out, true);
+    Launch launch = planar_launch(context, step, "planar_conv", given.text(), p.out, true);
     if (!step.before.empty()) {
         const Chain chain = context.chain(step.before, p.in.pixels());
         launch.fields.insert(launch.fields.end(),
                              {{"before_operands", chain.operands},
                               {"before", elementwise_tiles(context, chain, 1, p.in.width())}});
     }
-    const Panels panels{conv.groups, outputs, outputs, p.depth()};
+    const Panels panels{conv.groups, p.group_outputs(), outputs, p.depth()};
     const Field layout = panels.reserve(context);
     pack_filters(context, step, p, layout, panels, {conv.x.size, inputs * conv.x.size, 1});
     launch.fields.insert(
@@ -220,7 +238,7 @@ Launch plan_planar_conv(KernelContext &context, const Step &step, const op::Conv
     launch.grid = divide(context, {.units = p.out.height(),
                                    .panels = conv.groups,
                                    .cycles = real(p.out.height() * conv.groups * line / lanes) *
-                                             real(p.depth() * (outputs + 1) + 8 * inputs) / 2,
+                                             real(p.depth() * (p.group_outputs() + 1) + 8 * inputs) / 2,
                                    .most_units = std::max(2 * conv.y.extent(), room) / conv.y.stride + 1,
                                    .halo_bytes = real(conv.y.extent() * staged_floats * float_bytes)});
     launch.scratch_floats = conv.x.stride * (phase + 1);

@@ -20,7 +20,7 @@ public:
           lanes_(context.target.lanes),
           staging_(!step.before.empty() || problem.group_inputs() % lanes_ != 0 ? Staging::Floats
                                                                                 : Staging::None),
-          products_(context, {points(), cells(), line(), p_.group_inputs(), p_.conv.channels, p_.conv.groups,
+          products_(context, {points(), cells(), line(), p_.group_inputs(), padded_outputs(), p_.conv.groups,
                               p_.scaled})
     {
     }
@@ -64,13 +64,13 @@ public:
              {"operands", chain.operands},
              {"distant_source", context_.is_distant(step_.sources[0]) ? 1 : 0},
              {"distant_result", context_.is_distant(step_.result) ? 1 : 0},
-             {"group_outputs", p_.group_outputs()},
+             groups(),
              {"y", initializer(y_)},
              {"x", initializer(x_)},
              {"to_points", Specialized{"cell_inputs", along_both(y_.input, x_.input)}},
              {"to_lines",
               Specialized{"cell_lines", fmt::format("{}, {}", context_.transform(y_.output), x_.points())}},
-             {"tiles", chain.tiles(fill, heights, width, outputs)}});
+             {"tiles", chain.tiles(fill, heights, width, p_.group_outputs())}});
         if (p_.scaled)
             launch.fields.push_back({"points.scaled", p_.scaled->initializer("inputs")});
         lay_out_scratch(launch, products_.divide_work(context_, launch, input_cycles(), output_cycles()));
@@ -87,6 +87,12 @@ private:
     Int cells_across() const { return cells_along(p_.conv.x, x_, p_.out.width()); }
     Int cells() const { return cells_down() * cells_across(); }
     Int points() const { return y_.points() * x_.points(); }
+    Int group_pitch() const
+    {
+        return p_.conv.groups > 1 ? round_up(p_.group_outputs(), lanes_) : p_.conv.channels;
+    }
+    Int padded_outputs() const { return p_.conv.groups * group_pitch(); }
+    Field groups() const { return {"groups", fmt::format("{{{}, {}}}", p_.group_outputs(), group_pitch())}; }
     Int input_floats() const { return round_up(p_.group_inputs(), lanes_); }
 
     /// A strip that crosses lines stages them whole, so wide images have strips within a line.
@@ -132,7 +138,8 @@ private:
         fields.insert(fields.end(),
                       {{"to_points", Specialized{"filter_points", along_both(y_.filter, x_.filter)}},
                        {"points", points()},
-                       {"outputs", p_.conv.channels},
+                       {"outputs", padded_outputs()},
+                       groups(),
                        {"panel_channels", width},
                        {"biases", biases},
                        {"weights", weights},
@@ -189,8 +196,6 @@ std::vector<Candidate> winograd_candidates(KernelContext &context, const Step &s
     std::vector<Candidate> candidates;
     const bool int16 = problem.scaled && problem.scaled->int16();
     if (problem.scaled && !int16 && !context.target.crossing.in_winograd)
-        return candidates;
-    if (problem.conv.groups > 1 && problem.group_outputs() % context.target.lanes != 0)
         return candidates;
     const std::vector<FastAxis> xs = axis_candidates(problem.conv.x, problem.out.width(), int16);
     for (const FastAxis &y : axis_candidates(problem.conv.y, problem.out.height(), int16))

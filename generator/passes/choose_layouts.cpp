@@ -68,6 +68,17 @@ private:
         });
     }
 
+    /// A convolution with little to sum costs less than converting its result for the caller, once that is
+    /// far larger than L2. Groups share no loads, so they must have half as much.
+    bool is_light_ending(const Step &step, const op::Conv &conv) const
+    {
+        const Int inputs = result_.tensors[step.sources[0]].shape.channels() / conv.groups;
+        const Int most_depth = (conv.groups == 1 ? 4 : 2) * target_.lanes;
+        return graph_[step.result].is_output && 4 * inputs <= target_.lanes &&
+               inputs * conv.y.size * conv.x.size <= most_depth &&
+               graph_[step.node].shape.elements() * float_bytes > 2 * target_.caches.l2;
+    }
+
     /// Vectors along a line are better where the channels would leave most lanes empty, or where the lines
     /// are long and planar already.
     bool suits_planes(const Step &step) const
@@ -87,8 +98,9 @@ private:
         if (const auto *conv = std::get_if<op::Conv>(&node.operation)) {
             const Int staged =
                 in.channels() / conv->groups * conv->y.extent() * conv->x.reach(node.shape.width());
-            return few && staged * float_bytes <= 2 * target_.caches.l2 && conv->x.stride <= most_stride &&
-                   suits(node.shape.width()) &&
+            const bool light = planar && is_light_ending(step, *conv);
+            return (few || light) && staged * float_bytes <= 2 * target_.caches.l2 &&
+                   conv->x.stride <= most_stride && suits(node.shape.width()) &&
                    (planar || in.channels() < target_.lanes || conv->y.size * conv->x.size > 4);
         }
         return node.is<op::Resample>() && in.width() <= most_stride * node.shape.width() &&

@@ -5,14 +5,19 @@
 
 static const char *check_cpu(void) { return cpu_is_zen() ? NULL : "this CPU lacks AVX-512 with VNNI and VBMI, or is not AMD's"; }
 
-/* Adds one float to every lane. On Zen 4, a broadcast to a register takes an adder's or a multiplier's turn, but one
- * within the addition takes none. Compilers choose the first wherever the float is used twice. */
-INLINE vf32 vf32_add_each(vf32 x, const float *term)
+/* sum + (x[0] + w1) (x[1] + w0). On Zen 4, a broadcast to a register takes an adder's or a multiplier's turn, but
+ * one within an addition takes none. Compilers choose the first, and Clang also moves the sum from register to register. */
+INLINE vf32 vf32_cross(vf32 sum, const float *x, vf32 w0, vf32 w1)
 {
+    vf32 a, b;
+
 #if defined(__OPTIMIZE__) && !defined(SANITIZED)
-    __asm__("vaddps %2%{1to16%}, %1, %0" : "=v"(x) : "v"(x), "m"(*term));
-    return x;
+    __asm__("vaddps %3%{1to16%}, %6, %1\n\tvaddps %4%{1to16%}, %5, %2\n\tvfmadd231ps %1, %2, %0"
+            : "+v"(sum), "=&v"(a), "=&v"(b) : "m"(x[0]), "m"(x[1]), "v"(w0), "v"(w1));
+    return sum;
 #else
-    return vf32_add(x, vf32_splat(*term));
+    a = vf32_add(vf32_splat(x[0]), w1);
+    b = vf32_add(vf32_splat(x[1]), w0);
+    return vf32_fma(a, b, sum);
 #endif
 }

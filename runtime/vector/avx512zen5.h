@@ -15,5 +15,7 @@ static const char *check_cpu(void)
     return cpu_is_zen() && 15 + (signature >> 20 & 255) >= 26 ? NULL : "this CPU lacks AVX-512, or is not a Zen 5 or later";
 }
 
-/* Adds one float to every lane. */
-INLINE vf32 vf32_add_each(vf32 x, const float *term) { return vf32_add(vf32_splat(*term), x); }
+INLINE vf32 vf32_cross(vf32 sum, const float *x, vf32 w0, vf32 w1)
+{
+    return vf32_fma(vf32_add(vf32_splat(x[0]), w1), vf32_add(vf32_splat(x[1]), w0), sum);
+}
