@@ -275,11 +275,24 @@ INLINE void unpack_floats(const void *work, format f)
         }
 }
 
-/* A short tile has too few sums to keep the multipliers busy, so it keeps several of each. Weights that
- * are plain floats need no unpacking, and `packed` reads them where they lie. */
-INLINE void multiply_floats(const void *work, int rows, format f, int packed)
+/* Weights that are plain floats need no unpacking. BF16 weights may also meet inputs of their kind, two at a time. */
+typedef enum { UNPACKED, PACKED, IN_PAIRS } float_source;
+
+/* Adds the product of input i and its weight to `sum`, or those of a pair. */
+INLINE vf32 add_float_product(vf32 sum, format f, float_source source, block_ref b, const float *unpacked, const char *record, int i)
 {
-    const int copies = rows == 1 ? 4 : rows < 4 ? 2 : 1, size = rows * PANEL_VECTORS, run = packed ? 4 : copies;
+#if defined(BFLOAT16_DOTS)
+    if (source == IN_PAIRS)
+        return vf32_dot_bfloat16(sum, block_word(b, i / 2), vi32_from_bits(record_word(record, 0, i / 2)));
+#endif
+    return vf32_fma(record_word(record, 0, i), source == PACKED ? format_scaling(f, b, i).scale : vf32_load(unpacked), sum);
+}
+
+/* A short tile has too few sums to keep the multipliers busy, so it keeps several of each. */
+INLINE void multiply_floats(const void *work, int rows, format f, float_source source)
+{
+    const int copies = rows == 1 ? 4 : rows < 4 ? 2 : 1, size = rows * PANEL_VECTORS;
+    const int together = source == IN_PAIRS ? 2 : 1, input_bytes = 4 / together, run = source == UNPACKED ? copies : 4 * together;
     const quant_work w = *(const quant_work *)work;
     const uintptr_t step = w.ahead_step;
     uintptr_t ahead = w.ahead;
@@ -289,18 +302,27 @@ INLINE void multiply_floats(const void *work, int rows, format f, int packed)
         sums[i] = i < size ? vf32_load(w.sums + i * LANES) : vf32_splat(0);
     for (ptrdiff_t block = 0; block < w.blocks; block++, ahead += (uintptr_t)block_lines(f) * step)
         ROLLED for (unsigned first = 0; first < (unsigned)f.block; first += (unsigned)run) {
-            const float *inputs = (const float *)(w.records + block * w.record_step) + first;
+            const char *records = w.records + block * w.record_step;
             const float *unpacked = w.unpacked + (block * f.block + first) * PANEL_CHANNELS;
 
-            UNROLL for (int i = 0; i < (int)ceil_div(block_lines(f) * run, f.block); i++)
-                PREFETCH_L2(ahead + (first * (unsigned)block_lines(f) / (unsigned)f.block + (unsigned)i) * step);
-            UNROLL for (int i = 0; i < run; i++)
-                EACH_SUM {
-                    const vf32 weight = packed ? format_scaling(f, block_at(&w, f, block, v), (int)(first & ~3u) | i).scale
-                                               : vf32_load(unpacked + i * PANEL_CHANNELS + v * LANES);
-                    vf32 *sum = &sums[i % copies * size + SUM];
+            UNROLL for (int i = 0; i < (int)ceil_div(block_lines(f) * run, f.block); i++) {
+                const uintptr_t line = ahead + (first * (unsigned)block_lines(f) / (unsigned)f.block + (unsigned)i) * step;
 
-                    *sum = vf32_fma(vf32_splat(inputs[r * f.block + i]), weight, *sum);
+                if (source == UNPACKED || fetches_far(rows))
+                    PREFETCH_L2(line);
+                else
+                    PREFETCH(line);
+            }
+            /* Each run fetches its share of the next tile's records. */
+            UNROLL for (int byte = 0; byte < rows * run * input_bytes; byte += CACHE_LINE)
+                PREFETCH_L2((uintptr_t)records + (uintptr_t)(rows * (f.block + (int)first) * input_bytes + byte));
+            /* The mask and the OR let the compiler find an input's place in its word. */
+            UNROLL for (int i = 0; i < run; i += together)
+                EACH_SUM {
+                    vf32 *sum = &sums[i / together % copies * size + SUM];
+
+                    *sum = add_float_product(*sum, f, source, block_at(&w, f, block, v), unpacked + i * PANEL_CHANNELS + v * LANES,
+                                             records + r * f.block * input_bytes, (int)(first & -(unsigned)run) | i);
                 }
         }
     UNROLL for (int i = size; i < copies * size; i++)

@@ -5,7 +5,8 @@
  *
  * With three digits, the second rounds what the first missed and the third what both did. Each is a
  * row of its own to the kernels. Together they hold an input to 1 part in 16 million of the largest in
- * its span, and still cost less than float arithmetic. With no digits, a record is plain floats. */
+ * its span, and still cost less than float arithmetic. With no digits, a record is plain floats, or if it
+ * has half the room, their bfloat16. */
 #pragma once
 
 #include "templates/math.h"
@@ -162,6 +163,19 @@ INLINE void store_sums(const round_work *w, vf32 (*sums)[MOST_DIGITS], int digit
     }
 }
 
+/* To the nearest, and on a tie to the even one. What would overflow is cut instead, and a NaN stays one. */
+INLINE void round_to_bfloat16(char *restrict to, const float *restrict from, int count)
+{
+    for (int i = 0; i < count; i++) {
+        uint32_t bits;
+
+        memcpy(&bits, from + i, sizeof bits);
+        const uint32_t size = bits & 0x7fffffff;
+        const uint16_t high = (uint16_t)((size < 0x7f7f0000 ? bits + 0x7fff + (bits >> 16 & 1) : bits) >> 16 | (size > 0x7f800000));
+        memcpy(to + 2 * i, &high, sizeof high);
+    }
+}
+
 /* Each stage takes every span before the next begins, so that one's latency hides behind another's work. */
 INLINE void round_blocks(const void *work, record_shape s)
 {
@@ -172,7 +186,10 @@ INLINE void round_blocks(const void *work, record_shape s)
 
     if (s.digits == 0) {
         for (int i = 0; i < w->blocks; i++)
-            memcpy(w->records[i], w->inputs[i], sizeof(float) * (size_t)s.block);
+            if (s.bytes < 4 * s.block)
+                round_to_bfloat16(w->records[i], w->inputs[i], s.block);
+            else
+                memcpy(w->records[i], w->inputs[i], sizeof(float) * (size_t)s.block);
         return;
     }
     ROLLED for (int i = 0; i < spans; i++) {

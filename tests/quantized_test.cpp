@@ -87,7 +87,7 @@ void check_layer(const std::string &text, const std::string &platform, Random &r
         for (float &x : inputs["x"])
             x = batch % 2 == 0 ? x : 3000 * x;
         const Tensors got = network.run(params, inputs, batch);
-        if (batch > 0 && std::get<op::QuantizedLinear>(plan.graph[1].operation).int8)
+        if (batch > 0 && std::get<op::QuantizedLinear>(plan.graph[1].operation).rounds())
             CHECK(relative_norm(got.at("y"), evaluate(weighted, inputs, batch).at("y")) < 1e-2);
         else if (batch > 0)
             check_close(got, evaluate(weighted, inputs, batch), 1e-5);
@@ -107,6 +107,22 @@ void check_every_format(const std::string &platform)
 }
 
 PLATFORM_TEST("every format on random bytes", check_every_format)
+
+TEST_CASE("BF16 weights may round their inputs where that is faster")
+{
+    Random random(1);
+    const std::string text = one_layer("Format=BF16 Activations=BFloat16", 333, 41, 19);
+    for (const std::string platform : {"avx512zen", "avx2"}) {
+        const bool rounds =
+            plan_for(text, platform).program.inference.back().summary.find("bfloat16 products") !=
+            std::string::npos;
+        CHECK(rounds == (platform == "avx512zen"));
+        check_layer(text, platform, random);
+    }
+    check_layer(text, "avx512zen", random, {.emulate = true});
+    CHECK_THROWS_WITH(plan_for(one_layer("Format=F16 Activations=BFloat16", 32, 32, 1)),
+                      doctest::Contains("only BF16 weights"));
+}
 
 TEST_CASE("short rows of an odd number of groups are not padded")
 {

@@ -11,7 +11,7 @@ namespace {
 double tolerance_of(const std::string &text)
 {
     const auto has = [&](std::string_view word) { return text.find(word) != std::string::npos; };
-    return has("=Int8") ? 0.1 : has("=Int16") ? 1e-2 : 1e-4;
+    return has("=Int8") || has("=BFloat16") ? 0.1 : has("=Int16") ? 1e-2 : 1e-4;
 }
 
 void check_random_graphs(const std::string &platform)

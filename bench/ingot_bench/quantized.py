@@ -36,6 +36,7 @@ def write_graph(format_name: str, width: int, hidden: int, most_rows: int) -> tu
     Tiny shapes stop short of WEIGHTS, and then stay in the cache.
     """
     keys = f"Format={format_name}" + (" GroupSize=128" if format_name.startswith("GPTQ") else "")
+    keys += " Activations=BFloat16" if format_name == "BF16" else ""  # ggml rounds too
     pairs = min(-(-WEIGHTS // (2 * width * hidden)), MOST_PAIRS)
     text = f"Config Prefix=Chains MaxBatch={max(most_rows, 2)}\n"
     for i in range(pairs):

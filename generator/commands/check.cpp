@@ -76,7 +76,7 @@ private:
     {
         const auto rounds = [](const Node &node) {
             const auto *layer = std::get_if<op::QuantizedLinear>(&node.operation);
-            return layer != nullptr && layer->int8;
+            return layer != nullptr && layer->rounds();
         };
         return std::ranges::any_of(plan.graph.nodes, rounds) ? 5e-2 : plan.program.int16 ? 1e-2 : 1e-3;
     }

@@ -52,7 +52,7 @@ public:
         for (const Int end : range_ends)
             if (least <= most_rows_)
                 add_range(std::exchange(least, end + 1), std::min(end, most_rows_));
-        if (most_rows_ > 1 && uses_tensor_cores() && !layer_.int8) {
+        if (most_rows_ > 1 && uses_tensor_cores() && !layer_.int8()) {
             sizes.norms = context_.reserve_constants(panels_ * lanes);
             work_.dispatches.push_back({.file = "mma_halves",
                                         .kernel = {"measure", "{format}"},
@@ -98,7 +98,7 @@ private:
 
     Method matvec(Int rows) const
     {
-        const bool bytes = uses_tensor_cores() && layer_.int8;
+        const bool bytes = uses_tensor_cores() && layer_.int8();
         const Int wanted = std::min(ceil_div(backend_.busy_warps, panels_ * rows), steps_);
         Method method = bytes ? with_bytes() : with_floats();
         method.name = bytes ? "int8 matrix-vector" : "matrix-vector";
@@ -116,16 +116,16 @@ private:
     Method mma(Int most) const
     {
         const Int rows = most <= 16 ? 16 : 64;
-        const std::string kind = layer_.int8 ? "bytes" : "halves";
-        Method method = layer_.int8 ? with_bytes() : with_halves();
-        method.name = fmt::format("{} mma of {} rows", layer_.int8 ? "int8" : "float16", rows);
+        const std::string kind = layer_.int8() ? "bytes" : "halves";
+        Method method = layer_.int8() ? with_bytes() : with_halves();
+        method.name = fmt::format("{} mma of {} rows", layer_.int8() ? "int8" : "float16", rows);
         method.team = rows == 16 ? tile_warps : 1;
         method.product = {
             "mma_" + kind,
             {"product_" + kind, fmt::format("{{format}}, {{after}}, {}, {}", rows / band_rows, method.team)},
             ceil_div(panels_ * method.team, tile_warps),
             tile_warps * lanes,
-            tile_warps * std::max(rows * sums_stride, layer_.int8 ? lanes * decoded_stride : 0)};
+            tile_warps * std::max(rows * sums_stride, layer_.int8() ? lanes * decoded_stride : 0)};
         method.product.group_rows = rows;
         return method;
     }

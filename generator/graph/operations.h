@@ -62,11 +62,16 @@ struct FullyConnected {
 };
 
 struct QuantizedLinear {
+    enum class Activations { Int8, BFloat16, Float };
+
     Int channels = 1;
     const Format *format = nullptr;
     Int group_size = 0; ///< infer_shapes() makes it all the inputs, if it is 0 or more than that
     bool zeros_v2 = false;
-    bool int8 = false;
+    Activations activations = Activations::Float;
+
+    bool int8() const { return activations == Activations::Int8; }
+    bool rounds() const { return activations != Activations::Float; }
 };
 
 struct Hadamard {

@@ -100,12 +100,14 @@ void plan_products(Launch &launch, const KernelContext &context, const Step &ste
     std::vector<Field> &fields = launch.fields;
     fields.push_back({"packed_rows", tiling.packed_rows});
     add_tiles(fields, "packed", tiling.packed, [&](Int rows) {
-        return integers ? function("multiply_packed", rows, ", 0") : function("multiply_floats", rows, ", 1");
+        return integers ? function("multiply_packed", rows, ", 0")
+                        : function("multiply_floats", rows, kind.bfloat16 ? ", IN_PAIRS" : ", PACKED");
     });
     const bool unpacks = most_rows > tiling.packed_rows;
     if (unpacks) {
         add_tiles(fields, "unpacked", tiling.unpacked, [&](Int rows) {
-            return integers ? function("multiply_codes", rows, "") : function("multiply_floats", rows, ", 0");
+            return integers ? function("multiply_codes", rows, "")
+                            : function("multiply_floats", rows, ", UNPACKED");
         });
         const Int rows = tiling.first_unpacks ? tiling.packed.fastest : 0;
         fields.push_back({"unpack", rows > 0 ? function("multiply_packed", rows, ", 1")
@@ -149,9 +151,10 @@ Launch plan_round(KernelContext &context, const Step &step)
     // Records that another thread made are slow to read, so there are no small tasks to steal.
     grid.few_bands = true;
     return {"quant_round",
-            kind.digits == 0 ? fmt::format("copy of {} inputs into blocks", inputs)
-                             : fmt::format("rounding of {} inputs to {} in spans of {}", inputs,
-                                           kind.digits == 1 ? "int8" : "three int8 digits", kind.span),
+            kind.bfloat16      ? fmt::format("rounding of {} inputs to bfloat16", inputs)
+            : kind.digits == 0 ? fmt::format("copy of {} inputs into blocks", inputs)
+                               : fmt::format("rounding of {} inputs to {} in spans of {}", inputs,
+                                             kind.digits == 1 ? "int8" : "three int8 digits", kind.span),
             {{"source", View{step.sources[0]}},
              {"result", View{step.result}},
              {"inputs", inputs},
@@ -184,9 +187,10 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     Launch launch{"quant",
                   fmt::format("{} linear, {} -> {}; {} in panels of {}", layer.format->name, inputs,
                               layer.channels,
-                              kind.digits == 0 ? "float products"
-                              : layer.int8     ? "int8 products"
-                                               : "float as three int8 digits",
+                              kind.bfloat16      ? "bfloat16 products"
+                              : kind.digits == 0 ? "float products"
+                              : layer.int8()     ? "int8 products"
+                                                 : "float as three int8 digits",
                               channels),
                   {{"weights", weights.initializer},
                    {"records", View{step.sources.front()}},
@@ -202,7 +206,9 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     launch.scratch_floats = images_together * kind.rows_per_image() * channels;
     plan_products(launch, context, step, records, weights);
     launch.flops = 2 * real(inputs) * real(layer.channels);
-    launch.float_share = kind.digits > 0 ? real(kind.digits) / context.target.int8_rate : 1;
+    launch.float_share = kind.digits > 0 ? real(kind.digits) / context.target.int8_rate
+                         : kind.bfloat16 ? 0.5
+                                         : 1;
     launch.grid = divide(
         context, {.panels = weights.panels, .cycles = real(weights.bytes) / machine::memory_bytes_per_cycle});
     launch.grid.images = images;

@@ -16,7 +16,7 @@ const op::QuantizedLinear &operation(const Graph &graph, NodeId layer)
 /// rows it is wherever those are not emulated, because the weights then need no conversion.
 Int choose_digits(const op::QuantizedLinear &layer, Int most_images, const Target &target)
 {
-    if (layer.int8)
+    if (layer.int8())
         return 1;
     const double rate = target.int8_rate / (layer.format->most > 128 ? target.wide_code_cost : 1);
     const bool faster = rate >= float_digits || (most_images <= 2 && rate >= 1);
@@ -30,9 +30,13 @@ RecordKind record_kind(const Graph &graph, NodeId layer, const Target &target)
     const op::QuantizedLinear &linear = operation(graph, layer);
     const BlockLayout layout = weight_blocks(graph, layer);
     const bool ordered = linear.format->family == Family::Gptq;
-    return {layout.block,  layout.span,
-            layout.blocks, choose_digits(linear, graph.config.most_images(), target),
-            ordered,       ordered ? linear.group_size : 0};
+    return {layout.block,
+            layout.span,
+            layout.blocks,
+            choose_digits(linear, graph.config.most_images(), target),
+            ordered,
+            ordered ? linear.group_size : 0,
+            linear.activations == op::QuantizedLinear::Activations::BFloat16 && target.bfloat16_dots};
 }
 
 SumTable sum_table(const Graph &graph, NodeId layer)
@@ -46,7 +50,7 @@ RecordLayout record_layout(const Graph &graph, const std::vector<NodeId> &layers
     RecordLayout layout{record_kind(graph, layers.front(), target)};
     const Int block = layout.kind.block;
     if (layout.kind.digits == 0) {
-        layout.bytes = block * float_bytes;
+        layout.bytes = block * (layout.kind.bfloat16 ? 2 : float_bytes);
         return layout;
     }
     layout.bytes = block + block / layout.kind.span * float_bytes;

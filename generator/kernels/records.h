@@ -10,7 +10,8 @@ struct RecordKind {
     Int block = 0, span = 0, blocks = 0;
     Int digits = 0; ///< 0 for floats
     bool ordered = false;
-    Int group_size = 0; ///< if ordered
+    Int group_size = 0;    ///< if ordered
+    bool bfloat16 = false; ///< if it has no digits
 
     Int rows_per_image() const { return std::max<Int>(digits, 1); }
     bool operator==(const RecordKind &) const = default;

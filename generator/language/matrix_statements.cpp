@@ -9,18 +9,28 @@ namespace {
 
 op::Operation fully_connected(const Statement &s) { return op::FullyConnected{s.integer("ToChannels")}; }
 
+op::QuantizedLinear::Activations activations_of(const Statement &s, const Format &format)
+{
+    using enum op::QuantizedLinear::Activations;
+    if (!s.has("Activations"))
+        return format.family == Family::Gguf && format.has_codes() ? Int8 : Float;
+    const auto chosen = static_cast<op::QuantizedLinear::Activations>(s.integer("Activations"));
+    if (chosen == Int8 && !format.has_codes())
+        fail_at(s["Activations"].where, "{} weights are not integers, so they cannot take Activations=Int8",
+                format.name);
+    if (chosen == BFloat16 && format.name != "BF16")
+        fail_at(s["Activations"].where, "only BF16 weights take Activations=BFloat16, and these are {}",
+                format.name);
+    return chosen;
+}
+
 op::Operation quantized_linear(const Statement &s)
 {
     const Format &format = formats()[s.integer("Format")];
     if (format.family != Family::Gptq)
         forbid(s, {"GroupSize", "Zeros"}, format.name);
-    const bool int8 = s.has("Activations") ? s["Activations"].text == "Int8"
-                                           : format.family == Family::Gguf && format.has_codes();
-    if (int8 && !format.has_codes())
-        fail_at(s["Activations"].where, "{} weights are not integers, so they take only Activations=Float",
-                format.name);
     return op::QuantizedLinear{s.integer("ToChannels"), &format, s.optional_integer("GroupSize").value_or(0),
-                               s.has("Zeros") && s["Zeros"].text == "V2", int8};
+                               s.has("Zeros") && s["Zeros"].text == "V2", activations_of(s, format)};
 }
 
 op::Operation hadamard(const Statement &s)
@@ -50,8 +60,8 @@ std::vector<StatementSyntax> matrix_statements()
           choice(
               "Activations",
               "Int8 rounds the inputs in blocks, as ggml does, and is the default for GGUF's integer formats. "
-              "Float is the default for the others.",
-              {"Int8", "Float"}, optional)},
+              "Float is the default for the others. BFloat16 lets BF16 weights round them as ggml does, where that is faster.",
+              {"Int8", "BFloat16", "Float"}, optional)},
          quantized_linear},
         {"Hadamard",
          "Multiplies the channels at each position by the Kronecker product of a matrix F, which acts on the slow "

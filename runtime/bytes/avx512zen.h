@@ -1,9 +1,24 @@
-/* Bytes on avx512zen: those of avx512vnni, and the permutations of VBMI. */
+/* Bytes on avx512zen: those of avx512vnni, the permutations of VBMI, and products of bfloat16. */
 #pragma once
 
 #include "runtime/bytes/avx512vnni.h"
 
 #define PERMUTES_BYTES
+#define BFLOAT16_DOTS
+
+/* Takes each lane as two bfloat16, and adds both products to its sum. Every Zen with AVX-512 has the instruction. */
+INLINE vf32 vf32_dot_bfloat16(vf32 sum, vi32 a, vi32 b)
+{
+#if defined(__OPTIMIZE__)
+    __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#else
+    const vi32 high = vi32_splat(-65536);
+
+    sum = vf32_fma(vf32_from_bits(vi32_and(a, high)), vf32_from_bits(vi32_and(b, high)), sum);
+    return vf32_fma(vf32_from_bits(vi32_shl(a, 16)), vf32_from_bits(vi32_shl(b, 16)), sum);
+#endif
+}
 
 /* Replaces each byte with the one that it picks from a table of 256. Each half of the table serves the
  * bytes that the other leaves alone. */

@@ -7,7 +7,7 @@
 namespace ingot::test {
 
 /// The keys of a QuantizedLinear layer that concern its format.
-std::string random_format_keys(const Format &format, Random &random, bool allow_int8);
+std::string random_format_keys(const Format &format, Random &random, bool allow_rounding);
 
 /// A valid graph, drawn from the whole language.
 std::string random_graph(Random &random);

@@ -248,10 +248,11 @@ private:
 
 } // namespace
 
-std::string random_format_keys(const Format &format, Random &random, bool allow_int8)
+std::string random_format_keys(const Format &format, Random &random, bool allow_rounding)
 {
-    const bool int8 = allow_int8 && format.has_codes() && random.one_in(2);
-    std::string keys = fmt::format("Format={} Activations={}", format.name, int8 ? "Int8" : "Float");
+    const char *rounded = format.has_codes() ? "Int8" : format.name == "BF16" ? "BFloat16" : nullptr;
+    const bool rounds = allow_rounding && rounded != nullptr && random.one_in(2);
+    std::string keys = fmt::format("Format={} Activations={}", format.name, rounds ? rounded : "Float");
     if (format.family == Family::Gptq)
         keys += random.pick<std::string>({" Zeros=V2", ""}) +
                 random.pick<std::string>({"", " GroupSize=16", " GroupSize=32", " GroupSize=128",
