@@ -4,10 +4,9 @@ file(GLOB test_sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
 add_executable(ingot_tests ${test_sources})
 target_include_directories(ingot_tests PRIVATE .)
 target_link_libraries(ingot_tests PRIVATE ingot_generator doctest::doctest)
-target_compile_definitions(ingot_tests PRIVATE INGOT_ROOT="${PROJECT_SOURCE_DIR}"
-                                               INGOT_PROGRAM="$<TARGET_FILE:ingot>")
-set_property(SOURCE shipping_test.cpp PROPERTY COMPILE_DEFINITIONS INGOT_BUILD="${PROJECT_BINARY_DIR}"
-                                      INGOT_CMAKE="${CMAKE_COMMAND}" INGOT_CPACK="${CMAKE_CPACK_COMMAND}")
+target_compile_definitions(
+  ingot_tests PRIVATE INGOT_ROOT="${PROJECT_SOURCE_DIR}" INGOT_PROGRAM="$<TARGET_FILE:ingot>"
+                      INGOT_BUILD="${PROJECT_BINARY_DIR}" INGOT_CMAKE="${CMAKE_COMMAND}" INGOT_CPACK="${CMAKE_CPACK_COMMAND}")
 add_dependencies(ingot_tests ingot server mlp)
 
 find_file(DOCTEST_SCRIPT doctest.cmake HINTS ${doctest_DIR} REQUIRED)

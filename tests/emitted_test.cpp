@@ -30,8 +30,6 @@ FullyConnected FromTensor=j ToTensor=y ToChannels=21
 Output FromTensor=y
 )";
 
-const fs::path programs = root / "tests/programs";
-
 void check_compilers(const std::string &platform)
 {
     for (const char *compiler : {"gcc", "clang"})

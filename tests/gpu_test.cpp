@@ -149,7 +149,7 @@ double tolerance(const Plan &plan, const Node &node, Int batch, const Tolerances
     const auto *layer = std::get_if<op::QuantizedLinear>(&node.operation);
     if (plan.target.name == "metal" || layer == nullptr)
         return allowed.floats;
-    if (layer->int8)
+    if (layer->int8())
         return allowed.bytes;
     return batch == 1 ? allowed.floats : allowed.halves;
 }
@@ -186,7 +186,7 @@ void check_run(const Modelled &network, const std::string &params, const Tensors
     TEST_CASE(name " on a model of metal") { function("metal"); }
 
 /// All in one graph, with both kinds of activations where they differ.
-void check_vectors(const std::string &platform)
+void check_gpu_vectors(const std::string &platform)
 {
     std::string text = "Config Prefix=Case MaxBatch=5\n";
     std::map<std::string, fs::path> folders;
@@ -214,7 +214,7 @@ void check_vectors(const std::string &platform)
     check_run(network, params, inputs, expected, {1, 5});
 }
 
-GPU_TEST("quantized vectors", check_vectors)
+GPU_TEST("quantized vectors", check_gpu_vectors)
 
 /// Every format with ragged sizes, and with each kind of activations that it takes and that is asked for.
 std::string every_format(Int most_images, const Words &kinds)
@@ -237,7 +237,7 @@ std::string every_format(Int most_images, const Words &kinds)
     return text;
 }
 
-void check_every_format(const std::string &platform)
+void check_gpu_formats(const std::string &platform)
 {
     const Modelled network(every_format(19, platform == "cuda" ? Words{"Float", "Int8"} : Words{"Float"}),
                            platform);
@@ -255,7 +255,7 @@ void check_every_format(const std::string &platform)
               {1, 11, 19}, {.bytes = 2e-5});
 }
 
-GPU_TEST("every format on ragged shapes", check_every_format)
+GPU_TEST("every format on ragged shapes", check_gpu_formats)
 
 const std::string fused_layers = R"(Config Prefix=Case MaxBatch=3
     Input ToTensor=x Channels=12 Height=3 Width=5  Input ToTensor=long Channels=4100

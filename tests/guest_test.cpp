@@ -7,8 +7,6 @@
 namespace ingot::test {
 namespace {
 
-const fs::path programs = root / "tests/programs";
-
 void check_denormals(const std::string &platform)
 {
     const Network network("Config Prefix=Net Input ToTensor=x Channels=200000\n"

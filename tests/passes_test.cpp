@@ -7,7 +7,7 @@
 namespace ingot::test {
 namespace {
 
-const std::string head = "Config Prefix=P Input ToTensor=x Channels=16 Height=6 Width=6\n";
+const std::string small_image = "Config Prefix=P Input ToTensor=x Channels=16 Height=6 Width=6\n";
 
 std::string conv(const std::string &from, const std::string &to)
 {
@@ -17,7 +17,7 @@ std::string conv(const std::string &from, const std::string &to)
 /// Each step as kernel(name+fused+layers).
 std::string steps_of(const std::string &layers)
 {
-    const Plan plan = plan_for(head + layers);
+    const Plan plan = plan_for(small_image + layers);
     std::vector<std::string> steps;
     for (size_t i = 0; i < plan.schedule.steps.size(); i++) {
         std::vector<std::string> names = fused_names(plan.graph, plan.schedule.steps[i]);
@@ -57,7 +57,7 @@ TEST_CASE("layers that need no channels stay in the caller's layout")
 
 TEST_CASE("the arena of a chain holds two tensors")
 {
-    std::string text = head + conv("x", "t0");
+    std::string text = small_image + conv("x", "t0");
     for (int i = 0; i < 10; i++)
         text += conv(fmt::format("t{}", i), fmt::format("t{}", i + 1));
     CHECK(plan_for(text + "Output FromTensor=t10").arena.floats == 2 * 16 * 6 * 6);

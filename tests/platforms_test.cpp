@@ -31,7 +31,7 @@ Toolchain on_arm(const std::string &cpu, const std::string &level = "-O2")
 std::string platform_taken(const Network &network, std::vector<std::string> emulator)
 {
     Random random(1);
-    emulator.push_back(network.link(root / "tests/programs/load.c"));
+    emulator.push_back(network.link(programs / "load.c"));
     emulator.push_back(
         network.folder.write("params", random_params(network.plan.graph, network.plan.interface, random)));
     const Finished finished = run(emulator);

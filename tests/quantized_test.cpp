@@ -18,7 +18,7 @@ std::string one_layer(const std::string &keys, Int inputs, Int outputs, Int most
 Finished decompress(const Network &network, const std::string &params)
 {
     const Graph &graph = network.plan.graph;
-    return run({network.link(root / "tests/programs/decompress.c"), network.folder.write("params", params),
+    return run({network.link(programs / "decompress.c"), network.folder.write("params", params),
                 std::to_string(graph[0].shape.elements() * graph[1].shape.elements())});
 }
 
@@ -35,12 +35,14 @@ double relative_norm(const std::vector<float> &got, const std::vector<float> &ex
 
 void check_vectors(const std::string &platform)
 {
+    // These are many builds, and check_every_format() has each format optimized on each platform.
+    const Toolchain toolchain{"gcc", {platform == "avx512zen" ? "-O2" : "-O0"}};
     for (const fs::path &folder : cases_in(root / "tests/vectors/quantized"))
         for (const std::string activations : {"Int8", "Float"}) {
             INFO(folder, " ", activations);
             std::string text = slurp(folder / "case.graph");
             text.insert(text.find("Format="), "Activations=" + activations + " ");
-            const Network network(text, platform);
+            const Network network(text, platform, toolchain);
             const std::string params = slurp(folder / "params.bin");
             REQUIRE(std::ssize(params) == network.plan.interface.params_bytes);
             CHECK((decompress(network, params).out == slurp(folder / "weights.f32")));

@@ -13,7 +13,7 @@ class Consumer {
 public:
     Consumer()
     {
-        fs::copy(root / "tests/programs/consumer", source);
+        fs::copy(programs / "consumer", source);
         write_graph("0.5");
         write_model(3);
     }

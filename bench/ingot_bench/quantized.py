@@ -51,7 +51,10 @@ def limit_seconds(compiled: Compiled, int8: bool, rows: int, limits: Limits) -> 
     """For reading the upstream bytes, and for the arithmetic."""
     flops = rows * sum(step["flops"] for step in compiled.plan["steps"])
     rate = limits.int8_gops if int8 else limits.float_gflops
-    return {"memory": compiled.plan["params_bytes"] / limits.read_gbps / 1e9, "arithmetic": flops / rate / 1e9}
+    return {
+        "memory": compiled.plan["params_bytes"] / limits.read_gbps / 1e9,
+        "arithmetic": flops / rate / 1e9,
+    }
 
 
 def agreeing_peers(ours: Array, theirs: dict[str, Callable[[], Array]], name: str) -> list[str]:

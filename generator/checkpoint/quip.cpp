@@ -17,12 +17,12 @@ constexpr std::array<Codebook, 3> codebooks = {{{"D4", "QuipD4", "U8", d4_codebo
                                                 {"E8P12", "QuipE8P", "I16", e8p_codebook},
                                                 {"HI", "QuipHI", "I32", nullptr}}};
 
-struct Settings {
+struct QuipSettings {
     const Codebook *codebook = nullptr;
     bool use_rand = true, per_channel = false, merge_suv = false;
 };
 
-Settings read_settings(const Json &json)
+QuipSettings read_quip_settings(const Json &json)
 {
     // Rescaling ends up in SU, and only the residual codebooks, which are refused, use opt_resid_scale.
     expect_only_settings(json,
@@ -46,7 +46,7 @@ struct Side {
     const StoredTensor *signs = nullptr, *factor = nullptr;
 };
 
-Side read_side(const Settings &settings, const TensorStore &tensors, const std::string &signs_name,
+Side read_side(const QuipSettings &settings, const TensorStore &tensors, const std::string &signs_name,
                const std::string &factor_name, Int padded)
 {
     Side side{padded, padded, settings.merge_suv ? tensors.find(signs_name) : &tensors.at(signs_name)};
@@ -89,7 +89,7 @@ Stage rotation_stage(const Side &side, bool of_input)
     return stage;
 }
 
-Layer quip_layer(const Settings &settings, const TensorStore &tensors, const std::string &name)
+Layer quip_layer(const QuipSettings &settings, const TensorStore &tensors, const std::string &name)
 {
     tensors.expect_only(name + ".",
                         {"Qidxs", "Wscale", "SU", "SV", "had_left", "had_right", "bias", "weight"});
@@ -128,6 +128,9 @@ Layer quip_layer(const Settings &settings, const TensorStore &tensors, const std
 
 } // namespace
 
-LayerReader quip_reader(const Json &settings) { return std::bind_front(quip_layer, read_settings(settings)); }
+LayerReader quip_reader(const Json &settings)
+{
+    return std::bind_front(quip_layer, read_quip_settings(settings));
+}
 
 } // namespace ingot

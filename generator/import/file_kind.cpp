@@ -10,14 +10,14 @@ namespace {
 
 using namespace std::string_view_literals;
 
-struct Kind {
+struct KnownKind {
     std::vector<std::string_view> beginnings;
     const char *explanation;
 };
 
-const std::vector<Kind> &kinds()
+const std::vector<KnownKind> &kinds()
 {
-    static const std::vector<Kind> table = {
+    static const std::vector<KnownKind> table = {
         {{"version https://git-lfs"},
          "a Git LFS pointer, not the file itself; fetch that with `git lfs pull`"},
         {{"/annex/objects/"}, "a git-annex pointer, not the file itself; fetch that with `git annex get`"},
@@ -48,7 +48,7 @@ std::optional<std::string> explain_wrong_kind(std::string_view bytes)
         return "a TensorFlow Lite model; convert it to ONNX with tf2onnx";
     const std::string_view start = bytes.substr(0, 256);
     const size_t text = std::min(start.find_first_not_of("\xef\xbb\xbf \t\r\n"), start.size());
-    for (const Kind &kind : kinds())
+    for (const KnownKind &kind : kinds())
         for (const std::string_view beginning : kind.beginnings)
             if (start.substr(beginning.starts_with('<') ? text : 0).starts_with(beginning))
                 return kind.explanation;

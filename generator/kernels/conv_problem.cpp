@@ -6,8 +6,6 @@
 namespace ingot {
 namespace {
 
-constexpr Int most_tile_rows = 14; // MOST_TILE_ROWS in templates/tile.h
-
 /// Rows that are not evenly spaced keep a pointer each, and x86 has this many registers to spare.
 constexpr Int most_dense_rows = 10;
 

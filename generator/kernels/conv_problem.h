@@ -7,6 +7,8 @@
 
 namespace ingot {
 
+constexpr Int most_tile_rows = 14; // MOST_TILE_ROWS in templates/tile.h
+
 constexpr Int floats_per_pointer = 2;
 
 /// A way to run a layer. Only planning it changes the context.

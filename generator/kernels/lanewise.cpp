@@ -6,8 +6,6 @@
 namespace ingot {
 namespace {
 
-constexpr Int most_tile_rows = 14; // MOST_TILE_ROWS in templates/tile.h
-
 } // namespace
 
 Int groups_in_vector(const Target &target, const ConvProblem &problem)

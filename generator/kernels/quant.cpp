@@ -11,8 +11,8 @@
 namespace ingot {
 namespace {
 
-constexpr Int panel_vectors = 2;   // PANEL_VECTORS in templates/formats/cpu.h
-constexpr Int most_tile_rows = 12; // MOST_QUANT_ROWS in templates/quant_product.h
+constexpr Int panel_vectors = 2;    // PANEL_VECTORS in templates/formats/cpu.h
+constexpr Int most_quant_rows = 12; // MOST_QUANT_ROWS in templates/quant_product.h
 
 /// More rows would push their records and sums out of the caches, and fewer would spend too much on
 /// unpacking.
@@ -47,15 +47,15 @@ struct Tiling {
 Tiling tile_floats(const Format &format, const Target &target, Int most_rows)
 {
     const Int tall =
-        std::min({(target.registers - panel_vectors - 1) / panel_vectors, most_tile_rows, most_rows});
+        std::min({(target.registers - panel_vectors - 1) / panel_vectors, most_quant_rows, most_rows});
     if (format.has_codes()) // making floats of them in registers gains too little to be worth more functions
         return {{}, {tall, tall}, 0};
-    return {{tall, tall}, {tall, tall}, tall == most_tile_rows ? most_rows : tall};
+    return {{tall, tall}, {tall, tall}, tall == most_quant_rows ? most_rows : tall};
 }
 
 Tiling tile_integers(const Format &format, const RecordKind &kind, const Target &target, Int most_rows)
 {
-    const Int tall = std::min({target.dot_registers / panel_vectors, most_tile_rows, most_rows});
+    const Int tall = std::min({target.dot_registers / panel_vectors, most_quant_rows, most_rows});
     if (target.int8_rate < 1) // emulated dot products dwarf the decoding
         return {{}, {tall, tall}, 0};
     const Int packed = std::max(tall, kind.digits);

@@ -9,7 +9,7 @@ namespace ingot {
 namespace {
 
 /// A record has room for this many tables of sums, and each sibling adds one at most.
-constexpr size_t most_siblings = 8;
+constexpr size_t most_readers = 8;
 
 class Sharer {
 public:
@@ -49,7 +49,7 @@ private:
     {
         std::vector<Step> siblings;
         std::set<size_t> &readers = readers_[input];
-        while (!readers.empty() && siblings.size() < most_siblings) {
+        while (!readers.empty() && siblings.size() < most_readers) {
             std::optional<Step> &step = waiting[*readers.begin()];
             if (!std::ranges::all_of(step->reads(), [&](TensorId id) { return written_[id]; }))
                 break;

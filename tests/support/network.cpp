@@ -34,9 +34,9 @@ Plan plan_for(const std::string &text, const std::string &platform)
     return make_plan(parse({"test.graph", text}), platform);
 }
 
-bool have_tools(const std::vector<std::string> &programs)
+bool have_tools(const std::vector<std::string> &tools)
 {
-    return std::ranges::all_of(programs, [](const std::string &program) {
+    return std::ranges::all_of(tools, [](const std::string &program) {
         const bool found = ingot::run({"sh", "-c", "command -v \"$0\"", program}).status == 0;
         if (!found)
             fmt::print("SKIPPED: {} is not installed\n", program);

@@ -18,7 +18,7 @@ struct Toolchain {
 };
 
 /// Whether all of these programs are on the PATH. If not, it marks the test as skipped.
-bool have_tools(const std::vector<std::string> &programs);
+bool have_tools(const std::vector<std::string> &tools);
 
 /// A graph that is compiled and built, with warnings as errors.
 class Network {

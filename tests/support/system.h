@@ -8,7 +8,7 @@ namespace ingot::test {
 
 namespace fs = std::filesystem;
 
-inline const fs::path root = INGOT_ROOT;
+inline const fs::path root = INGOT_ROOT, programs = root / "tests/programs";
 
 /// Runs a program. It throws unless that exits with 0. Returns its standard output.
 std::string must_run(const std::vector<std::string> &command);
