@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/program.h"
+#include "templates/fetch.h"
 #include "templates/shuffle.h"
 
 typedef struct {
@@ -36,8 +37,8 @@ INLINE void remap_transposing(float *to, const float *from, const remap_layer *l
 
         if (l->from_ahead)
             UNROLL for (int i = 0; i < LANES; i++) {
-                PREFETCH((uintptr_t)from + sizeof(float) * (uintptr_t)(l->from_ahead + (c + i) * l->columns.from_step));
-                PREFETCH((uintptr_t)to + sizeof(float) * (uintptr_t)(l->to_ahead + c + i * l->rows.to_step));
+                PREFETCH_FAR((uintptr_t)from + sizeof(float) * (uintptr_t)(l->from_ahead + (c + i) * l->columns.from_step));
+                PREFETCH_FAR((uintptr_t)to + sizeof(float) * (uintptr_t)(l->to_ahead + c + i * l->rows.to_step));
             }
         if (rows == LANES && count == LANES)
             remap_block(to + c, l->rows.to_step, from + c * l->columns.from_step, l->columns.from_step, LANES, LANES);

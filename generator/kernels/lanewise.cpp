@@ -4,9 +4,6 @@
 #include "kernels/machine.h"
 
 namespace ingot {
-namespace {
-
-} // namespace
 
 Int groups_in_vector(const Target &target, const ConvProblem &problem)
 {

@@ -119,7 +119,7 @@ Launch plan_remap(KernelContext &context, const Step &step)
         outer_size *= outer[i].size;
     }
     launch.fields.push_back({"outer_size", outer_size});
-    if (result.shape.elements() * float_bytes > 4 * context.target.caches.l2) {
+    if (result.shape.elements() * float_bytes > 2 * context.target.caches.l2) {
         const Axis &along = columns.size > rows.size ? columns : rows;
         const Int ahead = 4 * context.target.lanes;
         launch.fields.insert(launch.fields.end(),

@@ -103,13 +103,16 @@ private:
                                                                                          : cells();
     }
 
+    /// Crossed products sweep a point twice, the second time where it lies in L2.
+    double conversion_cycles() const { return p_.scaled->cycles() * (p_.scaled->int16() ? 1 : 2.5); }
+
     /// A vector of a transform costs about a cycle in L1, and more if it goes to or comes from L2.
     double input_cycles() const
     {
         const double vector = real(y_.points() * x_.inputs()) + 1.5 * real(points());
         return real(cells() * p_.conv.groups) *
                (vector * real(input_floats() / lanes_) +
-                (p_.scaled ? real(points()) * p_.scaled->cycles() : 0) + 4 * machine::call_cycles);
+                (p_.scaled ? real(points()) * conversion_cycles() : 0) + 4 * machine::call_cycles);
     }
 
     double output_cycles() const

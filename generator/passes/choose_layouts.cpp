@@ -69,13 +69,12 @@ private:
     }
 
     /// A convolution with little to sum costs less than converting its result for the caller, once that is
-    /// far larger than L2. Groups share no loads, so they must have half as much.
+    /// far larger than L2.
     bool is_light_ending(const Step &step, const op::Conv &conv) const
     {
-        const Int inputs = result_.tensors[step.sources[0]].shape.channels() / conv.groups;
-        const Int most_depth = (conv.groups == 1 ? 4 : 2) * target_.lanes;
-        return graph_[step.result].is_output && 4 * inputs <= target_.lanes &&
-               inputs * conv.y.size * conv.x.size <= most_depth &&
+        const Int inputs = result_.tensors[step.sources[0]].shape.channels();
+        return graph_[step.result].is_output && conv.groups == 1 && 4 * inputs <= target_.lanes &&
+               inputs * conv.y.size * conv.x.size <= 4 * target_.lanes &&
                graph_[step.node].shape.elements() * float_bytes > 2 * target_.caches.l2;
     }
 
