@@ -2,6 +2,7 @@
  * their padding. A tile is then a panel's outputs on a part of a line. */
 #pragma once
 
+#include "templates/fetch.h"
 #include "templates/panels.h"
 #include "templates/planar.h"
 #include "templates/window.h"
@@ -68,13 +69,15 @@ INLINE void planar_group_line(const planar_conv_layer *l, const task *t, planar_
 
     for (ptrdiff_t number = group * panels; number < (group + 1) * panels; number++) {
         const panel filters = panel_find(&l->panels, t, number);
+        planar_place p = {t->image, filters.first_channel, y};
 
+        /* The result's lines are too many streams for the hardware to follow. */
+        fetch_rows(view_at(&l->out.result, t->spaces, p.image, planar_offset(&l->out, p)), l->out.height * l->out.width,
+                   filters.channels, l->out.width);
         w->panel = filters.rows;
         l->multiply(w);
-        for (ptrdiff_t output = 0; output < filters.channels; output++) {
-            const planar_place p = {t->image, filters.first_channel + output, y};
+        for (ptrdiff_t output = 0; output < filters.channels; output++, p.channel++)
             planar_finish(&l->out, t, p, w->lines + output * l->line_floats);
-        }
     }
 }
 
