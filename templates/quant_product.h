@@ -310,7 +310,7 @@ INLINE void multiply_floats(const void *work, int rows, format f, float_source s
 
                 if (source == UNPACKED || fetches_far(rows))
                     PREFETCH_L2(line);
-                else
+                else if (source == PACKED || MANY_MISS_BUFFERS) /* with pairs, the loads run far ahead by themselves */
                     PREFETCH(line);
             }
             /* Each run fetches its share of the next tile's records. */
