@@ -103,7 +103,7 @@ TEST_CASE("crossed products")
 TEST_CASE("crossed products inside Winograd")
 {
     for (const Layer &layer :
-         {Layer{"150x26x27", "ToChannels=250" + same3}, {"1040x12x12", "ToChannels=192" + same3}}) {
+         {Layer{"250x14x14", "ToChannels=250" + same3}, {"1040x14x14", "ToChannels=250" + same3}}) {
         const std::string text = side_by_side({layer}, "");
         CHECK(count_steps(plan_for(text, "avx512zen"), " in crossed tiles") == 1);
         CHECK(count_steps(plan_for(text, "avx512zen5"), " in crossed tiles") == 0);

@@ -86,7 +86,8 @@ Outcome quantize_layer(const Weighted &network, const Node &node, const Format &
 /// The layers to rewrite, by the line and column where their statements begin.
 using Places = std::map<std::pair<int, int>, const Node *>;
 
-/// Gives those statements the format, which is a name and any keys that go with it. Nothing else changes.
+/// Gives those statements the format, which is a name and any keys that go with it. Rounded inputs become its
+/// own kind, and nothing else changes.
 std::string with_format(std::string_view text, const Places &places, const std::string &format)
 {
     std::string result;
@@ -106,6 +107,8 @@ std::string with_format(std::string_view text, const Places &places, const std::
                 replace(token->word, "QuantizedLinear");
         } else if (node != nullptr && token->word == "Format") {
             replace(*value, format);
+        } else if (node != nullptr && token->word == "Activations" && *value == "BFloat16") {
+            replace(*value, "Int8");
         } else if (node != nullptr && token->word == "ToChannels" && node->is<op::FullyConnected>()) {
             replace(*value, fmt::format("{} Format={}", *value, format));
         }

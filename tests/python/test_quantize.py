@@ -135,6 +135,17 @@ def test_a_16_bit_checkpoint_is_quantized_and_runs(tmp_path):
     assert relative_error(built(x, 32), weights @ x) < 0.01
 
 
+def test_a_layer_that_rounds_to_bfloat16_rounds_to_int8_afterwards(tmp_path):
+    graph, params = tmp_path / "a.graph", tmp_path / "a.params"
+    graph.write_text(
+        "Config Prefix=M Input ToTensor=x Channels=32 Output FromTensor=y\n"
+        "QuantizedLinear FromTensor=x ToTensor=y ToChannels=8 Format=BF16 Activations=BFloat16\n"
+    )
+    ingot("random-params", graph, params)
+    ingot("quantize", graph, "--params", params, tmp_path, "--format=Q8_0")
+    assert "Format=Q8_0 Activations=Int8" in (tmp_path / "M.graph").read_text()
+
+
 def test_refusals(tmp_path):
     weights = normal(2, 32)
     assert "the choices are Q4_0" in quantize(tmp_path, weights, "Q2_K", status=1)
