@@ -48,7 +48,7 @@ HELPER int block_lines(format f) { return (4 * PANEL_CHANNELS * f.words + CACHE_
  * block as fast as it can run them. */
 HELPER int turn_inputs(format f) { return f.block <= 64 ? f.block : (int)greater(f.group, 32); }
 
-/* A tile of few rows waits for memory in any case. It would ask L2 for more lines than that can track, and lose them. */
+/* A tile of few rows waits for memory in any case. On Zen 4, fetching into L2 then costs it up to a quarter. */
 HELPER int fetches_far(int rows) { return rows >= 3; }
 
 INLINE block_ref block_at(const quant_work *w, format f, ptrdiff_t block, int v)
