@@ -25,6 +25,7 @@ typedef struct {
     panel_layout panels;
     ptrdiff_t line_floats, phase_floats;
     ptrdiff_t staged, offsets, lines; /* in scratch memory, after a padded line */
+    int distant_result;               /* beyond L2 */
     void (*multiply)(const void *work);
 } planar_conv_layer;
 
@@ -63,20 +64,21 @@ INLINE void planar_stage_line(const planar_conv_layer *l, const task *t, ptrdiff
         split_phases(to, padded, l->x.stride, l->phase_floats);
 }
 
-INLINE void planar_group_line(const planar_conv_layer *l, const task *t, planar_conv_work *w, ptrdiff_t group, ptrdiff_t y)
+/* `first` is the group's first panel. The others follow it, each with rows of one vector. */
+INLINE void planar_group_line(const planar_conv_layer *l, const task *t, planar_conv_work *w, const panel *first, ptrdiff_t y)
 {
-    const ptrdiff_t panels = panels_in_group(&l->panels);
+    const ptrdiff_t end = first->first_channel + l->panels.group_channels;
+    planar_place p = {t->image, first->first_channel, y};
 
-    for (ptrdiff_t number = group * panels; number < (group + 1) * panels; number++) {
-        const panel filters = panel_find(&l->panels, t, number);
-        planar_place p = {t->image, filters.first_channel, y};
+    for (w->panel = first->rows; p.channel < end; w->panel += (1 + w->depth) * LANES) {
+        const ptrdiff_t outputs = lesser(l->panels.channels, end - p.channel);
 
         /* The result's lines are too many streams for the hardware to follow. */
-        fetch_rows(view_at(&l->out.result, t->spaces, p.image, planar_offset(&l->out, p)), l->out.height * l->out.width,
-                   filters.channels, l->out.width);
-        w->panel = filters.rows;
+        if (l->distant_result)
+            fetch_rows(view_at(&l->out.result, t->spaces, p.image, planar_offset(&l->out, p)), l->out.height * l->out.width,
+                       outputs, l->out.width);
         l->multiply(w);
-        for (ptrdiff_t output = 0; output < filters.channels; output++, p.channel++)
+        for (ptrdiff_t output = 0; output < outputs; output++, p.channel++)
             planar_finish(&l->out, t, p, w->lines + output * l->line_floats);
     }
 }
@@ -96,6 +98,7 @@ KERNEL void planar_conv_task(const void *layer, const task *t)
             for (ptrdiff_t x = 0; x < l->x.size; x++)
                 *offset++ = (y * l->y.dilation * inputs + c) * pitch + phase_offset(x * l->x.dilation, l->x.stride, l->phase_floats);
     for (ptrdiff_t group = groups.begin; group < groups.end; group++) {
+        const panel first = panel_find(&l->panels, t, group * panels_in_group(&l->panels));
         ptrdiff_t staged = ys.begin;
 
         for (ptrdiff_t y = lines.begin; y < lines.end; y++) {
@@ -105,7 +108,7 @@ KERNEL void planar_conv_task(const void *layer, const task *t)
                 for (ptrdiff_t c = 0; c < inputs; c++)
                     planar_stage_line(l, t, group * inputs + c, staged, t->scratch + l->staged + ((staged - ys.begin) * inputs + c) * pitch);
             w.corner = t->scratch + l->staged + (wanted.begin - ys.begin) * inputs * pitch;
-            planar_group_line(l, t, &w, group, y);
+            planar_group_line(l, t, &w, &first, y);
         }
     }
 }

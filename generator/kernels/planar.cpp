@@ -230,6 +230,7 @@ Launch plan_planar_conv(KernelContext &context, const Step &step, const op::Conv
          layout,
          {"line_floats", line},
          {"phase_floats", phase},
+         {"distant_result", context.is_distant(step.result) ? 1 : 0},
          {"multiply", Specialized{"planar_multiply", fmt::format("{}, {}", outputs, tile)}}});
     launch.flops = 2 * real(p.out.elements()) * real(p.depth());
 
