@@ -12,8 +12,11 @@ enum class Family { Gguf, Gptq, Quip };
 
 /// How NetCreate repacks a layer. See `format` in templates/formats/block.h.
 struct Blocking {
-    Int block = 0, group = 0, words = 0;
-    Int span = 0; ///< inputs that share a scale when they are rounded
+    Int block = 0, group = 0;
+    Int head = 0, body = 0; ///< words of scales, and of codes
+    Int span = 0;           ///< inputs that share a scale when they are rounded
+
+    Int words() const { return head + body; }
 };
 
 /// A weight format. Its decoders and its repacker are in templates/formats/<file>.h.

@@ -10,6 +10,11 @@
 #define MANY_MISS_BUFFERS 0
 #endif
 
+/* Zen 4 reads a stream a third faster if nothing is requested, as long as its lines are met strictly in order. */
+#ifndef FOLLOWS_STREAMS
+#define FOLLOWS_STREAMS 0
+#endif
+
 #if MANY_MISS_BUFFERS
 #define PREFETCH_FAR PREFETCH
 #else

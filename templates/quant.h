@@ -19,6 +19,7 @@ typedef struct {
     ptrdiff_t digits, record_bytes, chunk_blocks;
     ptrdiff_t panels_together, images_together; /* as many as stay in the cache */
     ptrdiff_t packed_rows;    /* up to here each tile decodes the weights for itself */
+    ptrdiff_t light_rows;     /* up to here a line of weights takes so little work that a stream keeps ahead */
     multiplier_set packed, unpacked;
     quant_function *unpack;   /* the first tile, which may have no rows */
     ptrdiff_t unpack_rows;
@@ -35,7 +36,7 @@ INLINE ptrdiff_t quant_tile_height(ptrdiff_t tallest, ptrdiff_t rows_left)
     return rows_left <= 2 * tallest ? ceil_div(rows_left, 2) : ceil_div(rows_left, 3);
 }
 
-/* In bytes, from the end of a block, where its scales lie. Wide codes take few instructions a line, so a core
+/* In bytes, from the end of the block or chunk in use. Wide codes take few instructions a line, so a core
  * with many miss buffers looks far ahead by itself, and more requests than it can hold would be dropped. */
 HELPER uintptr_t fetch_distance(format f) { return f.bits >= 8 && MANY_MISS_BUFFERS ? 3072 : 7168; }
 
@@ -98,13 +99,16 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, pane
     const ptrdiff_t tallest = rows <= 2 * set->most_rows ? set->most_rows : set->rows;
     const ptrdiff_t tiles = unpacking ? (l->unpack_rows > 0) + ceil_div(rows - l->unpack_rows, tallest) : ceil_div(rows, tallest);
     const int in_chunks = rows > tallest || unpacking;
+    const int streams = FOLLOWS_STREAMS && !in_chunks && rows <= l->light_rows;
     const char *records = w.records;
     float *sums = w.sums;
 
-    w.ahead_step = in_chunks ? (uintptr_t)ceil_div(CACHE_LINE, tiles) : CACHE_LINE;
+    /* A tile that streams asks only for its own sums. */
+    w.ahead_step = streams ? 0 : in_chunks ? (uintptr_t)ceil_div(CACHE_LINE, tiles) : CACHE_LINE;
     for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
         w.blocks = in_chunks ? lesser(l->chunk_blocks, blocks - block) : blocks;
-        w.ahead = (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
+        w.ahead = streams ? (uintptr_t)sums
+                          : (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
         const int last = output && block + w.blocks == blocks;
 
         for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {

@@ -48,8 +48,12 @@ HELPER int block_lines(format f) { return (4 * PANEL_CHANNELS * f.words + CACHE_
  * block as fast as it can run them. */
 HELPER int turn_inputs(format f) { return f.block <= 64 ? f.block : (int)greater(f.group, 32); }
 
-/* A tile of few rows waits for memory in any case. On Zen 4, fetching into L2 then costs it up to a quarter. */
-HELPER int fetches_far(int rows) { return rows >= 3; }
+/* Reads the lines of a block's head in order. The decoders do not, and a gap would end the stream. */
+INLINE void touch_head(block_ref b, format f)
+{
+    UNROLL for (int i = 0; i < f.head * PANEL_CHANNELS; i += CACHE_LINE / 4)
+        (void)*(const volatile uint32_t *)(b.words + i);
+}
 
 INLINE block_ref block_at(const quant_work *w, format f, ptrdiff_t block, int v)
 {
@@ -92,7 +96,7 @@ INLINE vf32 record_word(const char *record, int offset, int index)
 
 /* Asks for one quad's share of later weights. Many requests at once would fill their queue, and
  * stall the arithmetic. */
-INLINE void fetch_share(int rows, format f, group_source from, int quad)
+INLINE void fetch_share(format f, group_source from, int quad)
 {
     /* A loop does not know its place in the block. */
     const int quads = (from.is_unpacked ? f.group : turn_inputs(f)) / 4, lines = (int)ceil_div(block_lines(f) * 4 * quads, f.block);
@@ -105,10 +109,8 @@ INLINE void fetch_share(int rows, format f, group_source from, int quad)
     UNROLL for (int line = quad * lines / quads; line < (quad + run) * lines / quads; line++) {
         if (from.is_unpacked)
             PREFETCH_L2(*from.ahead);
-        else if (fetches_far(rows))
-            PREFETCH_FAR(*from.ahead);
         else
-            PREFETCH(*from.ahead);
+            PREFETCH_FAR(*from.ahead);
         *from.ahead += from.ahead_step;
         OPAQUE(*from.ahead);
     }
@@ -128,7 +130,7 @@ INLINE void integer_products(vi32 *products, int rows, format f, record_map m, g
             const int8_t *inputs = (const int8_t *)records + from.group * f.group + 4 * (start + i);
             vi32 codes[PANEL_VECTORS];
 
-            fetch_share(rows, f, from, start + i);
+            fetch_share(f, from, start + i);
             UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
                 codes[v] = group_row(f, from, start + i, v);
             EACH_SUM dots[SUM] = dot_add(dots[SUM], codes[v], inputs + r * m.bytes, f.most);
@@ -186,18 +188,22 @@ INLINE void multiply_packed(const void *work, int rows, format f, record_map m, 
 {
     const quant_work w = *(const quant_work *)work;
     const int groups = turn_inputs(f) / f.group;
-    uintptr_t ahead = w.ahead;
+    uintptr_t ahead;
     group_source from = {0, keeps, 0, {NULL, NULL, 0}, w.unpacked, &ahead, w.ahead_step};
     vf32 scaled[MOST_SUMS];
 
     begin_sums(w.sums, scaled, rows, f, m);
-    for (ptrdiff_t block = 0; block < w.blocks; block++)
+    for (ptrdiff_t block = 0; block < w.blocks; block++) {
+        ahead = w.ahead + (uintptr_t)(block * block_lines(f)) * w.ahead_step; /* turns round their shares up */
+        if (FOLLOWS_STREAMS)
+            touch_head(block_at(&w, f, block, 0), f);
         ROLLED for (int turn = 0; turn < f.block / turn_inputs(f); turn++)
             UNROLL for (int i = 0; i < groups; i++, from.unpacked += keeps * unpacked_rows(f) * PANEL_CHANNELS) {
                 from.block = block_at(&w, f, block, 0);
                 from.group = turn * groups | i;
                 multiply_group(w.sums, scaled, rows, f, m, from, w.records + block * w.record_step);
             }
+    }
     end_sums(w.sums, scaled, rows, f, m);
 }
 
@@ -308,10 +314,10 @@ INLINE void multiply_floats(const void *work, int rows, format f, float_source s
             UNROLL for (int i = 0; i < (int)ceil_div(block_lines(f) * run, f.block); i++) {
                 const uintptr_t line = ahead + (first * (unsigned)block_lines(f) / (unsigned)f.block + (unsigned)i) * step;
 
-                if (source == UNPACKED || fetches_far(rows))
+                if (source == UNPACKED)
                     PREFETCH_L2(line);
-                else if (source == PACKED || MANY_MISS_BUFFERS) /* with pairs, the loads run far ahead by themselves */
-                    PREFETCH(line);
+                else
+                    PREFETCH_FAR(line);
             }
             /* Each run fetches its share of the next tile's records. */
             UNROLL for (int byte = 0; byte < rows * run * input_bytes; byte += CACHE_LINE)

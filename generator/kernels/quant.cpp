@@ -71,6 +71,13 @@ Tiling tile_integers(const Format &format, const RecordKind &kind, const Target 
     return {heights, {}, most_rows};
 }
 
+/// The most rows for which a line of weights takes four products. Narrow codes take too long to decode.
+Int light_rows(const Format &format, const RecordKind &kind)
+{
+    const Int lane_inputs = kind.digits > 0 ? 4 : kind.bfloat16 ? 2 : 1;
+    return format.bits < 4 ? 0 : 4 * lane_inputs * format.bits / 32;
+}
+
 void add_tiles(std::vector<Field> &fields, const std::string &name, Heights heights,
                const std::function<Specialized(Int)> &multiply)
 {
@@ -99,6 +106,7 @@ void plan_products(Launch &launch, const KernelContext &context, const Step &ste
 
     std::vector<Field> &fields = launch.fields;
     fields.push_back({"packed_rows", tiling.packed_rows});
+    fields.push_back({"light_rows", light_rows(format, kind)});
     add_tiles(fields, "packed", tiling.packed, [&](Int rows) {
         return integers ? function("multiply_packed", rows, ", 0")
                         : function("multiply_floats", rows, kind.bfloat16 ? ", IN_PAIRS" : ", PACKED");

@@ -23,7 +23,8 @@ std::string upstream_initializer(const KernelContext &context, NodeId id, const 
 
 op::QuantizedLinear as_quantized(const Graph &graph, NodeId layer)
 {
-    static const Format floats = {"F32", "f32", Family::Gguf, 1, 1, 4, 0, 32, 0, 1, false, {32, 1, 32, 32}};
+    static const Format floats = {"F32", "f32", Family::Gguf,      1, 1, 4, 0, 32, 0,
+                                  1,     false, {32, 1, 0, 32, 32}};
     const Node &node = graph[layer];
     if (const auto *linear = std::get_if<op::QuantizedLinear>(&node.operation))
         return *linear;
@@ -62,10 +63,10 @@ const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, Nod
 
     QuantWeights &weights = reserve_quant_header(context, layer);
     weights.panels = ceil_div(linear.channels, panel_channels);
-    weights.bytes = weights.panels * panel_channels * layout.blocks * layout.words * float_bytes;
-    weights.format = fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {:d}, {}}}", format.file, layout.block,
-                                 layout.group, layout.words, format.bits, format.zero, format.most,
-                                 format.shifted, format.tables > 1 ? 8 : 1);
+    weights.bytes = weights.panels * panel_channels * layout.blocks * layout.words() * float_bytes;
+    weights.format = fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {}, {:d}, {}}}", format.file, layout.block,
+                                 layout.group, layout.words(), layout.head, format.bits, format.zero,
+                                 format.most, format.shifted, format.tables > 1 ? 8 : 1);
     weights.tables = format.tables;
     const Int biases = context.reserve_constants(weights.panels * panel_channels);
     const Int words = context.reserve_constants(weights.bytes / float_bytes);

@@ -64,5 +64,8 @@ INLINE float load_half(const uint32_t *words, unsigned lane)
     return __half2float(__ushort_as_half((unsigned short)((lane % 4 < 2 ? four.x : four.y) >> lane % 2 * 16)));
 }
 
+INLINE uint32_t load_byte(const uint32_t *words, unsigned lane) { return (uint32_t)(int8_t)(words[lane / 4] >> lane % 4 * 8); }
+
 #define LOAD_WORDS load_word
 #define LOAD_HALVES load_half
+#define LOAD_BYTES load_byte

@@ -23,6 +23,7 @@
 
 #define LOAD_WORDS(words, lane) (words)[lane]
 #define LOAD_HALVES(words, lane) (float)((device const half *)(words))[lane]
+#define LOAD_BYTES(words, lane) (uint32_t)((device const int8_t *)(words))[lane]
 
 INLINE void group_barrier() { metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup); }
 INLINE float lane_exchange(float x, int distance) { return metal::simd_shuffle_xor(x, (ushort)distance); }

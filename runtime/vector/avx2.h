@@ -96,6 +96,7 @@ INLINE void vi32_store_bytes(void *to, vi32 x)
     _mm_storel_epi64(to, _mm_packs_epi16(words, words));
 }
 
+INLINE vi32 vi32_load_bytes(const void *from) { return _mm256_cvtepi8_epi32(_mm_loadl_epi64(from)); }
 INLINE vf32 vf32_load_halves(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si128(from)); }
 INLINE vi32 vi32_from_bits(vf32 x) { return _mm256_castps_si256(x); }
 INLINE vi32 vi32_round(vf32 x) { return _mm256_cvtps_epi32(x); }

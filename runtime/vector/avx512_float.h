@@ -65,6 +65,7 @@ INLINE vi32 vi32_shr_signed(vi32 x, int bits) { return _mm512_srai_epi32(x, (uns
 INLINE vi32 vi32_max(vi32 a, vi32 b) { return _mm512_max_epi32(a, b); }
 INLINE void vi32_store_bytes(void *to, vi32 x) { _mm_storeu_si128(to, _mm512_cvtepi32_epi8(x)); }
 
+INLINE vi32 vi32_load_bytes(const void *from) { return _mm512_cvtepi8_epi32(_mm_loadu_si128(from)); }
 INLINE vf32 vf32_load_halves(const void *from) { return _mm512_cvtph_ps(_mm256_loadu_si256(from)); }
 INLINE vi32 vi32_from_bits(vf32 x) { return _mm512_castps_si512(x); }
 INLINE vi32 vi32_round(vf32 x) { return _mm512_cvtps_epi32(x); }

@@ -3,6 +3,8 @@
 
 #include "runtime/vector/avx512_amd.h"
 
+#define FOLLOWS_STREAMS 1 /* see templates/fetch.h */
+
 static const char *check_cpu(void) { return cpu_is_zen() ? NULL : "this CPU lacks AVX-512 with VNNI and VBMI, or is not AMD's"; }
 
 /* sum + (x[0] + w1) (x[1] + w0). On Zen 4, a broadcast to a register takes an adder's or a multiplier's turn, but

@@ -99,6 +99,14 @@ INLINE void vi32_store_bytes(void *to, vi32 x)
     memcpy(to, &four, sizeof four);
 }
 
+INLINE vi32 vi32_load_bytes(const void *from)
+{
+    int32_t four;
+
+    memcpy(&four, from, sizeof four);
+    return vreinterpretq_u32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(four))))));
+}
+
 INLINE vf32 vf32_load_halves(const void *from) { return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(from))); }
 INLINE vi32 vi32_from_bits(vf32 x) { return vreinterpretq_u32_f32(x); }
 INLINE vi32 vi32_round(vf32 x) { return vreinterpretq_u32_s32(vcvtnq_s32_f32(x)); }

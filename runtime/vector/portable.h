@@ -139,6 +139,14 @@ INLINE vi32 vi32_max(vi32 a, vi32 b)
 /* Stores a byte for each lane. Lanes lie from -128 to 127. */
 INLINE void vi32_store_bytes(void *to, vi32 x) { EACH_LANE((uint8_t *)to)[i] = (uint8_t)LANE(x); }
 
+INLINE vi32 vi32_load_bytes(const void *from)
+{
+    vi32 x = vi32_splat(0);
+
+    EACH_LANE LANE(x) = (uint32_t)((const int8_t *)from)[i];
+    return x;
+}
+
 INLINE vf32 vf32_convert(vi32 x)
 {
     vf32 converted = vf32_splat(0);

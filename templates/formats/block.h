@@ -5,6 +5,8 @@
  *
  *     weight = scale * (code - f.zero - zero) - offset
  *
+ * The scales are the block's head, and the codes follow, so that memory is read in order.
+ *
  * A format's file gives two decoders and a repacker:
  *
  *     NAME_codes(f, b, quad)       the codes of inputs 4 * quad to 4 * quad + 3, a byte each
@@ -17,7 +19,7 @@
 typedef struct {
     int id;
     int block, group; /* inputs in a block, and inputs that share a scale */
-    int words;        /* in one output's block */
+    int words, head;  /* in one output's block, and those of them that come before the codes */
     int bits;         /* of a code, where one file serves several widths */
     int zero, most;   /* the code of a weight of 0, and the largest code */
     int shifted;      /* whether groups have a zero or an offset of their own */
@@ -52,15 +54,10 @@ INLINE vf32 block_half(block_ref b, int index)
     return LOAD_HALVES(b.words + index / 2 * PANEL_CHANNELS + index % 2 * (LANES / 2), b.lane);
 }
 
-/* Byte `index`, counted from word `first`. */
-INLINE vf32 block_byte(block_ref b, int first, int index)
+/* Likewise, four signed bytes take the place of each word from `first` on. */
+INLINE vi32 block_byte(block_ref b, int first, int index)
 {
-    return vf32_convert(vi32_and(vi32_shr(block_word(b, first + index / 4), index % 4 * 8), vi32_splat(255)));
-}
-
-INLINE vf32 block_signed_byte(block_ref b, int first, int index)
-{
-    return vf32_convert(vi32_shr_signed(vi32_shl(block_word(b, first + index / 4), 24 - index % 4 * 8), 24));
+    return LOAD_BYTES(b.words + (first + index / 4) * PANEL_CHANNELS + index % 4 * (LANES / 4), b.lane);
 }
 
 /* In each byte, moves `bits` bits from place `from` to place `to`, and clears the rest. */
@@ -77,16 +74,16 @@ INLINE vi32 block_plane(block_ref b, int first, int bits, int quad, int to)
     return move_bits(block_word(b, first + quad / (8 / bits)), bits, quad % (8 / bits) * bits, to);
 }
 
-/* Codes that fill the start of the block. Those of 5 bits are two planes. Those of 3 or 6 bits lie in
- * the low six bits of the bytes of three words, but for every fourth, which has the top two. */
+/* Codes that follow the head. Of 5 bits, each 32 have a word of fifth bits and four of nibbles. Those of 3 or 6
+ * bits lie in the low six bits of the bytes of three words, but for every fourth, which has the top two. */
 INLINE vi32 plain_codes(format f, block_ref b, int quad)
 {
-    const int count = f.bits == 3 ? 8 : 4, first = quad / count * 3, i = quad % count;
+    const int count = f.bits % 2 ? 8 : 4, first = f.head + quad / count * (count * f.bits / 8), i = quad % count;
 
     if (f.bits == 5)
-        return vi32_or(block_plane(b, 0, 4, quad, 0), block_plane(b, f.block / 8, 1, quad, 4));
+        return vi32_or(block_plane(b, first, 1, i, 4), block_plane(b, first + 1, 4, i, 0));
     if (f.bits % 3 != 0)
-        return block_plane(b, 0, f.bits, quad, 0);
+        return block_plane(b, f.head, f.bits, quad, 0);
     if (i < count * 3 / 4)
         return move_bits(block_word(b, first + i * f.bits / 6), f.bits, i * f.bits % 6, 0);
     if (f.bits == 3)

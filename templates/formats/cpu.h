@@ -9,3 +9,4 @@ enum { PANEL_VECTORS = 2, PANEL_CHANNELS = PANEL_VECTORS * LANES };
 #define GLOBAL
 #define LOAD_WORDS(words, lane) vi32_load(words)
 #define LOAD_HALVES(words, lane) vf32_load_halves(words)
+#define LOAD_BYTES(words, lane) vi32_load_bytes(words)

@@ -1,5 +1,5 @@
-/* GPTQ of 2, 3, 4 or 8 bits: weight = scale * (code - zero), with both by group. A block has its
- * codes, then a binary16 scale and zero for each group.
+/* GPTQ of 2, 3, 4 or 8 bits: weight = scale * (code - zero), with both by group. A block has a
+ * binary16 scale and zero for each group, and then its codes.
  *
  * With act-order a group's inputs are scattered. Repacking brings them together, and inference
  * gathers its inputs in the same order. */
@@ -10,8 +10,9 @@ INLINE vi32 gptq_codes(format f, block_ref b, int quad) { return plain_codes(f, 
 
 INLINE scaling gptq_scaling(format f, block_ref b, int group)
 {
-    const int first = f.block * f.bits / 16 + 2 * group;
-    const scaling s = {block_half(b, first), block_half(b, first + 1), vf32_splat(0)};
+    const scaling s = {block_half(b, 2 * group), block_half(b, 2 * group + 1), vf32_splat(0)};
+
+    (void)f;
     return s;
 }
 #endif
@@ -72,13 +73,12 @@ HELPER void gptq_repack(repack_job *job)
     for (int group = 0; group < f.block / f.group; group++) {
         const ptrdiff_t g = (job->block * f.block + group * f.group) / u->padded_group;
         const ptrdiff_t entry = g * u->outputs + job->output;
-        const int half = f.block * f.bits / 16 + 2 * group;
 
         if (g * u->group_size >= u->inputs)
             break;
         const uint32_t zero = gptq_item(upstream_field(job, GPTQ_QZEROS), 1, f.bits, entry) + (uint32_t)u->zero_bias;
-        put_half(job, half, read_16(upstream_field(job, GPTQ_SCALES) + 2 * entry));
-        put_half(job, half + 1, half_from_integer(zero % (1u << f.bits)));
+        put_half(job, 2 * group, read_16(upstream_field(job, GPTQ_SCALES) + 2 * entry));
+        put_half(job, 2 * group + 1, half_from_integer(zero % (1u << f.bits)));
     }
 }
 #endif

@@ -1,22 +1,19 @@
 /* IQ3_K_R4: weight = d * a * (level + 4 * flag), with one of 8 levels, and an odd a and a flag for
- * each 16 codes. A block has 256 codes, then 16 bytes with the flag above seven signed bits of a, and d. */
+ * each 16 codes. A block has a word for d, 16 bytes with the flag above seven signed bits of a, and 256 codes. */
 #pragma once
 
 #ifndef NO_DECODERS
-/* The top bits of each lane get the group's byte. */
-INLINE vi32 iq3_k_r4_byte(block_ref b, int group) { return vi32_shl(block_word(b, 24 + group / 4), 24 - group % 4 * 8); }
-
 /* The levels -63 -40 -23 -10 1 13 28 47 are raised by 63. A flag picks the half of the table that is 4 higher. */
 INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
 {
-    const vi32 flag = vi32_and(vi32_shr_signed(iq3_k_r4_byte(b, quad / 4), 31), vi32_splat(0x08080808));
+    const vi32 flag = vi32_and(vi32_shr_signed(block_byte(b, 1, quad / 4), 31), vi32_splat(0x08080808));
     return vi32_lookup_bytes(vi32_or(plain_codes(f, b, quad), flag), 0x35281700, 0x6e5b4c40, 0x392c1b04, 0x725f5044);
 }
 
 INLINE scaling iq3_k_r4_scaling(format f, block_ref b, int group)
 {
     (void)f;
-    return scale_only(vf32_mul(block_half(b, 56), vf32_convert(vi32_shr_signed(vi32_shl(iq3_k_r4_byte(b, group), 1), 25))));
+    return scale_only(vf32_mul(block_half(b, 0), vf32_convert(vi32_shr_signed(vi32_shl(block_byte(b, 1, group), 25), 25))));
 }
 #endif
 
@@ -34,8 +31,8 @@ HELPER void iq3_k_r4_repack(repack_job *job)
         for (int quad = 0; quad < 4; quad++)
             put_codes(job, 3, 4 * g + quad,
                       read_quad(p + 56 + 4 * u, 2 * quad, 2) | read_quad(p + 312 + g / 2 * 16 + 4 * row, g % 2 * 4 + quad, 1) << 2);
-        put_byte(job, 24, g, ((p[16 + u % 8] >> u / 8 & 1 ? -magnitude : magnitude) & 127) | (p[8 + u % 8] >> g / 2 & 1) << 7);
+        put_byte(job, 1, g, ((p[16 + u % 8] >> u / 8 & 1 ? -magnitude : magnitude) & 127) | (p[8 + u % 8] >> g / 2 & 1) << 7);
     }
-    put_half(job, 56, read_16(p + 2 * row));
+    put_half(job, 0, read_16(p + 2 * row));
 }
 #endif

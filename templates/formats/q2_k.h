@@ -1,5 +1,5 @@
 /* Q2_K: weight = d * a * code - e * m, with a 4-bit a and m for each 16 codes.
- * A block has 256 codes, then 16 bytes of a + 16 m, d and e. */
+ * A block has d, e, 16 bytes of a + 16 m, and 256 codes. */
 #pragma once
 
 #ifndef NO_DECODERS
@@ -7,9 +7,11 @@ INLINE vi32 q2_k_codes(format f, block_ref b, int quad) { return plain_codes(f, 
 
 INLINE scaling q2_k_scaling(format f, block_ref b, int group)
 {
-    const vi32 both = vi32_shr(block_word(b, 8 * f.bits + group / 4), group % 4 * 8), nibble = vi32_splat(15);
-    const scaling s = {vf32_mul(block_half(b, 40), vf32_convert(vi32_and(both, nibble))), vf32_splat(0),
-                       vf32_mul(block_half(b, 41), vf32_convert(vi32_and(vi32_shr(both, 4), nibble)))};
+    const vi32 both = block_byte(b, 1, group), nibble = vi32_splat(15);
+    const scaling s = {vf32_mul(block_half(b, 0), vf32_convert(vi32_and(both, nibble))), vf32_splat(0),
+                       vf32_mul(block_half(b, 1), vf32_convert(vi32_and(vi32_shr(both, 4), nibble)))};
+
+    (void)f;
     return s;
 }
 #endif
@@ -23,8 +25,8 @@ HELPER void q2_k_repack(repack_job *job)
     for (int quad = 0; quad < 64; quad++)
         put_codes(job, 2, quad, read_quad(p + 16 + quad / 32 * 32 + quad % 8 * 4, quad / 8 % 4 * 2, 2));
     for (int g = 0; g < 16; g++)
-        put_byte(job, 16, g, p[g]);
-    put_half(job, 40, read_16(p + 80));
-    put_half(job, 41, read_16(p + 82));
+        put_byte(job, 1, g, p[g]);
+    put_half(job, 0, read_16(p + 80));
+    put_half(job, 1, read_16(p + 82));
 }
 #endif

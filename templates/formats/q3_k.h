@@ -18,7 +18,7 @@ HELPER void q3_k_repack(repack_job *job)
         put_codes(job, 3, quad, read_quad(p + 32 + quad / 32 * 32 + i, quad / 8 % 4 * 2, 2) | read_quad(p + i, quad / 8, 1) << 2);
     }
     for (int g = 0; g < 16; g++)
-        put_byte(job, 24, g, ((s[g % 8] >> g / 8 * 4 & 15) | (s[8 + g % 4] >> g / 4 * 2 & 3) << 4) - 32);
-    put_half(job, 56, read_16(p + 108));
+        put_byte(job, 1, g, ((s[g % 8] >> g / 8 * 4 & 15) | (s[8 + g % 4] >> g / 4 * 2 & 3) << 4) - 32);
+    put_half(job, 0, read_16(p + 108));
 }
 #endif

@@ -1,4 +1,4 @@
-/* Q4_0 and Q5_0: 32 codes and a binary16 scale. A block has one or two such groups: codes, then scales. */
+/* Q4_0 and Q5_0: 32 codes and a binary16 scale. A block has one or two such groups. */
 #pragma once
 
 #ifndef NO_DECODERS
@@ -6,7 +6,8 @@ INLINE vi32 q4_0_codes(format f, block_ref b, int quad) { return plain_codes(f, 
 
 INLINE scaling q4_0_scaling(format f, block_ref b, int group)
 {
-    return scale_only(block_half(b, f.block * f.bits / 16 + group));
+    (void)f;
+    return scale_only(block_half(b, group));
 }
 #endif
 
@@ -21,7 +22,7 @@ HELPER void q4_0_repack(repack_job *job)
         for (int quad = 0; quad < 8; quad++)
             put_codes(job, bits, 8 * group + quad,
                       read_quad(p + nibbles + quad % 4 * 4, quad / 4 * 4, 4) | spread_bits(read_32(p + 2) >> 4 * quad) << 4);
-        put_half(job, job->f.block * bits / 16 + group, read_16(p));
+        put_half(job, group, read_16(p));
     }
 }
 #endif

@@ -1,5 +1,5 @@
 /* Q4_K and Q5_K: weight = d * a * code - e * m, with a 6-bit a and m for each 32 codes.
- * A block has 256 codes, then 8 bytes of a, 8 bytes of m, d and e. */
+ * A block has d, e, 8 bytes of a, 8 bytes of m, and 256 codes. */
 #pragma once
 
 #ifndef NO_DECODERS
@@ -7,9 +7,10 @@ INLINE vi32 q4_k_codes(format f, block_ref b, int quad) { return plain_codes(f, 
 
 INLINE scaling q4_k_scaling(format f, block_ref b, int group)
 {
-    const int end = 8 * f.bits;
-    const scaling s = {vf32_mul(block_half(b, 2 * end + 8), block_byte(b, end, group)), vf32_splat(0),
-                       vf32_mul(block_half(b, 2 * end + 9), block_byte(b, end + 2, group))};
+    const scaling s = {vf32_mul(block_half(b, 0), vf32_convert(block_byte(b, 1, group))), vf32_splat(0),
+                       vf32_mul(block_half(b, 1), vf32_convert(block_byte(b, 3, group)))};
+
+    (void)f;
     return s;
 }
 #endif
@@ -18,7 +19,7 @@ INLINE scaling q4_k_scaling(format f, block_ref b, int group)
 /* Upstream: d, e, 12 bytes of a and m, 32 bytes of fifth bits in Q5_K, and nibbles. */
 HELPER void q4_k_repack(repack_job *job)
 {
-    const int bits = job->f.bits, end = 8 * bits, nibbles = bits == 5 ? 48 : 16;
+    const int bits = job->f.bits, nibbles = bits == 5 ? 48 : 16;
     const uint8_t *p = upstream_block(job, 0, 256, nibbles + 128, 0);
 
     for (int g = 0; g < 8; g++) {
@@ -27,10 +28,10 @@ HELPER void q4_k_repack(repack_job *job)
         for (int quad = 0; quad < 8; quad++)
             put_codes(job, bits, 8 * g + quad,
                       read_quad(p + nibbles + g / 2 * 32 + 4 * quad, g % 2 * 4, 4) | read_quad(p + 16 + 4 * quad, g, 1) << 4);
-        put_byte(job, end, g, g < 4 ? s[0] & 63 : (s[4] & 15) | s[-4] >> 6 << 4);
-        put_byte(job, end + 2, g, g < 4 ? s[4] & 63 : s[4] >> 4 | s[0] >> 6 << 4);
+        put_byte(job, 1, g, g < 4 ? s[0] & 63 : (s[4] & 15) | s[-4] >> 6 << 4);
+        put_byte(job, 3, g, g < 4 ? s[4] & 63 : s[4] >> 4 | s[0] >> 6 << 4);
     }
-    put_half(job, 2 * end + 8, read_16(p));
-    put_half(job, 2 * end + 9, read_16(p + 2));
+    put_half(job, 0, read_16(p));
+    put_half(job, 1, read_16(p + 2));
 }
 #endif

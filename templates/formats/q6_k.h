@@ -1,5 +1,5 @@
 /* Q6_K: weight = d * s * (code - 32), with a signed byte s for each 16 codes.
- * A block has 256 codes, then 16 bytes of s, and d. */
+ * A block has a word for d, 16 bytes of s, and 256 codes. */
 #pragma once
 
 #ifndef NO_DECODERS
@@ -7,7 +7,8 @@ INLINE vi32 q6_k_codes(format f, block_ref b, int quad) { return plain_codes(f, 
 
 INLINE scaling q6_k_scaling(format f, block_ref b, int group)
 {
-    return scale_only(vf32_mul(block_half(b, 16 * f.bits + 8), block_signed_byte(b, 8 * f.bits, group)));
+    (void)f;
+    return scale_only(vf32_mul(block_half(b, 0), vf32_convert(block_byte(b, 1, group))));
 }
 #endif
 
@@ -24,7 +25,7 @@ HELPER void q6_k_repack(repack_job *job)
                   read_quad(p + 64 * half + run % 2 * 32 + i, run / 2 * 4, 4) | read_quad(p + 128 + 32 * half + i, 2 * run, 2) << 4);
     }
     for (int g = 0; g < 16; g++)
-        put_byte(job, 48, g, p[192 + g]);
-    put_half(job, 104, read_16(p + 208));
+        put_byte(job, 1, g, p[192 + g]);
+    put_half(job, 0, read_16(p + 208));
 }
 #endif

@@ -41,6 +41,9 @@ HELPER void quip_put_nibble(code_table *table, int entry, int i, int bits)
 #endif
 }
 
+/* The inverse of quip_lookup(). */
+HELPER void quip_put_index(repack_job *job, int index, uint32_t entry) { put_word(job, index / 4, entry << index % 4 * 8); }
+
 HELPER void quip_read_scale(repack_job *job, int field)
 {
     const uint32_t bits = read_32(upstream_field(job, field));

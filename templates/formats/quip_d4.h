@@ -56,6 +56,6 @@ HELPER void quip_d4_repack(repack_job *job)
     const uint8_t *p;
 
     for (int quad = 0; quad < job->f.block / 4 && (p = upstream_block(job, 1, 4, 1, 4 * quad)); quad++)
-        put_byte(job, 0, quad, *p);
+        quip_put_index(job, quad, *p);
 }
 #endif

@@ -80,7 +80,7 @@ HELPER void quip_e8p_repack(repack_job *job)
         UNROLL for (int i = 0; i < 8; i++)
             signs[i / 4] |= ((flips >> (7 - quip_e8p_column(i)) & 1) ^ (quip_e8p_entry(job, p[1], i) < 0)) << i % 4 * 8;
         put_codes(job, 3, code, signs[0] | parity * 0x02020202u | signs[1] << 2);
-        put_byte(job, 3 * block / 64, code, p[1]);
+        quip_put_index(job, 3 * block / 16 + code, p[1]);
     }
 }
 #endif

@@ -82,13 +82,13 @@ HELPER void put_plane(repack_job *job, int first, int bits, int quad, uint32_t c
 
 HELPER void put_codes(repack_job *job, int bits, int quad, uint32_t codes)
 {
-    const int count = bits == 3 ? 8 : 4, first = quad / count * 3, i = quad % count;
+    const int head = job->f.head, count = bits % 2 ? 8 : 4, first = head + quad / count * (count * bits / 8), i = quad % count;
 
     if (bits == 5) {
-        put_plane(job, 0, 4, quad, codes);
-        put_plane(job, job->f.block / 8, 1, quad, codes >> 4);
+        put_plane(job, first, 1, i, codes >> 4);
+        put_plane(job, first + 1, 4, i, codes);
     } else if (bits % 3 != 0) {
-        put_plane(job, 0, bits, quad, codes);
+        put_plane(job, head, bits, quad, codes);
     } else if (i < count * 3 / 4) {
         put_bits(job, first + i * bits / 6, bits, i * bits % 6, codes);
     } else if (bits == 3) {
@@ -102,7 +102,7 @@ HELPER void put_codes(repack_job *job, int bits, int quad, uint32_t codes)
 
 HELPER void put_byte(repack_job *job, int first, int index, int value)
 {
-    put_word(job, first + index / 4, (uint32_t)(value & 255) << index % 4 * 8);
+    ((uint8_t *)(job->words + (first + index / 4) * PANEL_CHANNELS))[index % 4 * LANES + job->lane] = (uint8_t)value;
 }
 
 HELPER void put_half(repack_job *job, int half, uint32_t value)

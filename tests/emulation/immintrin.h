@@ -90,6 +90,12 @@ static inline __m512i _mm512_srai_epi32(__m512i x, unsigned bits)
     return _mm512_loadu_si512(halves);
 }
 
+static inline __m512i _mm512_cvtepi8_epi32(__m128i x)
+{
+    const __m256i halves[] = {_mm256_cvtepi8_epi32(x), _mm256_cvtepi8_epi32(_mm_srli_si128(x, 8))};
+    return _mm512_loadu_si512(halves);
+}
+
 static inline __m128i _mm512_cvtepi32_epi8(__m512i x)
 {
     uint8_t bytes[64];
