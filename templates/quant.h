@@ -72,6 +72,16 @@ typedef struct {
     ptrdiff_t images; /* that have yet to be written, from at.pixel on */
 } panel_output;
 
+/* A store that misses holds up all later ones, so the lines are requested while their sums are being made. */
+INLINE void fetch_outputs(const quant_layer *l, const panel_output *o, const float *end)
+{
+    const float *out = o->at.out;
+
+    for (const float *sums = o->totals.sums; sums < end; sums += l->digits * PANEL_CHANNELS, out += o->at.out_stride)
+        UNROLL for (int i = 0; i < PANEL_CHANNELS; i += CACHE_LINE / 4)
+            PREFETCH_TO_WRITE((uintptr_t)out + sizeof *out * (size_t)i);
+}
+
 /* Writes the images whose sums lie before `end`. Those that fill no tile wait, unless they are the last. */
 INLINE void write_outputs(const quant_layer *l, panel_output *o, const float *end)
 {
@@ -117,6 +127,8 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, pane
             height = unpacks ? l->unpack_rows : quant_tile_height(tallest, rows - row);
             w.records = records + block * w.record_step + row * l->record_bytes;
             w.sums = sums + row * PANEL_CHANNELS;
+            if (last)
+                fetch_outputs(l, output, w.sums + height * PANEL_CHANNELS);
             (unpacks ? l->unpack : set->multiply[height])(&w);
             if (last)
                 write_outputs(l, output, w.sums + height * PANEL_CHANNELS);
