@@ -367,6 +367,19 @@ void check_planar(const std::string &platform)
 
 PLATFORM_TEST("images with few channels stay planar", check_planar)
 
+void check_planar_depthwise(const std::string &platform)
+{
+    const std::string text = R"(Config Prefix=Case MaxBatch=2  Input ToTensor=x Shape=19x13x79
+        Conv FromTensor=x ToTensor=a ToChannels=19 Groups=19 FilterH=3 FilterW=3 PaddingH=1 PaddingW=1
+        Add FromTensor1=a FromTensor2=x ToTensor=b  PRelu FromTensor=b ToTensor=c
+        Conv FromTensor=c ToTensor=d ToChannels=19 Groups=19 FilterH=7 FilterW=4 PaddingH=8 PaddingW=19 DilationW=2
+        Conv FromTensor=d ToTensor=e ToChannels=19 Groups=19 FilterH=1 FilterW=16  Output FromTensor=e)";
+    CHECK(count_steps(plan_for(text, platform), "; planar") == 3);
+    check_against_reference(text, platform);
+}
+
+PLATFORM_TEST("depthwise layers on long planar lines stay planar", check_planar_depthwise)
+
 TEST_CASE("lines too long for the cache, and strong reductions, do not stay planar")
 {
     const Plan plan =

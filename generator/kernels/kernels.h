@@ -19,6 +19,9 @@ Launch plan_resample(KernelContext &context, const Step &step, const op::Resampl
 /// Tiles that copy rows of `channels` floats through a chain.
 TileSet elementwise_tiles(const KernelContext &context, const Chain &chain, Int rows, Int channels);
 
+/// Whether templates/planar_depthwise.h can take the step. Registers must hold a column of its filter.
+bool fits_planar_depthwise(const Step &step, const op::Conv &conv, const Shape &in, const Target &target);
+
 // The same layers on planar images.
 Launch plan_planar_elementwise(KernelContext &context, const Step &step);
 Launch plan_planar_conv(KernelContext &context, const Step &step, const op::Conv &conv);

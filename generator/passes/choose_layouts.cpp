@@ -1,5 +1,7 @@
 #include "passes/passes.h"
 
+#include "kernels/kernels.h"
+
 #include <algorithm>
 
 namespace ingot {
@@ -78,6 +80,8 @@ private:
                graph_[step.node].shape.elements() * float_bytes > 2 * target_.caches.l2;
     }
 
+    bool fills_vectors(Int line) const { return 5 * line >= 4 * round_up(line, target_.lanes); }
+
     /// Vectors along a line are better where the channels would leave most lanes empty, or where the lines
     /// are long and planar already.
     bool suits_planes(const Step &step) const
@@ -98,7 +102,9 @@ private:
             const Int staged =
                 in.channels() / conv->groups * conv->y.extent() * conv->x.reach(node.shape.width());
             const bool light = planar && is_light_ending(step, *conv);
-            return (few || light) && staged * float_bytes <= 2 * target_.caches.l2 &&
+            const bool by_lines = planar && fills_vectors(node.shape.width()) &&
+                                  fits_planar_depthwise(step, *conv, in, target_);
+            return (few || light || by_lines) && staged * float_bytes <= 2 * target_.caches.l2 &&
                    conv->x.stride <= most_stride && suits(node.shape.width()) &&
                    (planar || in.channels() < target_.lanes || conv->y.size * conv->x.size > 4);
         }

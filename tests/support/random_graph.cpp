@@ -66,6 +66,8 @@ private:
         for (Int n = 1; n <= inputs; n++)
             if (inputs % n == 0)
                 divisors.push_back(n);
+        if (random_.one_in(8))
+            return fmt::format("ToChannels={0} Groups={0}", inputs) + window_keys();
         const Int groups = random_.one_in(3) ? random_.pick(divisors) : 1;
         const Int outputs =
             groups == 1 ? channels() : groups * random_.pick({inputs / groups, 1, 2, 3, 5, 16, 20});
