@@ -47,9 +47,18 @@ def typical(rounds: Sequence[Mapping[str, float]]) -> dict[str, float]:
     }
 
 
+def wait_until_idle() -> None:
+    """Lets the previous contender's threads stop spinning, which takes ONNX Runtime's 50 ms."""
+    for _ in range(100):
+        start = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - start < 0.002:
+            return
+    raise SystemExit("a contender's threads never go idle")
+
+
 def best_of_burst(run: Callable[[], object], burst: float) -> float:
-    """A pause before it lets the previous contender's threads stop spinning."""
-    time.sleep(burst * 2 / 3)
+    wait_until_idle()
     end = time.perf_counter() + burst
     best = seconds_for(run)
     while time.perf_counter() < end:

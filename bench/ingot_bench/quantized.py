@@ -57,6 +57,11 @@ def limit_seconds(compiled: Compiled, int8: bool, rows: int, limits: Limits) -> 
     }
 
 
+def limit_share(seconds: dict[str, float]) -> str:
+    bound = max("memory", "arithmetic", key=seconds.__getitem__)
+    return f"{seconds[bound] / seconds['ingot']:.0%} of {bound}"
+
+
 def agreeing_peers(ours: Array, theirs: dict[str, Callable[[], Array]], name: str) -> list[str]:
     """A peer with another result is not compared. If no peer has ingot's, the fault may be ingot's."""
     results = {peer: run().ravel() for peer, run in theirs.items()}
@@ -105,22 +110,21 @@ def compare(
                 theirs = {peer: chains.runner(x, threads) for peer, chains in rivals.items()}
                 contenders: dict[str, Callable[[], object]] = {"ingot": engine.runner(rows), **theirs}
                 # The limits take their turn in each round, since a shared host's clock and bandwidth drift.
-                seconds = typical(
-                    [
-                        limit_seconds(compiled, int8, rows, measure_limits(options.platform, threads))
-                        | alternate(contenders, 1, burst=0.08)
-                        for _ in range(options.rounds)
-                    ]
-                )
+                rounds = [
+                    limit_seconds(compiled, int8, rows, measure_limits(options.platform, threads))
+                    | alternate(contenders, 1, burst=0.08)
+                    for _ in range(options.rounds)
+                ]
+                seconds = typical(rounds)
+                best = {key: min(times[key] for times in rounds) for key in seconds}
                 speeds = dict.fromkeys(theirs, "differs")
                 for peer_name in agreeing_peers(engine.tensors["y0"][:rows], theirs, name):
                     ratio = seconds[peer_name] / seconds["ingot"]
                     ratios[peer_name, threads, rows].append(ratio)
                     speeds[peer_name] = f"{ratio:.2f}x"
                 cells = [speeds.get(peer.name, "") for peer in peers]
-                bound = max("memory", "arithmetic", key=seconds.__getitem__)
-                share = f"{seconds[bound] / seconds['ingot']:.0%} of {bound}"
-                print_row([name, shape, threads, rows, f"{1e3 * seconds['ingot']:.2f}", share, *cells])
+                shares = [limit_share(seconds), limit_share(best)]
+                print_row([name, shape, threads, rows, f"{1e3 * seconds['ingot']:.2f}", *shares, *cells])
     for chains in rivals.values():
         chains.close()
 
@@ -136,6 +140,7 @@ def run(options: argparse.Namespace) -> None:
         "Rows",
         "ingot ms",
         "Limit reached",
+        "Best time to best limit",
         *(f"Speed / {peer.name}" for peer in peers),
     )
     ratios: Ratios = defaultdict(list)
