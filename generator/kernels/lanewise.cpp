@@ -57,6 +57,9 @@ Launch plan_lanewise(KernelContext &context, const Step &step, const ConvProblem
     work.cycles =
         real(p.out.pixels() * panels.count()) * (real(p.depth()) / machine::multiplies_per_cycle + 3);
     work.weight_bytes = real(panels.floats(target.lanes) * float_bytes);
+    // Panels share no inputs, so a small image may be cut into bands alone, which have no halo.
+    if (staging == Staging::None && work.input_bytes <= real(target.caches.l2))
+        work.most_units = tiles;
     launch.grid = step.by_lines ? line_grid(p.out.height()) : divide(context, work);
     if (staging == Staging::Floats)
         launch.scratch_floats =

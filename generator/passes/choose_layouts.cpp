@@ -80,7 +80,14 @@ private:
                graph_[step.node].shape.elements() * float_bytes > 2 * target_.caches.l2;
     }
 
-    bool fills_vectors(Int line) const { return 5 * line >= 4 * round_up(line, target_.lanes); }
+    /// Whether the empty lanes at the end of a planar line cost a depthwise layer less than converting would.
+    bool spares_conversions(const op::Conv &conv, Int line) const
+    {
+        constexpr Int line_cost = 6, conversion_cost = 8; // for a vector, in products
+        const Int cost = conv.y.size * conv.x.size + line_cost;
+        return line > target_.lanes &&
+               cost * round_up(line, target_.lanes) <= (cost + conversion_cost) * line;
+    }
 
     /// Vectors along a line are better where the channels would leave most lanes empty, or where the lines
     /// are long and planar already.
@@ -102,10 +109,12 @@ private:
             const Int staged =
                 in.channels() / conv->groups * conv->y.extent() * conv->x.reach(node.shape.width());
             const bool light = planar && is_light_ending(step, *conv);
-            const bool by_lines = planar && fills_vectors(node.shape.width()) &&
-                                  fits_planar_depthwise(step, *conv, in, target_);
-            return (few || light || by_lines) && staged * float_bytes <= 2 * target_.caches.l2 &&
-                   conv->x.stride <= most_stride && suits(node.shape.width()) &&
+            if (staged * float_bytes > 2 * target_.caches.l2 || conv->x.stride > most_stride)
+                return false;
+            if (planar && fits_planar_depthwise(step, *conv, in, target_) &&
+                spares_conversions(*conv, node.shape.width()))
+                return true;
+            return (few || light) && suits(node.shape.width()) &&
                    (planar || in.channels() < target_.lanes || conv->y.size * conv->x.size > 4);
         }
         return node.is<op::Resample>() && in.width() <= most_stride * node.shape.width() &&
