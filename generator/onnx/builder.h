@@ -32,13 +32,18 @@ Sizes natural(const Sizes &sizes);
 
 using Fields = std::map<std::string, std::vector<double>>;
 
+struct Line {
+    double slope = 1, offset = 0;
+};
+
 struct Layer {
     std::string word, keys;
     std::vector<LayerId> inputs;
     Sizes shape;
     std::map<std::string, std::string> fields; ///< by suffix
     std::string name;                          ///< in the model
-    Sizes zeros; ///< of a Pad that a Conv can take over: top, left, bottom, right
+    Sizes zeros;              ///< of a Pad that a Conv can take over: top, left, bottom, right
+    std::optional<Line> line; ///< of arithmetic with a scalar
 };
 
 /// Collects statements. Those that no output needs are dropped at the end.

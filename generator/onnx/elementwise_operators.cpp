@@ -1,5 +1,7 @@
 #include "onnx/operators.h"
 
+#include "onnx/spellings.h"
+
 #include <cmath>
 
 namespace ingot::onnx_import {
@@ -52,6 +54,19 @@ double apply(const std::string &word, double a, double b)
     return word == "Add" ? a + b : word == "Sub" ? a - b : word == "Mul" ? a * b : a / b;
 }
 
+/// A scale that undoes the one before it takes no layer, and neither then does that.
+Value along_line(const Call &call, const Value &x, Line line)
+{
+    std::vector<Layer> &layers = call.builder.layers;
+    if (const std::optional<Line> before = layers[x.layer].line;
+        before && before->slope * line.slope == 1 && before->offset == 0 && line.offset == 0)
+        return value_of(layers[x.layer].inputs[0], x.sizes);
+    Value result = activation(
+        call, x, fmt::format("Linear Param={} Offset={}", real_text(line.slope), real_text(line.offset)));
+    layers[result.layer].line = line;
+    return result;
+}
+
 /// Arithmetic with a scalar, or with a constant for each channel, has layers that fold and fuse better.
 std::optional<Value> with_constant(const Call &call, const std::string &word, const Value &x, const Value &c,
                                    bool c_first)
@@ -72,21 +87,17 @@ std::optional<Value> with_constant(const Call &call, const std::string &word, co
     }
     if (axis)
         return per_channel(call, "Scale", "", x, *axis, {{"Scales", scales}, {"Shifts", shifts}});
-    return activation(call, x,
-                      fmt::format("Linear Param={} Offset={}", real_text(scales[0]), real_text(shifts[0])));
+    return along_line(call, x, {scales[0], shifts[0]});
 }
 
-/// Exporters spell SiLU and HardSwish as x times a function of x.
 std::optional<Value> self_gated(const Call &call, const Value &x, const Value &gate)
 {
-    const Layer &layer = call.builder.layers[gate.layer];
-    if (layer.inputs != std::vector{x.layer} || x.sizes != gate.sizes)
+    const std::optional<Spelling> found =
+        x.sizes == gate.sizes ? find_spelling(call.builder.layers, x.layer, gate.layer) : std::nullopt;
+    if (!found || !(std::abs(found->scale) < 1e30))
         return std::nullopt;
-    if (layer.keys == "Kind=Sigmoid")
-        return activation(call, x, "SiLU");
-    if (layer.keys == fmt::format("Kind=HardSigmoid Param={} Offset=0.5", 1 / 6.F))
-        return activation(call, x, "HardSwish");
-    return std::nullopt;
+    const Value result = activation(call, value_of(found->input, x.sizes), found->kind);
+    return found->scale == 1 ? result : along_line(call, result, {found->scale});
 }
 
 Value variadic(const Call &call, const std::string &word)
