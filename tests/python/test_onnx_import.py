@@ -1,7 +1,9 @@
 """What importing and running promise, beyond the operators' results."""
 
 import json
+import math
 import os
+import re
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
@@ -128,6 +130,46 @@ def test_expect_finds_every_tensor_by_its_own_name(tmp_path):
             "check", model, "--input", tmp_path / "x.npy", "--expect", f"{name}={tmp_path / 'e.npy'}"
         )
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+ERF = ["Div x root2 a", "Erf a f", "Add f one g"]
+CUBIC = ["Mul x x s", "Mul s x c", "Mul c bend d", "Add x d e", "Mul e slope a", "Tanh a f", "Add one f g"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "kinds"),
+    [
+        ([*ERF, "Mul x g p", "Mul p half y"], ["GELU"]),
+        ([*ERF, "Mul half x p", "Mul g p y"], ["GELU"]),
+        ([*ERF, "Mul g half p", "Mul x p y"], ["GELU"]),
+        ([*ERF, "Mul x g y"], ["GELU", "Linear"]),
+        ([*CUBIC, "Mul x g p", "Mul half p y"], ["GELUTanh"]),
+        (["Sigmoid x g", "Mul g x y"], ["SiLU"]),
+        ([*ERF, "Add x half p", "Mul p g y"], ["Linear", "Erf", "Linear", "Linear"]),
+        (["Mul x slope a", *ERF[1:], "Mul x g y"], ["Linear", "Erf", "Linear"]),
+        ([*ERF[:2], "Add f half g", "Mul x g y"], ["Linear", "Erf", "Linear"]),
+        (["Mul x half p", "Div p half y"], []),
+    ],
+)
+def test_activations_that_are_spelled_out(lines, kinds, tmp_path):
+    numbers = {"one": 1, "half": 0.5, "root2": 2**0.5, "bend": 0.044715, "slope": (2 / np.pi) ** 0.5}
+    nodes = [make_node(op, names[:-1], names[-1:]) for op, *names in map(str.split, lines)]
+    constants = {name: np.float32(value) for name, value in numbers.items()}
+    model = save_model(tmp_path / "m.onnx", nodes, {"x": (1, 5, 9)}, constants=constants)
+    assert_like_onnx_runtime(model, {"x": 2 * floats(1, 5, 9)}, tolerance=1e-6)
+    assert ingot("import", model, tmp_path, "--prefix", "M").returncode == 0
+    assert re.findall(r"Kind=(\w+)", (tmp_path / "M.graph").read_text()) == kinds
+
+
+@pytest.mark.parametrize("platform", ["native", "portable"])
+@pytest.mark.parametrize(("op", "function"), [("Tanh", math.tanh), ("Erf", math.erf)])
+def test_odd_functions_keep_their_digits(op, function, platform, tmp_path):
+    sizes = np.concatenate([np.geomspace(1e-30, 1e38, 5000), np.linspace(0, 12, 50000), [np.inf, np.nan]])
+    x = np.stack([sizes, -sizes]).astype(np.float32)[None]
+    model = save_model(tmp_path / "m.onnx", [make_node(op, ["x"], ["y"])], {"x": x.shape})
+    (y,) = run_ingot(model, {"x": x}, ["y"], "--platform", platform)
+    np.testing.assert_allclose(y, np.vectorize(function)(x.astype(float)), rtol=4e-7)
+    assert np.nanmax(np.abs(y)) == 1
 
 
 def test_upsample_with_scales_as_an_attribute(tmp_path):
