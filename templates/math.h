@@ -81,11 +81,12 @@ INLINE vf32 vf32_gelu_tanh(vf32 x)
     return vf32_times_sigmoid(x, vf32_mul(x, vf32_linear(vf32_mul(x, x), 0.0713548163f, 1.59576912f)));
 }
 
-/* An odd function that reaches 1 at `limit`, as x p(x^2) / q(x^2). The coefficients are minimax fits, and
- * results are within 4e-7 relative. */
+/* An odd function that rises to 1, as x p(x^2) / q(x^2), which has passed 1 at `limit`. The coefficients are
+ * minimax fits, and results are within 5e-7 relative. */
 INLINE vf32 vf32_odd_ratio(vf32 x, float limit, const float *p, const float *q, int terms)
 {
-    const vf32 square = vf32_min(vf32_splat(limit * limit), vf32_mul(x, x));
+    x = vf32_clip(x, -limit, limit);
+    const vf32 square = vf32_mul(x, x);
     const vf32 ratio = vf32_div(vf32_polynomial(square, p, terms), vf32_polynomial(square, q, terms));
 
     return vf32_clip(vf32_mul(x, ratio), -1, 1);
@@ -96,7 +97,7 @@ INLINE vf32 vf32_tanh(vf32 x)
     static const float p[] = {1.34198253e-08f, 2.0661264e-05f, 0.00349899614f, 0.133839801f, 1};
     static const float q[] = {7.80473044e-07f, 0.000329103845f, 0.0258902069f, 0.46717301f, 1};
 
-    return vf32_odd_ratio(x, 9, p, q, 5);
+    return vf32_odd_ratio(x, 11, p, q, 5);
 }
 
 INLINE vf32 vf32_erf(vf32 x)
@@ -104,7 +105,7 @@ INLINE vf32 vf32_erf(vf32 x)
     static const float p[] = {1.98678276e-06f, 0.00028456666f, 0.00388336438f, 0.0531018078f, 0.193545491f, 1.12837911f};
     static const float q[] = {3.74202209e-05f, 0.00118557666f, 0.0152072906f, 0.115350187f, 0.504857779f, 1};
 
-    return vf32_odd_ratio(x, 4, p, q, 6);
+    return vf32_odd_ratio(x, 5, p, q, 6);
 }
 
 /* P(X < x) for a standard normal X. With z = |x| / sqrt 2, the tail erfc(z) / 2 is t p(t) e^(-z^2) / 2

@@ -42,9 +42,9 @@ void refuse_unless(bool applies, bool given, std::string_view flag, std::string_
 void refuse_header_name(const std::string &prefix)
 {
     for (const char *name :
-         {"alloca",   "arm_neon", "cuda_fp16", "cuda_runtime", "immintrin", "endian", "errno",  "fcntl",
-          "features", "float",    "limits",    "math",         "pthread",   "sched",  "signal", "stddef",
-          "stdint",   "stdio",    "stdlib",    "string",       "strings",   "time",   "unistd"})
+         {"alloca", "arm_neon", "cpuid", "cuda_fp16", "cuda_runtime", "immintrin", "endian", "errno",
+          "fcntl",  "features", "float", "limits",    "math",         "pthread",   "sched",  "signal",
+          "stddef", "stdint",   "stdio", "stdlib",    "string",       "strings",   "time",   "unistd"})
         if (prefix == name)
             fail("the header {}.h would hide the system's; choose another name with --prefix", prefix);
 }

@@ -58,11 +58,13 @@ Value range(const Call &call)
                                              [&](const Index &i) { return start + real(i[0]) * delta; }));
 }
 
+constexpr Int float32 = 1, boolean = 9, float16 = 10; // data types
+
 /// Tensors stay float32 through a cast to float16, which is at least as exact.
 Value cast(const Call &call)
 {
-    constexpr Int float32 = 1, boolean = 9, float16 = 10;
-    const Int to = call.integer("to", float32);
+    const Int to =
+        call.has(1) && call[1].type == Type::Integer ? call[1].data_type : call.integer("to", float32);
     const Type type = call.has(1) ? call[1].type : type_of(to);
     if (!call[0].is_constant() && type == Type::Float && (to == float32 || to == float16))
         return call[0];
@@ -70,14 +72,16 @@ Value cast(const Call &call)
         fail("tensors can only be float32");
     // Narrow integers wrap. These are their least values and their counts.
     static const std::map<Int, std::pair<double, double>> narrow = {
-        {2, {0, 256}}, {3, {-128, 256}}, {4, {0, 65536}}, {5, {-32768, 65536}}};
+        {2, {0, 256}}, {3, {-128, 256}}, {5, {-32768, 65536}}};
     const auto range = narrow.find(to);
-    return fold({call[0]}, type, [&](const Numbers &x) {
+    Value result = fold({call[0]}, type, [&](const Numbers &x) {
         if (range == narrow.end())
             return to == boolean ? (x[0] != 0 ? 1 : 0) : x[0];
         const auto [least, count] = range->second;
         return std::trunc(x[0]) - count * std::floor((std::trunc(x[0]) - least) / count);
     });
+    result.data_type = to;
+    return result;
 }
 
 Value modulo(const Call &call)
@@ -96,7 +100,9 @@ Operator folded(const char *name, size_t inputs, bool truth, double (*function)(
                 std::vector<Value> operands;
                 for (size_t i = 0; i < inputs; i++)
                     operands.push_back(call.constant(i));
-                return fold(operands, truth ? Type::Integer : operands.back().type, function);
+                Value result = fold(operands, truth ? Type::Integer : operands.back().type, function);
+                result.data_type = truth ? boolean : operands.back().data_type;
+                return result;
             })};
 }
 

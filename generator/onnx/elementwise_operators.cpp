@@ -58,9 +58,13 @@ double apply(const std::string &word, double a, double b)
 Value along_line(const Call &call, const Value &x, Line line)
 {
     std::vector<Layer> &layers = call.builder.layers;
-    if (const std::optional<Line> before = layers[x.layer].line;
-        before && before->slope * line.slope == 1 && before->offset == 0 && line.offset == 0)
-        return value_of(layers[x.layer].inputs[0], x.sizes);
+    const Layer &last = layers[x.layer];
+    if (last.line && last.line->slope * line.slope == 1 && last.line->offset == 0 && line.offset == 0) {
+        // A layer that was only a part of the last node has the value of this one.
+        if (Layer &part = layers[last.inputs[0]]; part.name == last.name)
+            part.name = call.builder.current_name;
+        return value_of(last.inputs[0], x.sizes);
+    }
     Value result = activation(
         call, x, fmt::format("Linear Param={} Offset={}", real_text(line.slope), real_text(line.offset)));
     layers[result.layer].line = line;

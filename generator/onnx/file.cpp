@@ -83,7 +83,8 @@ std::vector<double> decode(const Proto &tensor, std::string_view raw)
 
 Array read_array(const Proto &tensor, const fs::path &model)
 {
-    Array array{{tensor.dims().begin(), tensor.dims().end()}, type_of(tensor.data_type())};
+    Array array{
+        {tensor.dims().begin(), tensor.dims().end()}, type_of(tensor.data_type()), {}, tensor.data_type()};
     if (array.type == Type::Other)
         return array;
     if (std::ranges::any_of(array.sizes, [](Int size) { return size < 0 || size > most_elements; }) ||

@@ -132,6 +132,13 @@ def test_expect_finds_every_tensor_by_its_own_name(tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
 
 
+def spelled(tmp_path, lines):
+    numbers = {"one": 1, "half": 0.5, "root2": 2**0.5, "bend": 0.044715, "slope": (2 / np.pi) ** 0.5}
+    nodes = [make_node(op, names[:-1], names[-1:]) for op, *names in map(str.split, lines)]
+    constants = {name: np.float32(value) for name, value in numbers.items()}
+    return save_model(tmp_path / "m.onnx", nodes, {"x": (1, 5, 9)}, constants=constants)
+
+
 ERF = ["Div x root2 a", "Erf a f", "Add f one g"]
 CUBIC = ["Mul x x s", "Mul s x c", "Mul c bend d", "Add x d e", "Mul e slope a", "Tanh a f", "Add one f g"]
 
@@ -152,13 +159,16 @@ CUBIC = ["Mul x x s", "Mul s x c", "Mul c bend d", "Add x d e", "Mul e slope a",
     ],
 )
 def test_activations_that_are_spelled_out(lines, kinds, tmp_path):
-    numbers = {"one": 1, "half": 0.5, "root2": 2**0.5, "bend": 0.044715, "slope": (2 / np.pi) ** 0.5}
-    nodes = [make_node(op, names[:-1], names[-1:]) for op, *names in map(str.split, lines)]
-    constants = {name: np.float32(value) for name, value in numbers.items()}
-    model = save_model(tmp_path / "m.onnx", nodes, {"x": (1, 5, 9)}, constants=constants)
+    model = spelled(tmp_path, lines)
     assert_like_onnx_runtime(model, {"x": 2 * floats(1, 5, 9)}, tolerance=1e-6)
     assert ingot("import", model, tmp_path, "--prefix", "M").returncode == 0
     assert re.findall(r"Kind=(\w+)", (tmp_path / "M.graph").read_text()) == kinds
+
+
+def test_a_spelled_activation_has_the_name_of_its_value(tmp_path):
+    model = spelled(tmp_path, [*ERF, "Mul x g twice", "Mul twice half gelu", "Exp gelu y"])
+    assert ingot("import", model, tmp_path, "--prefix", "M").returncode == 0
+    assert "ToTensor=gelu Kind=GELU" in (tmp_path / "M.graph").read_text()
 
 
 @pytest.mark.parametrize("platform", ["native", "portable"])
@@ -168,8 +178,9 @@ def test_odd_functions_keep_their_digits(op, function, platform, tmp_path):
     x = np.stack([sizes, -sizes]).astype(np.float32)[None]
     model = save_model(tmp_path / "m.onnx", [make_node(op, ["x"], ["y"])], {"x": x.shape})
     (y,) = run_ingot(model, {"x": x}, ["y"], "--platform", platform)
-    np.testing.assert_allclose(y, np.vectorize(function)(x.astype(float)), rtol=4e-7)
+    np.testing.assert_allclose(y, np.vectorize(function)(x.astype(float)), rtol=5e-7)
     assert np.nanmax(np.abs(y)) == 1
+    assert (np.abs(y[np.abs(x) > 11]) == 1).all()
 
 
 def test_upsample_with_scales_as_an_attribute(tmp_path):
@@ -179,9 +190,13 @@ def test_upsample_with_scales_as_an_attribute(tmp_path):
 
 
 @pytest.mark.parametrize("to", [onnx.TensorProto.UINT8, onnx.TensorProto.INT8, onnx.TensorProto.INT16])
-def test_a_cast_of_constants_wraps(to, tmp_path):
+@pytest.mark.parametrize("like", [False, True])
+def test_a_cast_of_constants_wraps(to, like, tmp_path):
     nodes = [
-        make_node("Cast", ["c"], ["narrow"], to=to),
+        make_node("Constant", [], ["k"], value=onnx.helper.make_tensor("k", to, [], [0])),
+        make_node("CastLike", ["c", "k"], ["narrow"])
+        if like
+        else make_node("Cast", ["c"], ["narrow"], to=to),
         make_node("Cast", ["narrow"], ["f"], to=1),
         make_node("Add", ["x", "f"], ["y"]),
     ]
