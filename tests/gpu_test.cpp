@@ -223,7 +223,8 @@ std::string every_format(Int most_images, const Words &kinds)
     Random random(5);
     for (const Format &format : formats())
         for (const std::string &activations : kinds) {
-            if (activations == "Int8" && !format.has_codes())
+            if ((activations == "Int8" && !format.has_codes()) ||
+                (activations == "BFloat16" && format.name != "BF16"))
                 continue;
             const std::string groups =
                 format.family == Family::Gptq ? fmt::format("GroupSize={}", random.pick({16, 32, 100})) : "";
@@ -239,7 +240,8 @@ std::string every_format(Int most_images, const Words &kinds)
 
 void check_gpu_formats(const std::string &platform)
 {
-    const Modelled network(every_format(19, platform == "cuda" ? Words{"Float", "Int8"} : Words{"Float"}),
+    const Modelled network(every_format(19, platform == "cuda" ? Words{"Float", "BFloat16", "Int8"}
+                                                               : Words{"Float", "BFloat16"}),
                            platform);
     const Plan &plan = network.plan;
     Random random(6);

@@ -89,7 +89,8 @@ void check_layer(const std::string &text, const std::string &platform, Random &r
         for (float &x : inputs["x"])
             x = batch % 2 == 0 ? x : 3000 * x;
         const Tensors got = network.run(params, inputs, batch);
-        if (batch > 0 && std::get<op::QuantizedLinear>(plan.graph[1].operation).rounds())
+        if (batch > 0 && std::get<op::QuantizedLinear>(plan.graph[1].operation).activations !=
+                             op::QuantizedLinear::Activations::Float)
             CHECK(relative_norm(got.at("y"), evaluate(weighted, inputs, batch).at("y")) < 1e-2);
         else if (batch > 0)
             check_close(got, evaluate(weighted, inputs, batch), 1e-5);

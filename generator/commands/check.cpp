@@ -1,6 +1,7 @@
 #include "commands/arrays.h"
 
 #include "host/network.h"
+#include "kernels/records.h"
 #include "support/text.h"
 
 #include <cmath>
@@ -74,11 +75,11 @@ private:
 
     static double default_tolerance(const Plan &plan)
     {
-        const auto rounds = [](const Node &node) {
-            const auto *layer = std::get_if<op::QuantizedLinear>(&node.operation);
-            return layer != nullptr && layer->rounds();
-        };
-        return std::ranges::any_of(plan.graph.nodes, rounds) ? 5e-2 : plan.program.int16 ? 1e-2 : 1e-3;
+        for (NodeId id = 0; id < plan.graph.nodes.size(); id++)
+            if (const auto *layer = std::get_if<op::QuantizedLinear>(&plan.graph[id].operation))
+                if (layer->int8() || record_kind(plan.graph, id, plan.target).bfloat16)
+                    return 5e-2;
+        return plan.program.int16 ? 1e-2 : 1e-3;
     }
 
     Tensors compute(const Graph &graph, const Request &request) const
