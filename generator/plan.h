@@ -18,6 +18,8 @@ struct Arena {
     std::map<TensorId, Block> blocks; ///< of each tensor that is neither an argument nor part of another
     std::map<size_t, Int> shared;     ///< the offset of what the phases of a step share, by its index
     Int floats = 0;
+
+    Int bytes() const { return floats * float_bytes; }
 };
 
 /// Every decision about a graph. Emitting it makes no more.

@@ -63,7 +63,7 @@ INLINE void split_by(float *to, const float *line, ptrdiff_t stride, ptrdiff_t p
 {
     for (ptrdiff_t phase = 0; phase < stride; phase++) {
         const vf32 places = vf32_mul(vf32_convert(vi32_lane_numbers()), vf32_splat((float)stride));
-        const vi32 lanes = vi32_and(vi32_round(places), vi32_splat(LANES - 1));
+        const vi32 lanes = vi32_round(places);
 
         for (ptrdiff_t i = 0; i < phase_floats; i += LANES) {
             const float *from = line + i * stride + phase;

@@ -41,7 +41,7 @@ INLINE vf32 piece_values(const piece *p, const float *line, float fill)
 {
     if (p->offset < 0)
         return vf32_splat(fill);
-    return vf32_permute(vf32_load(line + p->offset), vi32_and(vi32_load(p->lanes), vi32_splat(LANES - 1)));
+    return vf32_permute(vf32_load(line + p->offset), vi32_load(p->lanes));
 }
 
 enum { PICKED_LINES = 4 };
@@ -59,12 +59,12 @@ INLINE void pick_along(pick_work w, int count, int fills)
     const piece *p = w.pieces;
 
     for (ptrdiff_t x = 0; x < w.width; x += LANES, p++) {
-        const vi32 lanes = vi32_load(p->lanes), places = vi32_and(lanes, vi32_splat(LANES - 1));
+        const vi32 lanes = vi32_load(p->lanes);
         const ptrdiff_t offset = p->offset;
         vf32 values[PICKED_LINES];
 
         UNROLL for (int i = 0; i < count; i++) {
-            values[i] = i > 0 && w.lines[i] == w.lines[i - 1] ? values[i - 1] : vf32_permute(vf32_load(w.lines[i] + offset), places);
+            values[i] = i > 0 && w.lines[i] == w.lines[i - 1] ? values[i - 1] : vf32_permute(vf32_load(w.lines[i] + offset), lanes);
             if (fills)
                 values[i] = vf32_if_less(vf32_convert(lanes), vf32_splat(0), vf32_splat(w.fill), values[i]);
         }

@@ -19,10 +19,12 @@ typedef struct {
     int offset, group, zero, shifted;
 } sum_table;
 
+enum { MOST_SUM_TABLES = 8 };
+
 typedef struct {
     int block, span, digits, bytes, tables;
     int least_group; /* of any table */
-    sum_table table[8];
+    sum_table table[MOST_SUM_TABLES];
 } record_shape;
 
 /* Blocks are rounded together, and what each span has one of lies in that block's lane. */

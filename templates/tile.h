@@ -1,6 +1,6 @@
 /* A tile is a few consecutive pixels by a few vectors of channels, held in registers.
  *
- * Every kernel computes through tile functions, which the generator composes: one call fills the
+ * Most kernels compute through tile functions, which the generator composes: one call fills the
  * tile, one more applies each fused layer, and the last stores it. `rows` and `channels` are
  * constants there, so the loops below vanish. */
 #pragma once

@@ -117,9 +117,8 @@ Outcome bench_command(const Request &request)
           {"p99", percentile(times, 0.99)}}},
         {"setup_ms", {{"net", 1e3 * network.net_seconds}, {"engine", 1e3 * network.engine_seconds}}},
         {"bytes",
-         {{"net", plan.program.constant_floats * float_bytes},
-          {"engine",
-           plan.arena.floats * float_bytes + request.threads * scratch_bytes(plan.program.inference)}}},
+         {{"net", plan.program.constant_bytes()},
+          {"engine", plan.arena.bytes() + request.threads * scratch_bytes(plan.program.inference)}}},
         {"limits", limits_json(limits)},
         {"steps", profile_json(plan, network, limits, loaded.images, request.seconds / 2)}};
     return {request.json ? json.dump(2) + "\n" : as_text(json)};

@@ -45,8 +45,8 @@ public:
         out_.open("static const program network = {");
         out_.list({fmt::format(".platform = \"{}\"", plan_.target.name), ".cpu_check = check_cpu",
                    ".packing = packing_steps", ".inference = inference_steps", ".exports = export_steps",
-                   lead(), fmt::format(".constant_bytes = {}", program.constant_floats * float_bytes),
-                   fmt::format(".arena_bytes = {}", plan_.arena.floats * float_bytes),
+                   lead(), fmt::format(".constant_bytes = {}", program.constant_bytes()),
+                   fmt::format(".arena_bytes = {}", plan_.arena.bytes()),
                    fmt::format(".packing_scratch_bytes = {}", scratch_bytes(program.packing)),
                    fmt::format(".scratch_bytes = {}", scratch_bytes(program.inference))});
         out_.close("};");

@@ -1,5 +1,6 @@
 #include "emit/emit.h"
 
+#include "emit/api.h"
 #include "emit/sections.h"
 #include "gpu/gpu.h"
 
@@ -51,27 +52,6 @@ std::string emit_programs(const Plan &plan, const Library &runtime)
 
 } // namespace
 
-std::string inference_functions(const Plan &plan, const std::string &skeleton)
-{
-    using fmt::arg;
-    const Config &config = plan.graph.config;
-    const auto function = [&](const char *suffix, const char *batch_parameter, const char *batch) {
-        return fill_skeleton(skeleton, arg("P", config.prefix), arg("suffix", suffix),
-                             arg("parameters", batch_parameter + tensor_parameters(plan)),
-                             arg("pointers", tensor_arguments(plan, ", ")), arg("batch", batch),
-                             arg("most", config.most_images()));
-    };
-    return function("", "", "1") + (config.max_batch ? function("Batch", ", ptrdiff_t batch", "batch") : "");
-}
-
-std::string tensor_arguments(const Plan &plan, std::string_view separator)
-{
-    std::vector<std::string> names;
-    for (const NodeId id : plan.interface.arguments)
-        names.push_back(plan.graph[id].name + "Data");
-    return fmt::to_string(fmt::join(names, separator));
-}
-
 std::string emit_source(const Plan &plan)
 {
     using fmt::arg;
@@ -81,9 +61,7 @@ std::string emit_source(const Plan &plan)
         sizes += fmt::format("{}, ", plan.graph[id].shape.elements());
     std::string entry_points = inference_functions(plan, "inference.c.in");
     for (size_t i = 0; i < plan.program.exports.size(); i++)
-        entry_points += fill_skeleton("decompress.c.in", arg("P", config.prefix), arg("index", i),
-                                      arg("state", "net_state"),
-                                      arg("layer", plan.graph[plan.program.exports[i].node].name));
+        entry_points += decompress_function(plan, plan.program.exports[i].node, "net_state", i);
 
     Library library;
     const std::string runtime = emit_runtime(library);

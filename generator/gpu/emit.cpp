@@ -1,6 +1,7 @@
 #include "gpu/gpu.h"
 
-#include "emit/emit.h"
+#include "emit/api.h"
+#include "emit/library.h"
 #include "gpu/backend.h"
 #include "gpu/program.h"
 
@@ -69,8 +70,8 @@ std::string header_text(const Plan &plan, const Backend &backend)
         "gpu_header.h.in", arg("P", config.prefix), arg("version", INGOT_VERSION),
         arg("platform", backend.name),
         arg("build", fmt::format(fmt::runtime(backend.build), config.prefix + backend.host_extension)),
-        arg("types", public_types(plan)), arg("net_bytes", plan.program.constant_floats * float_bytes),
-        arg("engine_bytes", plan.arena.floats * float_bytes + scratch_bytes(plan.program.inference)),
+        arg("types", public_types(plan)), arg("net_bytes", plan.program.constant_bytes()),
+        arg("engine_bytes", plan.arena.bytes() + scratch_bytes(plan.program.inference)),
         arg("argument_table", argument_table(plan)), arg("tensors", tensors), arg("optional", optional),
         arg("steps", plan.program.inference.size()));
 }
@@ -85,9 +86,8 @@ std::string entry_points(const Plan &plan, const Backend &backend)
             fill_skeleton("cuda_enqueue.in", arg("P", config.prefix), arg("tensors", tensor_parameters(plan)),
                           arg("pointers", tensor_arguments(plan, "}, {")));
     for (size_t i = 0; i < plan.program.inference.size(); i++)
-        if (const Node &node = plan.graph[plan.program.inference[i].node]; node.is<op::QuantizedLinear>())
-            text += fill_skeleton("decompress.c.in", arg("P", config.prefix), arg("state", "gpu_net"),
-                                  arg("index", i), arg("layer", node.name));
+        if (const NodeId layer = plan.program.inference[i].node; plan.graph[layer].is<op::QuantizedLinear>())
+            text += decompress_function(plan, layer, "gpu_net", i);
     return text;
 }
 

@@ -54,13 +54,13 @@ PlannedStep plan_elementwise(const Shape &shape)
 PlannedStep plan_hadamard(KernelContext &context, const Step &step, const op::Hadamard &layer)
 {
     const Shape &shape = context.source(step).shape;
-    const Int size = std::max(shape.channels(), layer.channels);
+    const Int size = layer.size(shape.channels());
     Sizes sizes{shape.channels(), layer.channels, shape.pixels()};
     sizes.factor = layer.factor_size > 1 ? context.copy_param(step.node, "Factor") : 0;
     sizes.factor_size = layer.factor_size;
-    sizes.row_step = layer.transpose ? 1 : layer.factor_size;
-    sizes.column_step = layer.transpose ? layer.factor_size : 1;
-    sizes.order = size / layer.factor_size;
+    sizes.row_step = layer.row_step();
+    sizes.column_step = layer.column_step();
+    sizes.order = layer.order(shape.channels());
     sizes.run = std::min(sizes.order, longest_run);
 
     const Dispatch dispatch{"hadamard",

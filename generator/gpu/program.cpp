@@ -38,8 +38,8 @@ public:
         write_list("gpu_program network",
                    {"packing_steps", "inference_steps", "network_arguments", std::to_string(arguments.size()),
                     std::to_string(plan_.graph.config.most_images()),
-                    fmt::format("/* constants */ {}", program.constant_floats * float_bytes),
-                    fmt::format("/* arena */ {}", plan_.arena.floats * float_bytes),
+                    fmt::format("/* constants */ {}", program.constant_bytes()),
+                    fmt::format("/* arena */ {}", plan_.arena.bytes()),
                     fmt::format("/* packing scratch */ {}", scratch_bytes(program.packing)),
                     fmt::format("/* scratch */ {}", scratch_bytes(program.inference))});
         text_.tables = out_.text();

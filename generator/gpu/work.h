@@ -5,8 +5,7 @@
 /// What a GPU does for one step. gpu/program.cpp prints it as a `gpu_step`.
 namespace ingot::gpu {
 
-/// Rows in one launch. See MOST_LAUNCH_ROWS in runtime/gpu/program.h.
-constexpr Int most_launch_rows = 65535;
+constexpr Int most_launch_rows = 65535; // MOST_LAUNCH_ROWS in runtime/gpu/program.h
 
 /// Threads in a group, for kernels that do not care.
 constexpr Int plain_threads = 256;

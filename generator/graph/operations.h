@@ -71,13 +71,20 @@ struct QuantizedLinear {
     Activations activations = Activations::Float;
 
     bool int8() const { return activations == Activations::Int8; }
-    bool rounds() const { return activations != Activations::Float; }
 };
 
 struct Hadamard {
     Int channels = 0; ///< infer_shapes() makes it those of the input, if it is 0
     Int factor_size = 1;
     bool transpose = false;
+
+    /// Of the transform, and of its power-of-two part.
+    Int size(Int inputs) const { return std::max(inputs, channels); }
+    Int order(Int inputs) const { return size(inputs) / factor_size; }
+
+    /// Floats from entry to entry of the factor, as it is applied.
+    Int row_step() const { return transpose ? 1 : factor_size; }
+    Int column_step() const { return transpose ? factor_size : 1; }
 };
 
 struct BatchNorm {

@@ -51,14 +51,14 @@ std::shared_ptr<void> LoadedNetwork::create(const std::string &kind, const void 
 
 void LoadedNetwork::set_inputs(const Tensors &inputs, Int images)
 {
-    constexpr Int line_floats = 16;
     images_ = images;
     storage_.clear();
     tensors_.clear();
     for (const NodeId id : plan_.interface.arguments) {
         const Node &node = plan_.graph[id];
-        float *first = storage_.emplace_back(images * node.shape.elements() + line_floats).data();
-        tensors_.push_back(first + (0 - reinterpret_cast<uintptr_t>(first) / sizeof(float)) % line_floats);
+        float *first = storage_.emplace_back(images * node.shape.elements() + cache_line_floats).data();
+        tensors_.push_back(first +
+                           (0 - reinterpret_cast<uintptr_t>(first) / sizeof(float)) % cache_line_floats);
         if (!node.is_output)
             std::ranges::copy(inputs.at(node.name), tensors_.back());
     }

@@ -54,7 +54,6 @@ bool KernelContext::is_distant(TensorId id) const
 
 Int KernelContext::reserve_constants(Int floats)
 {
-    constexpr Int cache_line_floats = 16;
     return std::exchange(program.constant_floats,
                          program.constant_floats + round_up(floats, cache_line_floats));
 }

@@ -10,8 +10,8 @@ namespace ingot {
 Launch plan_hadamard(KernelContext &context, const Step &step, const op::Hadamard &layer)
 {
     const Tensor &source = context.source(step);
-    const Int size = std::max(source.channels(), layer.channels);
-    const Int order = size / layer.factor_size;
+    const Int size = layer.size(source.channels());
+    const Int order = layer.order(source.channels());
     const Int half = round_up(size, context.target.lanes) + context.target.lanes;
     const Chain before = context.chain(step.before);
     const Chain after = context.chain(step.after);
@@ -31,8 +31,8 @@ Launch plan_hadamard(KernelContext &context, const Step &step, const op::Hadamar
                    {"order", order},
                    {"factor_size", layer.factor_size},
                    {"factor", factor},
-                   {"row_step", layer.transpose ? 1 : layer.factor_size},
-                   {"column_step", layer.transpose ? layer.factor_size : 1},
+                   {"row_step", layer.row_step()},
+                   {"column_step", layer.column_step()},
                    {"half", half},
                    {"scale", float_literal(static_cast<float>(1 / std::sqrt(real(order))))}}};
     launch.scratch_floats = 2 * half;

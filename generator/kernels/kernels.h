@@ -28,15 +28,4 @@ Launch plan_planar_conv(KernelContext &context, const Step &step, const op::Conv
 Launch plan_planar_pool(KernelContext &context, const Step &step, const op::Pooling &pool);
 Launch plan_planar_resample(KernelContext &context, const Step &step, const op::Resample &layer);
 
-std::string pool_text(const op::Pooling &pool, const Shape &in, const Shape &out);
-
-/// A `reduction` of templates/shuffle.h.
-inline std::string pool_reduction(const op::Pooling &pool) { return pool.maximum ? "BY_MAX" : "BY_SUM"; }
-
-/// `y`, `x`, `padded_height` and `padded_width`.
-std::vector<Field> pool_window_fields(const op::Pooling &pool, const Shape &in, const Shape &out);
-
-/// A `tap_table` of templates/taps.h, for inputs and channels that lie so many floats apart.
-std::string tap_table(const op::Taps &taps, Int step, Int channel_step);
-
 } // namespace ingot

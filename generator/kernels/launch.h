@@ -11,6 +11,8 @@ namespace ingot {
 /// The number of team sizes that each step is divided for: up to 1, 2, 4, ... threads.
 constexpr size_t tiers = 7;
 
+constexpr Int floats_per_pointer = 2;
+
 /// See `grid` in runtime/program.h.
 struct Grid {
     Int images = 1;
@@ -73,7 +75,7 @@ struct Launch {
     /// Adds room, on a cache line, and a field with its offset.
     void reserve_scratch(const char *field, Int floats)
     {
-        const Int offset = round_up(scratch_floats, 16);
+        const Int offset = round_up(scratch_floats, cache_line_floats);
         fields.push_back({field, offset});
         scratch_floats = offset + floats;
     }
@@ -90,6 +92,8 @@ struct Program {
     std::vector<Matrix> transforms;          ///< by id; see templates/transform.h
     std::map<TensorId, Int> scratch_offsets; ///< of the tensors that are `per_thread`
     Int constant_floats = 0;
+
+    Int constant_bytes() const { return constant_floats * float_bytes; }
 };
 
 } // namespace ingot

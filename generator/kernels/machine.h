@@ -1,5 +1,7 @@
 #pragma once
 
+#include "support/numbers.h"
+
 #include <algorithm>
 
 /// Rates that the cost models assume of any recent core. Only their proportions matter.
@@ -17,5 +19,8 @@ constexpr double memory_bytes_per_cycle = 10;
 
 /// Two activities that run side by side, though never perfectly.
 inline double overlap(double a, double b) { return std::max(a, b) + 0.2 * std::min(a, b); }
+
+/// To move floats through a core once.
+constexpr double stream_cycles(Int floats) { return real(floats * float_bytes) / l3_bytes_per_cycle; }
 
 } // namespace ingot::machine

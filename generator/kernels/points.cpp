@@ -141,8 +141,8 @@ void PointProducts::add_fields(Launch &launch, Int weights) const
                                     fmt::format("{}, {}, {}, {}, {}", heights.front(), heights.back(),
                                                 vectors * target_->lanes, fill.function, fill.arguments)}});
     const bool phased = launch.grid.phased_tier > 0;
-    launch.scratch_floats =
-        add_buffers("points.of_strip", round_up(launch.scratch_floats, 16), strip_cells(launch.grid), 1);
+    launch.scratch_floats = add_buffers("points.of_strip", round_up(launch.scratch_floats, cache_line_floats),
+                                        strip_cells(launch.grid), 1);
     if (phased)
         launch.grid.shared_floats = add_buffers("points.of_image", 0, size_.cells, panels());
     launch.reserve_scratch("points.starts", floats_per_pointer * (tiles() + 1));

@@ -1,4 +1,4 @@
-// Plans templates/remap.h and templates/resample.h.
+// Plans templates/remap.h.
 
 #include "kernels/divide.h"
 #include "kernels/kernels.h"
@@ -138,47 +138,6 @@ Launch plan_remap(KernelContext &context, const Step &step)
     if (rows.from_step == 1 && rows.size > lanes)
         launch.grid.bands.fill(std::min<Int>(panels, 1024));
     return launch;
-}
-
-std::string tap_table(const op::Taps &taps, Int step, Int channel_step)
-{
-    std::vector<size_t> starts = {0};
-    std::vector<std::string> entries;
-    for (const std::vector<op::Tap> &output : taps) {
-        for (const op::Tap &tap : output)
-            entries.push_back(
-                fmt::format("{{{}, {}}}", tap.index * step + tap.channel * channel_step,
-                            tap.weight == 1 ? "1" : float_literal(static_cast<float>(tap.weight))));
-        starts.push_back(entries.size());
-    }
-    entries.resize(std::max<size_t>(entries.size(), 1), "{0, 0}");
-    return fmt::format("{{{}, (const int32_t[]){{{}}}, (const tap[]){{{}}}}}", taps.size(),
-                       fmt::join(starts, ", "), fmt::join(entries, ", "));
-}
-
-Launch plan_resample(KernelContext &context, const Step &step, const op::Resample &layer)
-{
-    const Tensor &source = context.source(step);
-    const Shape &out = context.result(step).shape;
-    const Chain chain = context.chain(step.after);
-    const Int taps = std::ssize(layer.y[layer.y.size() / 2]) * std::ssize(layer.x[layer.x.size() / 2]);
-    return {
-        "resample",
-        fmt::format("resampling, {} -> {}", source.shape.text(), out.text()),
-        {{"source", View{step.sources[0]}},
-         {"result", View{step.result}},
-         {"operands", chain.operands},
-         {"y", tap_table(layer.y, source.shape.width() * source.stride, 1)},
-         {"x", tap_table(layer.x, source.stride, 1)},
-         {"input_pixels", source.shape.pixels()},
-         {"channels", out.channels()},
-         {"fill", float_literal(layer.fill)},
-         {"tiles", chain.tiles({"resample_fill"}, {1}, context.target.registers / 4 * context.target.lanes,
-                               out.channels())}},
-        divide(context, {.units = out.height(),
-                         .panels = out.height() > 1 ? 1 : out.width(),
-                         .cycles = real(out.pixels() * (20 + (3 + taps) * context.vectors(out.channels()))),
-                         .can_merge_images = true})};
 }
 
 } // namespace ingot

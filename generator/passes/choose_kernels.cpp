@@ -38,7 +38,8 @@ Launch choose_kernel(KernelContext &context, const Step &step)
 /// Where the scratch memory of every kernel in a pass ends.
 Int scratch_end(std::span<const Launch> launches)
 {
-    return round_up(std::ranges::max(launches, {}, &Launch::scratch_floats).scratch_floats, 16);
+    return round_up(std::ranges::max(launches, {}, &Launch::scratch_floats).scratch_floats,
+                    cache_line_floats);
 }
 
 /// Gives the pipes their buffers. Each task computes the lines at its edges again, so there are no more tasks
@@ -49,7 +50,7 @@ void lay_out_pipeline(const Schedule &schedule, std::span<const Step> steps, std
     for (size_t i = 0; i + 1 < steps.size(); i++) {
         const Tensor &tensor = schedule.tensors[steps[i].result];
         launches[i].pipe_buffer = end;
-        end += round_up(tensor.pipe->capacity * tensor.shape.width() * tensor.stride, 16);
+        end += round_up(tensor.pipe->capacity * tensor.shape.width() * tensor.stride, cache_line_floats);
     }
     const Int lines = schedule.tensors[steps.back().result].shape.height();
     Grid grid;
@@ -83,7 +84,7 @@ void lay_out_siblings(KernelContext &context, std::span<const Step> steps, std::
     for (const Step &step : steps)
         if (const Tensor &tensor = schedule.tensors[step.result]; tensor.per_thread) {
             context.program.scratch_offsets[step.result] = end;
-            end += round_up(grid.images * tensor.shape.elements(), 16);
+            end += round_up(grid.images * tensor.shape.elements(), cache_line_floats);
         }
     for (Launch &launch : launches) {
         launch.grid = grid;
@@ -95,9 +96,9 @@ void finish_passes(KernelContext &context)
 {
     const Schedule &schedule = context.schedule;
     std::vector<Launch> &launches = context.program.inference;
-    for (size_t first = 0, end = 1; first < launches.size(); first = end++) {
-        while (launches[end - 1].joined)
-            end++;
+    const std::vector<size_t> starts = schedule.pass_starts();
+    for (size_t i = 0; i + 1 < starts.size(); i++) {
+        const size_t first = starts[i], end = starts[i + 1];
         const std::span<const Step> steps = std::span(schedule.steps).subspan(first, end - first);
         const std::span<Launch> pass = std::span(launches).subspan(first, end - first);
         if (steps.front().by_lines)
@@ -129,7 +130,7 @@ Program choose_kernels(const Graph &graph, const Interface &interface, const Sch
     // Transformed weights are larger than the parameters. Raise their price until the Net is within its
     // budget, so that the layers which gain least for their bytes are the first to give them up.
     const Int budget = std::max(3 * interface.params_bytes, interface.params_bytes + 16'000'000) - 2 * mib;
-    const auto fits = [&](const Program &program) { return program.constant_floats * float_bytes <= budget; };
+    const auto fits = [&](const Program &program) { return program.constant_bytes() <= budget; };
     Program best = choose_all({graph, interface, schedule, target});
     if (fits(best))
         return best;

@@ -30,7 +30,7 @@ double saving(const Schedule &schedule, const Program &program, size_t index, co
 
     // In a whole batch, later images share the weights, or else meet them in a cache, which saves half as
     // much where they are fetched ahead. The images also share the barrier of a large team.
-    const double first_read = byte_cycles(target, program.constant_floats * float_bytes);
+    const double first_read = byte_cycles(target, program.constant_bytes());
     const double weights =
         launch.grid.images > 1 ? first_read : 0.5 * (first_read - byte_cycles(target, launch.weight_bytes));
     return tensors - real(launch.weight_bytes) * weights - (step.joined ? 0 : 4 * machine::barrier_cycles);

@@ -7,8 +7,6 @@
 namespace ingot {
 namespace {
 
-constexpr Int alignment_floats = 16;
-
 /// Hands out the lowest gap that is large enough.
 class Allocator {
 public:
@@ -75,7 +73,7 @@ Arena plan_memory(const Schedule &schedule, const Program &program, Int most_ima
     for (auto &[id, block] : arena.blocks) {
         const bool carried = block.first_pass < lead_passes && block.last_pass >= lead_passes;
         block.floats =
-            round_up(block.floats * (block.last_pass < lead_passes ? 1 : most_images), alignment_floats);
+            round_up(block.floats * (block.last_pass < lead_passes ? 1 : most_images), cache_line_floats);
         if (carried) {
             block = {allocator.allocate(block.floats), block.floats, 0, block.last_pass, true};
             placed.insert(id);

@@ -87,6 +87,16 @@ struct Schedule {
 
     /// The tensor that owns the memory.
     TensorId owner(TensorId id) const { return tensors[id].whole.value_or(id); }
+
+    /// The first step of each parallel pass, and then the number of steps.
+    std::vector<size_t> pass_starts() const
+    {
+        std::vector<size_t> starts = {0};
+        for (size_t i = 0; i < steps.size(); i++)
+            if (!steps[i].joined)
+                starts.push_back(i + 1);
+        return starts;
+    }
 };
 
 } // namespace ingot

@@ -8,8 +8,8 @@
 namespace ingot {
 namespace {
 
-/// A record has room for this many tables of sums, and each sibling adds one at most.
-constexpr size_t most_readers = 8;
+/// Each sibling adds one table of sums to a record at most.
+constexpr size_t most_readers = 8; // MOST_SUM_TABLES in templates/quant_round.h
 
 class Sharer {
 public:

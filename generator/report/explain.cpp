@@ -39,8 +39,8 @@ Json plan_json(const Plan &plan)
                  {"platform", plan.target.name},
                  {"max_batch", plan.graph.config.most_images()},
                  {"params_bytes", plan.interface.params_bytes},
-                 {"net_bytes", plan.program.constant_floats * float_bytes},
-                 {"arena_bytes", plan.arena.floats * float_bytes},
+                 {"net_bytes", plan.program.constant_bytes()},
+                 {"arena_bytes", plan.arena.bytes()},
                  {"scratch_bytes", scratch_bytes(plan.program.inference)}};
     for (const char *list : {"arguments", "params", "steps", "arena"})
         json[list] = Json::array();

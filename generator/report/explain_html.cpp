@@ -97,11 +97,10 @@ std::string arena_picture(const Plan &plan)
         return "<p>The arena is empty: no tensor lies between two passes.</p>\n";
     constexpr double left = 80, top = 12, width = page_width - left - 10, height = 320;
     const std::vector<Step> &steps = plan.schedule.steps;
-    std::vector<Int> pass_starts = {0};
-    for (Int i = 0; i < std::ssize(steps); i++)
-        if (!steps[i].joined)
-            pass_starts.push_back(i + 1);
-    const auto x = [&](Int step) { return left + width * real(step) / real(std::ssize(steps)); };
+    const std::vector<size_t> pass_starts = plan.schedule.pass_starts();
+    const auto x = [&](auto step) {
+        return left + width * static_cast<double>(step) / real(std::ssize(steps));
+    };
     const auto y = [&](Int floats) { return top + height * (1 - real(floats) / real(plan.arena.floats)); };
 
     std::string shapes = rectangle({left, top, width, height}, "frame", "unused");
@@ -116,8 +115,8 @@ std::string arena_picture(const Plan &plan)
 
     for (const auto &[id, block] : plan.arena.blocks) {
         const std::string &name = plan.schedule.tensors[id].name;
-        const Int first = pass_starts.at(block.first_pass);
-        const Int end = pass_starts.at(block.last_pass + 1);
+        const size_t first = pass_starts.at(block.first_pass);
+        const size_t end = pass_starts.at(block.last_pass + 1);
         const double above = y(block.offset + block.floats);
         const Box box = {x(first), above, x(end) - x(first), y(block.offset) - above};
         shapes += rectangle(box, fmt::format("block c{}", block.first_pass % 4),

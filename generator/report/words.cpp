@@ -66,8 +66,7 @@ std::vector<std::vector<std::string>> step_table(const Plan &plan)
 std::string memory_summary(const Plan &plan)
 {
     return fmt::format("{}: Net {}, arena {}, scratch {} a thread", plan.target.name,
-                       bytes_text(plan.program.constant_floats * float_bytes),
-                       bytes_text(plan.arena.floats * float_bytes),
+                       bytes_text(plan.program.constant_bytes()), bytes_text(plan.arena.bytes()),
                        bytes_text(scratch_bytes(plan.program.inference)));
 }
 

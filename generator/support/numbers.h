@@ -15,6 +15,7 @@ using Int = std::int64_t;
 constexpr Int kib = 1024;
 constexpr Int mib = 1024 * kib;
 constexpr Int float_bytes = 4;
+constexpr Int cache_line_floats = 16;
 
 constexpr Int ceil_div(Int a, Int b) { return (a + b - 1) / b; }
 constexpr Int round_up(Int a, Int b) { return ceil_div(a, b) * b; }

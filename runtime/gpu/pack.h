@@ -2,20 +2,11 @@
 #pragma once
 
 #include "runtime/gpu/program.h"
+#include "templates/copy_params.h"
 
 #include <pthread.h>
 
 enum { MOST_PACKERS = 64 };
-
-typedef struct {
-    ptrdiff_t from, to, floats;
-} copy_params_layer;
-
-HELPER void copy_params_task(const void *layer, const task *t)
-{
-    const copy_params_layer *l = (const copy_params_layer *)layer;
-    memcpy(constants_at(t, l->to), params_at(t, l->from), sizeof(float) * (size_t)l->floats);
-}
 
 typedef struct {
     const packing_step *step;
