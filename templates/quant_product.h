@@ -45,8 +45,11 @@ HELPER int unpacked_rows(format f) { return f.group / 4 + 1 + f.shifted; }
 HELPER int block_lines(format f) { return (4 * PANEL_CHANNELS * f.words + CACHE_LINE - 1) / CACHE_LINE; }
 
 /* The inputs that a packed tile takes in one turn of its loop. A processor cannot fetch the instructions of a long
- * block as fast as it can run them. */
-HELPER int turn_inputs(format f) { return f.block <= 64 ? f.block : (int)greater(f.group, 32); }
+ * block as fast as it can run them. But few rows of narrow codes are bound by decoding, which a longer turn simplifies. */
+HELPER int turn_inputs(int rows, format f)
+{
+    return f.block <= 64 ? f.block : rows <= 2 && f.bits < 4 ? 128 : (int)greater(f.group, 32);
+}
 
 /* Reads the lines of a block's head in order. The decoders do not, and a gap would end the stream. */
 INLINE void touch_head(block_ref b, format f)
@@ -96,10 +99,10 @@ INLINE vf32 record_word(const char *record, int offset, int index)
 
 /* Asks for one quad's share of later weights. Many requests at once would fill their queue, and
  * stall the arithmetic. */
-INLINE void fetch_share(format f, group_source from, int quad)
+INLINE void fetch_share(int rows, format f, group_source from, int quad)
 {
     /* A loop does not know its place in the block. */
-    const int quads = (from.is_unpacked ? f.group : turn_inputs(f)) / 4, lines = (int)ceil_div(block_lines(f) * 4 * quads, f.block);
+    const int quads = (from.is_unpacked ? f.group : turn_inputs(rows, f)) / 4, lines = (int)ceil_div(block_lines(f) * 4 * quads, f.block);
     /* Clang forgets what it has loaded at a prefetch, so none comes among the quads that share a lookup. */
     const int run = from.is_unpacked ? 1 : f.lookup_quads;
 
@@ -130,7 +133,7 @@ INLINE void integer_products(vi32 *products, int rows, format f, record_map m, g
             const int8_t *inputs = (const int8_t *)records + from.group * f.group + 4 * (start + i);
             vi32 codes[PANEL_VECTORS];
 
-            fetch_share(f, from, start + i);
+            fetch_share(rows, f, from, start + i);
             UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
                 codes[v] = group_row(f, from, start + i, v);
             EACH_SUM dots[SUM] = dot_add(dots[SUM], codes[v], inputs + r * m.bytes, f.most);
@@ -187,7 +190,7 @@ INLINE void multiply_group(float *sums, vf32 *scaled, int rows, format f, record
 INLINE void multiply_packed(const void *work, int rows, format f, record_map m, int keeps)
 {
     const quant_work w = *(const quant_work *)work;
-    const int groups = turn_inputs(f) / f.group;
+    const int groups = turn_inputs(rows, f) / f.group;
     uintptr_t ahead;
     group_source from = {0, keeps, 0, {NULL, NULL, 0}, w.unpacked, &ahead, w.ahead_step};
     vf32 scaled[MOST_SUMS];
@@ -197,7 +200,7 @@ INLINE void multiply_packed(const void *work, int rows, format f, record_map m, 
         ahead = w.ahead + (uintptr_t)(block * block_lines(f)) * w.ahead_step; /* turns round their shares up */
         if (FOLLOWS_STREAMS)
             touch_head(block_at(&w, f, block, 0), f);
-        ROLLED for (int turn = 0; turn < f.block / turn_inputs(f); turn++)
+        ROLLED for (int turn = 0; turn < f.block / turn_inputs(rows, f); turn++)
             UNROLL for (int i = 0; i < groups; i++, from.unpacked += keeps * unpacked_rows(f) * PANEL_CHANNELS) {
                 from.block = block_at(&w, f, block, 0);
                 from.group = turn * groups | i;
