@@ -61,13 +61,16 @@ Tiling tile_integers(const Format &format, const RecordKind &kind, const Target 
     const Int packed = std::max(tall, kind.digits);
     if (format.tables > 1) // stores would keep its quads from sharing their lookups
         return {{packed, packed}, {tall, tall}, packed};
-    // One more row fills every register. That is a little slower, but not as slow as a second tile.
-    const bool stretches =
-        packed < most_rows && 2 * (packed + 2) * panel_vectors <= target.registers && target.int8_rate >= 4;
-    const Heights heights{packed, packed + (stretches ? 1 : 0)};
-    // Long blocks are dear to decode again, but a row or two would make a slow tile of their own.
-    if (kind.block > 128)
-        return {heights, {tall, tall}, packed + packed / 3, true};
+    // One more row fills every register, and a second keeps a few float sums in memory. That is a little
+    // slower, but not as slow as another tile. Long blocks use their sums too often for the second.
+    const bool long_blocks = kind.block > 128;
+    const bool stretches = 2 * (packed + 2) * panel_vectors <= target.registers && target.int8_rate >= 4;
+    const Int stretched = std::min(most_rows, packed + (long_blocks ? 1 : 2));
+    const Heights heights{packed, stretches ? stretched : packed};
+    // Long blocks are dear to decode again, but a row or two would make a slow tile of their own. Narrow
+    // codes are dearer still.
+    if (long_blocks)
+        return {heights, {tall, tall}, packed + (format.bits < 4 ? 1 : packed / 3), true};
     return {heights, {}, most_rows};
 }
 
