@@ -62,6 +62,13 @@ target_include_directories(ingot_generator PUBLIC generator)
 target_compile_definitions(ingot_generator PUBLIC INGOT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ingot_generator PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE Iconv::Iconv ingot_onnx_schema)
 
+# Most of the build is spent in the libraries' headers, so a folder compiles as one unit, as it is linted.
+set_target_properties(ingot_generator PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(folder IN ITEMS checkpoint emit gpu graph host kernels language passes quantize reference report support)
+  file(GLOB sources generator/${folder}/*.cpp)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+
 add_executable(ingot generator/main.cpp)
 target_link_libraries(ingot PRIVATE ingot_generator CLI11::CLI11)
 add_executable(ingot::ingot ALIAS ingot)

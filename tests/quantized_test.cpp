@@ -36,7 +36,7 @@ double relative_norm(const std::vector<float> &got, const std::vector<float> &ex
 void check_vectors(const std::string &platform)
 {
     // These are many builds, and check_every_format() has each format optimized on each platform.
-    const Toolchain toolchain{"gcc", {platform == "avx512zen" ? "-O2" : "-O0"}};
+    const Toolchain toolchain{"gcc", {"-O0"}};
     for (const fs::path &folder : cases_in(root / "tests/vectors/quantized"))
         for (const std::string activations : {"Int8", "Float"}) {
             INFO(folder, " ", activations);
@@ -83,7 +83,7 @@ void check_layer(const std::string &text, const std::string &platform, Random &r
     const std::string params = random_params(plan.graph, plan.interface, random);
     const Weighted weighted{plan.graph, plan.interface, params};
     CHECK((decompress(network, params).out == to_bytes(dequantize(weighted, plan.graph[1]))));
-    for (const Int batch : {0, 1, 2, 3, 4, 5, 7, 11, 19, 29}) {
+    for (const Int batch : {0, 1, 2, 3, 4, 5, 7, 8, 11, 19, 29}) {
         CAPTURE(batch);
         Tensors inputs = random_inputs(plan.graph, random, batch);
         for (float &x : inputs["x"])
