@@ -101,7 +101,8 @@ Operator folded(const char *name, size_t inputs, bool truth, double (*function)(
                 for (size_t i = 0; i < inputs; i++)
                     operands.push_back(call.constant(i));
                 Value result = fold(operands, truth ? Type::Integer : operands.back().type, function);
-                result.data_type = truth ? boolean : operands.back().data_type;
+                if (truth)
+                    result.data_type = boolean;
                 return result;
             })};
 }

@@ -18,7 +18,7 @@ struct Array {
     Sizes sizes;
     Type type = Type::Float;
     std::shared_ptr<const std::vector<double>> values;
-    Int data_type = 0; ///< ONNX's, of a constant that is stored or cast, or is a truth value
+    Int data_type = 0; ///< ONNX's, of a constant that is stored, or computed element by element
 };
 
 /// The first alternative stands for any kind that no supported operator takes.

@@ -62,11 +62,14 @@ Value fold(const std::vector<Value> &operands, Type type,
         sizes = *both;
     }
     std::vector<double> arguments(operands.size());
-    return make_constant(sizes, type, map_indices<double>(checked_constant(sizes), [&](const Index &index) {
-                             for (size_t i = 0; i < operands.size(); i++)
-                                 arguments[i] = (*operands[i].values)[flat_index(operands[i].sizes, index)];
-                             return function(arguments);
-                         }));
+    Value result =
+        make_constant(sizes, type, map_indices<double>(checked_constant(sizes), [&](const Index &index) {
+                          for (size_t i = 0; i < operands.size(); i++)
+                              arguments[i] = (*operands[i].values)[flat_index(operands[i].sizes, index)];
+                          return function(arguments);
+                      }));
+    result.data_type = operands.back().data_type;
+    return result;
 }
 
 std::string real_text(double value)

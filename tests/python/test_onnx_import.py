@@ -204,6 +204,18 @@ def test_a_cast_of_constants_wraps(to, like, tmp_path):
     assert_like_onnx_runtime(model, {"x": floats(1, 4)})
 
 
+def test_a_computed_constant_keeps_its_type(tmp_path):
+    nodes = [
+        make_node("Constant", [], ["k"], value=onnx.helper.make_tensor("k", onnx.TensorProto.INT8, [], [1])),
+        make_node("Add", ["k", "k"], ["sum"]),
+        make_node("CastLike", ["c", "sum"], ["narrow"]),
+        make_node("Cast", ["narrow"], ["f"], to=1),
+        make_node("Add", ["x", "f"], ["y"]),
+    ]
+    model = save_model(tmp_path / "m.onnx", nodes, {"x": [1, 4]}, constants={"c": [-1, 128, 300, 40000]})
+    assert_like_onnx_runtime(model, {"x": floats(1, 4)})
+
+
 def test_float16_and_external_data(tmp_path):
     (tmp_path / "in").mkdir()
     model = conv(tmp_path / "in/m.onnx", weights=floats(4, 3, 3, 3).astype(np.float16))
