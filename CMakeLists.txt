@@ -64,9 +64,10 @@ target_link_libraries(ingot_generator PUBLIC fmt::fmt nlohmann_json::nlohmann_js
 
 # Most of the build is spent in the libraries' headers, so a folder compiles as one unit, as it is linted.
 set_target_properties(ingot_generator PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-foreach(folder IN ITEMS checkpoint emit gpu graph host kernels language passes quantize reference report support)
-  file(GLOB sources generator/${folder}/*.cpp)
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+foreach(source IN LISTS generator_sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 
 add_executable(ingot generator/main.cpp)

@@ -44,13 +44,13 @@ Json profile_json(const Plan &plan, LoadedNetwork &network, const MachineLimits 
             samples[i].push_back(times[i]);
     });
     Json steps = Json::array();
-    for (size_t i = 0; i < launches.size();) {
-        const size_t first = i;
+    const std::vector<size_t> starts = plan.schedule.pass_starts();
+    for (size_t pass = 0; pass + 1 < starts.size(); pass++) {
         std::vector<std::string> names;
         std::string summary;
         double arithmetic = 0;
         double memory = 0;
-        do {
+        for (size_t i = starts[pass]; i < starts[pass + 1]; i++) {
             // A rounding has the name of the layer that it serves, which says more.
             if (!launches[i].joined || plan.schedule.steps[i].kind != Step::Kind::Round) {
                 summary = names.empty() ? launches[i].summary : summary;
@@ -59,9 +59,9 @@ Json profile_json(const Plan &plan, LoadedNetwork &network, const MachineLimits 
             arithmetic +=
                 real(images) * launches[i].flops * launches[i].float_share / limits.float_gflops / 1e3;
             memory += real(launches[i].weight_bytes) / limits.read_gbps / 1e3;
-        } while (launches[i++].joined);
+        }
         steps.push_back({{"name", fmt::format("{}", fmt::join(names, "+"))},
-                         {"us", 1e6 * percentile(samples[first], 0.5)},
+                         {"us", 1e6 * percentile(samples[starts[pass]], 0.5)},
                          {"arithmetic_us", arithmetic},
                          {"memory_us", memory},
                          {"summary", summary}});

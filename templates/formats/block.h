@@ -34,6 +34,10 @@ typedef struct {
     uint32_t padding[15];
 } code_table;
 
+/* Plain codes lie in runs of quads that fill whole words. The second gives the first word of a quad's run. */
+#define RUN_QUADS(bits) ((bits) % 2 ? 8 : 4)
+#define RUN_WORD(head, bits, quad) ((head) + (quad) / RUN_QUADS(bits) * (RUN_QUADS(bits) * (bits) / 8))
+
 #ifndef NO_DECODERS
 
 typedef struct {
@@ -78,7 +82,7 @@ INLINE vi32 block_plane(block_ref b, int first, int bits, int quad, int to)
  * bits lie in the low six bits of the bytes of three words, but for every fourth, which has the top two. */
 INLINE vi32 plain_codes(format f, block_ref b, int quad)
 {
-    const int count = f.bits % 2 ? 8 : 4, first = f.head + quad / count * (count * f.bits / 8), i = quad % count;
+    const int count = RUN_QUADS(f.bits), first = RUN_WORD(f.head, f.bits, quad), i = quad % count;
 
     if (f.bits == 5)
         return vi32_or(block_plane(b, first, 1, i, 4), block_plane(b, first + 1, 4, i, 0));

@@ -82,7 +82,7 @@ HELPER void put_plane(repack_job *job, int first, int bits, int quad, uint32_t c
 
 HELPER void put_codes(repack_job *job, int bits, int quad, uint32_t codes)
 {
-    const int head = job->f.head, count = bits % 2 ? 8 : 4, first = head + quad / count * (count * bits / 8), i = quad % count;
+    const int head = job->f.head, count = RUN_QUADS(bits), first = RUN_WORD(head, bits, quad), i = quad % count;
 
     if (bits == 5) {
         put_plane(job, first, 1, i, codes >> 4);
