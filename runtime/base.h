@@ -80,6 +80,8 @@ typedef struct {
     ptrdiff_t begin, end;
 } range;
 
+HELPER ptrdiff_t length_of(range r) { return r.end - r.begin; }
+
 /* One of `parts` consecutive pieces of [0, total), whose lengths differ by at most one. */
 HELPER range part_of(ptrdiff_t total, ptrdiff_t part, ptrdiff_t parts)
 {

@@ -11,9 +11,9 @@ typedef struct {
 } net_state;
 
 typedef struct {
+    executor workers; /* first, so that the threader's order begins a cache line */
     const net_state *net;
     float *arena;
-    executor workers;
     deputy first_thread;
     supply memory;
 } engine_state;
@@ -29,14 +29,14 @@ static void net_destroy(net_state *net)
 static const char *net_pack(net_state *net, const void *params, ptrdiff_t threads, char *buffer)
 {
     float *const spaces[] = {NULL, net->constants, (float *)params};
+    const step *const *steps = net->code->packing;
     executor packers;
-    const char *cause = executor_start(&packers, threads, net->code->packing_scratch_bytes, &net->memory);
+    const char *cause = executor_start(&packers, steps, threads, net->code->packing_scratch_bytes, &net->memory);
 
     if (cause)
         return cause;
-    packers.spaces = spaces;
-    packers.list = net->code->packing;
-    executor_run(&packers, 0, PTRDIFF_MAX, 1);
+    for (ptrdiff_t i = 0; steps[i] && !packers.error[0]; i = pass_after(steps, i))
+        executor_run(&packers, spaces, i, i + 1, 1);
     executor_stop(&packers, net->memory);
     return packers.error[0] ? strcpy(buffer, packers.error) : NULL;
 }
@@ -82,7 +82,7 @@ static const char *engine_create(engine_state **result, const net_state *net, pt
     const char *cause = "out of memory";
 
     if (engine && arena)
-        cause = executor_start(&engine->workers, threads, net->code->scratch_bytes, &memory);
+        cause = executor_start(&engine->workers, net->code->inference, threads, net->code->scratch_bytes, &memory);
     if (cause) {
         supply_return(memory, engine);
         supply_return(memory, arena);
@@ -118,7 +118,7 @@ static void run_lead(const inference *call, const lead_steps *lead, ptrdiff_t ba
     skip_images(call, batch);
     for (ptrdiff_t image = batch - 1; image >= 0; image--) {
         skip_images(call, -1);
-        executor_run(workers, 0, lead->steps, 1);
+        executor_run(workers, call->spaces, 0, lead->steps, 1);
         for (const carried_tensor *c = lead->carried; image > 0 && c->image_floats > 0; c++)
             memcpy(arena + c->offset + image * c->image_floats, arena + c->offset, sizeof(float) * (size_t)c->image_floats);
     }
@@ -133,7 +133,7 @@ static void run_inference(void *context)
         images = lesser(left, call->most);
         if (lead->steps > 0)
             run_lead(call, lead, images);
-        executor_run(&call->engine->workers, lead->steps, PTRDIFF_MAX, images);
+        executor_run(&call->engine->workers, call->spaces, lead->steps, PTRDIFF_MAX, images);
         skip_images(call, images);
     }
 }
@@ -147,10 +147,7 @@ static void engine_run(engine_state *engine, float **spaces, const ptrdiff_t *si
 
     spaces[ARENA] = engine->arena;
     spaces[CONSTANTS] = engine->net->constants;
-    engine->workers.spaces = spaces;
-    engine->workers.list = engine->net->code->inference;
     deputy_call(&engine->first_thread, run_inference, &call);
-    engine->workers.spaces = NULL;
 }
 
 static void engine_destroy(engine_state *engine)

@@ -5,62 +5,62 @@
 #include "runtime/pipeline.h"
 #include "runtime/threader.h"
 
-/* The head of a thread's scratch memory says which strip the rest holds. */
-typedef struct {
-    uint64_t pass;
-    ptrdiff_t strip;
-} scratch_label;
+enum { MOST_THREADS = 1 << 16 };
 
-enum { SCRATCH_LABEL_BYTES = 2 * CACHE_LINE, MOST_THREADS = 1 << 16 };
-
-/* A pass is one parallel job: a step, and those joined to it. */
 typedef struct {
     threader team;
+    const step *const *list;
     char *scratch;
     size_t scratch_bytes;
-    int tier, phase;
-    float *const *spaces;
-    const step *const *list, *const *steps; /* all, and those of this pass */
-    ptrdiff_t batch, groups, strips, bands, tasks;
-    uint64_t pass;
+    int tier;
     char error[CAUSE_BYTES];
     double *seconds; /* null, or where to add each pass's time, by the index of its first step */
 } executor;
 
-static void executor_task(void *context, ptrdiff_t thread, ptrdiff_t index)
+/* The steps of the list from `first` until `end`, or its own end. */
+typedef struct {
+    executor *self;
+    float *const *spaces;
+    ptrdiff_t first, end, batch;
+} executor_order;
+
+/* One thread's view of a pass: a step, and those joined to it. */
+typedef struct {
+    const step *const *steps;
+    task common; /* what its tasks share */
+    ptrdiff_t batch, groups;
+    ptrdiff_t held; /* the strip that scratch memory holds */
+} executor_pass;
+
+/* Runs the first of `tasks`, with those that merge with it, and returns the next. */
+static ptrdiff_t executor_task(executor_pass *pass, range tasks)
 {
-    executor *self = context;
-    const step *const *steps = self->steps;
-    const grid *tasks = &steps[0]->tasks;
-    char *scratch = self->scratch + (size_t)thread * self->scratch_bytes;
-    scratch_label *label = (scratch_label *)scratch;
-    task t;
+    const step *const *steps = pass->steps;
+    task t = pass->common;
+    const ptrdiff_t strip = tasks.begin / t.bands;
+    const range images = part_of(pass->batch, strip / t.strips, pass->groups);
 
-    t.spaces = self->spaces;
-    t.scratch = (float *)(scratch + SCRATCH_LABEL_BYTES);
-    t.error = self->error;
-    t.alone = self->tasks == 1;
-    t.phase = self->phase;
-    t.shared = t.phase ? t.spaces[ARENA] + tasks->shared : NULL;
-    t.strips = self->strips;
-    t.bands = self->bands;
-
-    const ptrdiff_t strip = index / t.bands;
-    const range images = part_of(self->batch, strip / t.strips, self->groups);
-    t.band = index % t.bands;
+    t.shared = t.phase ? t.spaces[ARENA] + steps[0]->tasks.shared : NULL;
+    t.band = tasks.begin % t.bands;
+    t.more_bands = steps[0]->tasks.merges_bands ? lesser(t.bands - t.band, length_of(tasks)) - 1 : 0;
     t.strip = strip % t.strips;
     t.image = images.begin;
     t.images = images.end - images.begin;
-    t.fresh = steps[0]->pipe || t.phase || label->pass != self->pass || label->strip != strip;
-    label->pass = self->pass;
-    label->strip = strip;
-    if (steps[0]->pipe) {
+    t.fresh = steps[0]->pipe || t.phase || pass->held != strip;
+    pass->held = strip;
+    if (steps[0]->pipe)
         pipeline_task(steps, &t);
-        return;
-    }
-    do
-        (*steps)->run((*steps)->layer, &t);
-    while ((*steps++)->joined);
+    else
+        do
+            (*steps)->run((*steps)->layer, &t);
+        while ((*steps++)->joined);
+    return tasks.begin + 1 + t.more_bands;
+}
+
+static void executor_tasks(void *pass, range tasks)
+{
+    while (tasks.begin < tasks.end)
+        tasks.begin = executor_task(pass, tasks);
 }
 
 static ptrdiff_t image_groups(const grid *tasks, ptrdiff_t batch, ptrdiff_t threads)
@@ -71,36 +71,57 @@ static ptrdiff_t image_groups(const grid *tasks, ptrdiff_t batch, ptrdiff_t thre
     return greater(fewest, lesser(round_up(fewest, threads), batch / tasks->least_images));
 }
 
-static void executor_pass(executor *self, const grid *tasks)
+static void run_pass(worker *me, const executor_order *order, const step *const *steps)
 {
-    const ptrdiff_t threads = self->team.threads, bands = tasks->bands[self->tier];
-    const int phased = self->batch == 1 && tasks->phased_tier && self->tier >= tasks->phased_tier;
+    executor *self = order->self;
+    const grid *division = &steps[0]->tasks;
+    const ptrdiff_t threads = self->team.threads, bands = division->bands[self->tier];
+    const int phased = order->batch == 1 && division->phased_tier && self->tier >= division->phased_tier;
+    executor_pass pass = {steps, {.spaces = order->spaces}, order->batch, image_groups(division, order->batch, threads), -1};
+    task *t = &pass.common;
 
-    self->pass++;
-    self->groups = image_groups(tasks, self->batch, threads);
-    self->strips = phased ? 1 : tasks->strips[self->tier];
-    self->bands = phased ? threads : tasks->few_bands ? lesser(bands, threads) : bands;
-    self->tasks = self->groups * self->strips * self->bands;
-    for (self->phase = phased; self->phase <= (phased ? PHASES : 0); self->phase++)
-        threader_run(&self->team, executor_task, self, self->tasks);
+    t->scratch = (float *)(self->scratch + (size_t)me->thread * self->scratch_bytes);
+    t->error = self->error;
+    t->strips = phased ? 1 : division->strips[self->tier];
+    t->bands = phased ? threads : division->few_bands ? lesser(bands, threads) : bands;
+
+    const ptrdiff_t tasks = pass.groups * t->strips * t->bands;
+    t->alone = tasks == 1;
+    for (t->phase = phased; t->phase <= (phased ? PHASES : 0); t->phase++)
+        threader_pass(me, executor_tasks, &pass, tasks);
 }
 
-/* Runs the steps of the list from `first` until `end`, or its own end, or one that sets self->error. */
-static void executor_run(executor *self, ptrdiff_t first, ptrdiff_t end, ptrdiff_t batch)
+/* The index of the first step of the next pass. */
+static ptrdiff_t pass_after(const step *const *list, ptrdiff_t index)
+{
+    while (list[index++]->joined) {
+    }
+    return index;
+}
+
+static void executor_job(worker *me, const void *bytes)
+{
+    executor_order order;
+
+    memcpy(&order, bytes, sizeof order);
+    const step *const *list = order.self->list;
+    double *seconds = me->thread == 0 ? order.self->seconds : NULL;
+
+    for (ptrdiff_t i = order.first; i < order.end && list[i]; i = pass_after(list, i)) {
+        const int64_t start = seconds ? nanoseconds_now() : 0;
+
+        run_pass(me, &order, list + i);
+        if (seconds)
+            seconds[i] += 1e-9 * (double)(nanoseconds_now() - start);
+    }
+}
+
+static void executor_run(executor *self, float *const *spaces, ptrdiff_t first, ptrdiff_t end, ptrdiff_t batch)
 {
     const float_mode callers_mode = float_mode_swap(COMPUTE_MODE);
+    const executor_order order = {self, spaces, first, end, batch};
 
-    self->batch = batch;
-    self->steps = self->list + first;
-    while (self->steps - self->list < end && *self->steps && !self->error[0]) {
-        const int64_t start = self->seconds ? nanoseconds_now() : 0;
-
-        executor_pass(self, &(*self->steps)->tasks);
-        if (self->seconds)
-            self->seconds[self->steps - self->list] += 1e-9 * (double)(nanoseconds_now() - start);
-        while ((*self->steps++)->joined) {
-        }
-    }
+    threader_run(&self->team, &order, sizeof order);
     float_mode_swap(callers_mode);
 }
 
@@ -111,22 +132,21 @@ static void executor_stop(executor *self, supply memory)
 }
 
 /* Returns null, or the cause of failure with nothing left to undo. */
-static const char *executor_start(executor *self, ptrdiff_t threads, uint64_t scratch_bytes, supply *memory)
+static const char *executor_start(executor *self, const step *const *list, ptrdiff_t threads, uint64_t scratch_bytes, supply *memory)
 {
     if (threads < 1 || threads > MOST_THREADS)
         return "the number of threads must be from 1 to 65536";
     memset(self, 0, sizeof *self);
     while (self->tier < TIERS - 1 && (1 << self->tier) < threads)
         self->tier++;
-    scratch_bytes += SCRATCH_LABEL_BYTES;
+    self->list = list;
+    scratch_bytes += BLOCK_ALIGNMENT; /* so that no two threads share a pair of lines */
     self->scratch_bytes = (size_t)scratch_bytes;
     self->scratch = supply_take(memory, scratch_bytes * (uint64_t)threads);
     if (!self->scratch)
         return "out of memory";
-    for (ptrdiff_t thread = 0; thread < threads; thread++)
-        memset(self->scratch + (size_t)thread * self->scratch_bytes, 0, SCRATCH_LABEL_BYTES);
 
-    const char *cause = threader_start(&self->team, threads, memory);
+    const char *cause = threader_start(&self->team, executor_job, threads, memory);
     if (cause)
         executor_stop(self, *memory);
     return cause;

@@ -34,6 +34,7 @@ typedef struct {
     ptrdiff_t images, least_images;
     int strips[TIERS], bands[TIERS];
     int few_bands; /* no more than there are threads */
+    int merges_bands; /* neighbouring bands that a thread takes at once are one task */
     int phased_tier;
     ptrdiff_t shared; /* in the arena, for what one phase hands to the next */
 } grid;
@@ -48,6 +49,7 @@ typedef struct {
     int fresh;      /* 0 if the thread's last task had the same strip, so scratch still holds it */
     int alone;      /* it is the only task of its pass */
     ptrdiff_t image, images, strip, strips, band, bands;
+    ptrdiff_t more_bands; /* that follow `band`, and are this task's too */
     char *error; /* CAUSE_BYTES, where a packing step says what is wrong with the parameters */
 } task;
 
@@ -110,4 +112,11 @@ HELPER range strip_of(const task *t, ptrdiff_t per_image)
     return strip;
 }
 
-HELPER range band_of(const task *t, ptrdiff_t total) { return part_of(total, t->band, t->bands); }
+HELPER range band_of(const task *t, ptrdiff_t total)
+{
+    range band = part_of(total, t->band, t->bands);
+
+    if (t->more_bands > 0)
+        band.end = part_of(total, t->band + t->more_bands, t->bands).end;
+    return band;
+}

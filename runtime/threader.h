@@ -1,99 +1,145 @@
-/* The threader runs numbered tasks on a fixed team. Its caller is thread 0.
+/* The threader runs jobs on a fixed team. Its caller is thread 0.
+ *
+ * A job is a series of passes, and a pass has numbered tasks. Every thread works out the series for itself, so that
+ * between two passes only one counter travels from core to core.
  *
  * Each thread owns a consecutive range of the tasks, so that it meets the same part of a tensor
  * from layer to layer; when it has finished, it steals from the far end of the others' ranges.
- * A job ends when its tasks are done, so a thread that the system has paused delays nobody. */
+ * Owner and thief alike take half of what is left, so they take seldom and still end together.
+ * A pass ends when its tasks are done, so a thread that the system has paused delays nobody.
+ *
+ * Tasks have tickets, numbered on through all passes and jobs. Counters of tickets only rise, so
+ * none needs a reset, and a thread that is late finds that the tickets of its pass are gone. */
 #pragma once
 
 #include "runtime/event.h"
+#include "runtime/job.h"
 #include "runtime/memory.h"
 
-typedef void job_function(void *context, ptrdiff_t thread, ptrdiff_t index);
-typedef struct threader threader;
-
 typedef struct {
-    counter tasks; /* the next task in the low half, and the end of the range in the high half */
+    counter taken, stolen; /* each is one past a ticket of this member's range */
     char own_cache_lines[2 * CACHE_LINE];
     threader *team;
     pthread_t id;
 } team_member;
 
 struct threader {
-    job_function *job;
-    void *context;
-    event posted; /* counts jobs */
+    counter first_ticket, order[ORDER_WORDS]; /* of the latest job */
+    event posted;                             /* one past first_ticket, once the order is whole */
     char own_cache_lines[2 * CACHE_LINE];
-    event finished; /* counts tasks */
+    event finished; /* counts tickets */
     char more_cache_lines[2 * CACHE_LINE];
+    job_function *job;
     counter stopping;
     ptrdiff_t threads, started;
     team_member *members;
 };
 
-/* Takes a task from one end of a member's range, or returns -1. */
-static ptrdiff_t member_take(team_member *member, int from_front)
+/* Takes the next `count` of the tickets from `begin` to `end`, or for 0 the larger half of those that are left.
+ * Returns their places, counted from `begin`. */
+static range take_tickets(counter *taken, counter begin, counter end, ptrdiff_t count)
 {
     for (;;) {
-        const counter tasks = counter_load(&member->tasks);
-        const counter next = tasks & 0xffffffff, end = tasks >> 32;
+        const counter seen = counter_load(taken), first = seen > begin ? seen : begin;
 
-        if (next >= end)
-            return -1;
-        if (counter_replace(&member->tasks, tasks, from_front ? tasks + 1 : tasks - ((counter)1 << 32)))
-            return (ptrdiff_t)(from_front ? next : end - 1);
+        if (first >= end)
+            return (range){0, 0};
+        const counter next = first + (count ? (counter)count : (end - first + 1) / 2);
+        if (counter_replace(taken, seen, next))
+            return (range){(ptrdiff_t)(first - begin), (ptrdiff_t)(next - begin)};
     }
 }
 
-/* The job is read only while this thread holds one of its tasks, and so cannot change. */
-static void threader_work(threader *team, ptrdiff_t thread)
+static void finish_tickets(threader *team, counter count, counter goal)
 {
-    for (ptrdiff_t i = 0; i < team->threads; i++) {
-        team_member *owner = &team->members[(thread + i) % team->threads];
-        counter done = 0;
+    if (count > 0 && counter_add(&team->finished.count, count) == goal)
+        event_wake(&team->finished);
+}
 
-        for (ptrdiff_t index; (index = member_take(owner, i == 0)) >= 0; done++)
-            team->job(team->context, thread, index);
-        if (done)
-            event_advance(&team->finished, done);
+/* Thread 0 calls the others to a job only when it has a pass to share. */
+static void post_order(worker *self)
+{
+    threader *team = self->team;
+
+    counter_publish(&team->first_ticket, self->ticket);
+    for (int i = 0; i < ORDER_WORDS; i++)
+        counter_publish(&team->order[i], self->unposted[i]);
+    event_advance(&team->posted, self->ticket + 1 - counter_load(&team->posted.count));
+    self->unposted = NULL;
+}
+
+static void share_tasks(worker *self, task_function *run, void *context, ptrdiff_t tasks)
+{
+    threader *team = self->team;
+    const ptrdiff_t owners = lesser(tasks, team->threads);
+    const counter first = self->ticket, goal = first + (counter)tasks;
+
+    for (ptrdiff_t i = 0; i < owners && counter_load(&team->finished.count) < goal; i++) {
+        const ptrdiff_t owner = (self->thread + i) % owners;
+        const range own = part_of(tasks, owner, owners);
+        const counter begin = first + (counter)own.begin, end = first + (counter)own.end;
+        team_member *member = &team->members[owner];
+        ptrdiff_t done = 0;
+
+        for (ptrdiff_t count; (count = length_of(take_tickets(&member->taken, begin, end, 0))) > 0; done += count) {
+            const ptrdiff_t index = owner == self->thread ? own.begin + done : own.end - take_tickets(&member->stolen, begin, end, count).end;
+
+            run(context, (range){index, index + count});
+        }
+        finish_tickets(team, (counter)done, goal);
     }
+    event_wait(&team->finished, self->ticket = goal);
+}
+
+/* Has each of the tasks run once, by some thread and with that thread's `context`, and waits for all. */
+static void threader_pass(worker *self, task_function *run, void *context, ptrdiff_t tasks)
+{
+    if (self->team->threads == 1 || tasks <= 1) {
+        if (self->thread == 0)
+            run(context, (range){0, tasks});
+        self->after_solo = 1;
+        return;
+    }
+    if (self->unposted)
+        post_order(self);
+    if (self->after_solo) { /* one ticket stands for all that thread 0 has done alone */
+        finish_tickets(self->team, self->thread == 0, ++self->ticket);
+        event_wait(&self->team->finished, self->ticket);
+        self->after_solo = 0;
+    }
+    share_tasks(self, run, context, tasks);
 }
 
 static void *threader_main(void *argument)
 {
-    team_member *self = argument;
-    threader *team = self->team;
+    team_member *member = argument;
+    threader *team = member->team;
 
     float_mode_swap(COMPUTE_MODE);
     for (;;) {
         const counter seen = counter_load(&team->posted.count);
+        counter order[ORDER_WORDS];
 
         if (counter_load(&team->stopping))
             return NULL;
-        threader_work(team, self - team->members);
+        for (int i = 0; i < ORDER_WORDS; i++)
+            order[i] = counter_load(&team->order[i]);
+        worker self = {team, member - team->members, counter_load(&team->first_ticket), NULL, 0};
+
+        if (self.ticket + 1 == seen) /* or else a later order has begun to overwrite this one */
+            team->job(&self, order);
         event_wait(&team->posted, seen + 1);
     }
 }
 
-/* Calls `job` for every index below `tasks`, which is less than 2^31, and waits for all. */
-static void threader_run(threader *team, job_function *job, void *context, ptrdiff_t tasks)
+/* An order has at most ORDER_WORDS. Returns when every task is done. */
+static void threader_run(threader *team, const void *order, size_t bytes)
 {
-    if (team->threads == 1 || tasks <= 1) {
-        for (ptrdiff_t index = 0; index < tasks; index++)
-            job(context, 0, index);
-        return;
-    }
-    const counter goal = counter_load(&team->finished.count) + (counter)tasks;
-    const ptrdiff_t owners = lesser(tasks, team->threads);
+    counter words[ORDER_WORDS] = {0};
+    worker self = {team, 0, counter_load(&team->finished.count), words, 0};
 
-    team->job = job;
-    team->context = context;
-    for (ptrdiff_t thread = 0; thread < owners; thread++) {
-        const range own = part_of(tasks, thread, owners);
-        counter_publish(&team->members[thread].tasks, (counter)own.end << 32 | (counter)own.begin);
-    }
-    event_advance(&team->posted, 1);
-    threader_work(team, 0);
-    event_wait(&team->finished, goal);
+    memcpy(words, order, bytes);
+    team->job(&self, order);
 }
 
 /* Undoes threader_start(), also after a failure. */
@@ -109,11 +155,12 @@ static void threader_stop(threader *team, supply memory)
 }
 
 /* Returns null, or the cause of failure. */
-static const char *threader_start(threader *team, ptrdiff_t threads, supply *memory)
+static const char *threader_start(threader *team, job_function *job, ptrdiff_t threads, supply *memory)
 {
     memset(team, 0, sizeof *team);
     event_init(&team->posted);
     event_init(&team->finished);
+    team->job = job;
     team->threads = threads;
     team->members = supply_take(memory, (size_t)threads * sizeof *team->members);
     if (!team->members)

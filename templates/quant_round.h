@@ -9,6 +9,7 @@
  * has half the room, their bfloat16. */
 #pragma once
 
+#include "templates/fetch.h"
 #include "templates/math.h"
 #include "templates/quant_weights.h"
 #include "templates/shuffle.h"
@@ -30,8 +31,8 @@ typedef struct {
 /* Blocks are rounded together, and what each span has one of lies in that block's lane. */
 typedef struct {
     int blocks;
-    ptrdiff_t ahead; /* bytes from these inputs to some that come later */
     const float *inputs[LANES];
+    uintptr_t ahead[LANES]; /* as many bytes as the inputs have, to fetch for later */
     char *records[LANES]; /* of the first digit */
 } round_work;
 
@@ -40,6 +41,7 @@ typedef struct {
     ptrdiff_t inputs, blocks, block, record_bytes, digits;
     ptrdiff_t header, order; /* as in quant_weights */
     void (*round)(const void *work);
+    quant_weights next; /* for records in scratch memory, of the first layer to read them */
 } quant_round_layer;
 
 enum { MOST_DIGITS = 3, MOST_SPANS = 2, MOST_GROUPS = MOST_BLOCK_INPUTS / 16 };
@@ -119,12 +121,12 @@ HELPER int is_balanced(record_shape s) { return s.digits == 1 && s.span > 32; }
 INLINE void round_group(vf32 *sums, const rounding *how, const round_work *w, int first, record_shape s)
 {
     const int blocks = w->blocks;
-    const ptrdiff_t ahead = w->ahead;
     vf32 by_block[MOST_DIGITS][LANES];
     int i = 0;
 
     do {
         const float *inputs = w->inputs[i] + first;
+        const uintptr_t ahead = w->ahead[i] + sizeof(float) * (size_t)first;
         const vf32 factor = vf32_splat(how->factors[i]), nudge = vf32_splat(how->nudges[i]);
         char *record = w->records[i] + first;
         vf32 totals[MOST_DIGITS];
@@ -132,7 +134,7 @@ INLINE void round_group(vf32 *sums, const rounding *how, const round_work *w, in
         UNROLL for (int k = 0; k < s.least_group; k += LANES) {
             vf32 x = vf32_mul(vf32_load(inputs + k), factor);
 
-            PREFETCH((uintptr_t)(inputs + k) + (uintptr_t)ahead);
+            PREFETCH(ahead + sizeof(float) * (size_t)k);
             UNROLL for (int digit = 0; digit < s.digits; digit++) {
                 const vi32 codes = vi32_round(is_balanced(s) ? vf32_add(x, nudge) : x);
                 const vf32 rounded = vf32_convert(codes);
@@ -214,14 +216,25 @@ INLINE void round_blocks(const void *work, record_shape s)
     }
 }
 
+enum { GATHER_RUN = 16 };
+
 /* A block's inputs: where they lie, or else gathered in `room` and filled up with zeros. */
 HELPER const float *block_inputs(const quant_round_layer *l, const int32_t *order, const float *row, ptrdiff_t first, float *room)
 {
     const ptrdiff_t count = lesser(l->block, l->inputs - first);
 
     if (order) {
-        for (ptrdiff_t i = 0; i < l->block; i++)
-            room[i] = order[first + i] >= 0 ? row[order[first + i]] : 0;
+        /* Padding comes last in a group, so a run whose last place is filled has none. */
+        for (ptrdiff_t i = 0; i < l->block; i += GATHER_RUN) {
+            const int32_t *places = order + first + i;
+
+            if (places[GATHER_RUN - 1] >= 0)
+                UNROLL for (int k = 0; k < GATHER_RUN; k++)
+                    memcpy(room + i + k, row + places[k], sizeof *room);
+            else
+                ROLLED for (int k = 0; k < GATHER_RUN; k++)
+                    room[i + k] = places[k] >= 0 ? row[places[k]] : 0;
+        }
     } else if (count < l->block) {
         memset(room, 0, sizeof *room * (size_t)l->block);
         if (count > 0)
@@ -232,11 +245,26 @@ HELPER const float *block_inputs(const quant_round_layer *l, const int32_t *orde
     return room;
 }
 
+/* A small layer on one row is over in microseconds, and memory would stand idle during the rounding.
+ * So this asks for all that the task reads first, and returns where the weights go on. */
+HELPER uintptr_t fetch_start(const quant_round_layer *l, const task *t, const float *row)
+{
+    const ptrdiff_t panel = band_of(t, quant_panels(&l->next)).begin, floats = 48 * CACHE_LINE / 4;
+    const float *words = (const float *)quant_block_at(&l->next, t, panel, 0);
+
+    fetch_rows(row, 0, 1, l->inputs);
+    PREFETCH(quant_header_at(&l->next, t));
+    fetch_rows(constants_at(t, l->next.biases + panel * PANEL_CHANNELS), 0, 1, PANEL_CHANNELS);
+    fetch_rows(words, 0, 1, floats);
+    return (uintptr_t)words + sizeof *words * (size_t)floats;
+}
+
 /* LANES images go together from block to block, so that their records are neighbours. */
 INLINE void round_images(const quant_round_layer *l, const task *t, const int32_t *order, range blocks)
 {
     const ptrdiff_t image_bytes = l->digits * l->record_bytes, block_bytes = 4 * l->block, skip = t->images < LANES / 2 ? LANES : 2;
     const float *rows = view_at(&l->source, t->spaces, t->image, 0);
+    const uintptr_t weights = t->images == 1 && l->next.blocks > 0 ? fetch_start(l, t, rows) : 0;
     char *records = records_at(&l->result, t);
     round_work w;
 
@@ -244,12 +272,15 @@ INLINE void round_images(const quant_round_layer *l, const task *t, const int32_
     for (ptrdiff_t first = 0; first < t->images; first += LANES)
         for (ptrdiff_t block = blocks.begin; block < blocks.end; block++) {
             const ptrdiff_t end = lesser(first + LANES, t->images);
+            const ptrdiff_t ahead = block + skip < blocks.end ? skip * block_bytes
+                                    : end < t->images ? 4 * LANES * l->source.stride + (skip - blocks.end + blocks.begin) * block_bytes
+                                                      : 0;
 
-            w.ahead = block + skip < blocks.end ? skip * block_bytes
-                      : end < t->images         ? 4 * LANES * l->source.stride + (skip - blocks.end + blocks.begin) * block_bytes
-                                                : 0;
             for (ptrdiff_t i = first; i < end; i++) {
-                w.inputs[w.blocks] = block_inputs(l, order, rows + i * l->source.stride, block * l->block, t->scratch + w.blocks * l->block);
+                const float *row = rows + i * l->source.stride;
+
+                w.inputs[w.blocks] = block_inputs(l, order, row, block * l->block, t->scratch + w.blocks * l->block);
+                w.ahead[w.blocks] = (weights ? weights : (uintptr_t)row + (uintptr_t)ahead) + (uintptr_t)(block * block_bytes);
                 w.records[w.blocks] = records + (block * t->images + i) * image_bytes;
                 if (++w.blocks == LANES) {
                     l->round(&w);

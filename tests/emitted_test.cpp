@@ -62,6 +62,15 @@ TEST_CASE("the API keeps its promises under the sanitizers")
     }
 }
 
+TEST_CASE("the threader runs each task once and each pass in turn, however late its threads are")
+{
+    const TemporaryFolder folder;
+    for (const char *flag : {"-O2", "-fsanitize=thread"}) {
+        must_run({"clang", flag, "-pthread", "-I", root, programs / "threader.c", "-o", folder / "threader"});
+        must_run({"setarch", "-R", folder / "threader", "1500"});
+    }
+}
+
 TEST_CASE("a shortage of memory or threads gives a message and no leak")
 {
     const Network network(network_text, "native");

@@ -11,7 +11,7 @@ std::string emit_runtime(Library &library)
 {
     using fmt::arg;
     std::string common;
-    for (const char *file : {"memory", "message", "clock", "processor", "program"})
+    for (const char *file : {"memory", "message", "clock", "processor", "program", "job"})
         common += library.paste(fmt::format("runtime/{}.h", file));
     const std::string solo = library.paste("runtime/solo.h");
     const std::string threads = library.paste("runtime/deputy.h");

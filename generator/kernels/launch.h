@@ -19,7 +19,7 @@ struct Grid {
     std::optional<Int> least_images; ///< if fewer than `images`
     std::array<Int, tiers> strips = {1, 1, 1, 1, 1, 1, 1};
     std::array<Int, tiers> bands = {1, 1, 1, 1, 1, 1, 1};
-    bool few_bands = false;
+    bool few_bands = false, merges_bands = false;
     Int phased_tier = 0;
     Int phase_units = 0; ///< the pieces that threads share in the longest phase
     Int shared_floats = 0;

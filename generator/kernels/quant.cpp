@@ -22,6 +22,9 @@ constexpr Int rows_together = 144;
 /// could also follow the number of threads; see quant_tile_height() in templates/quant.h.
 constexpr Int least_group_images = 16;
 
+/// A band that takes less time than this much of the weights is not worth taking from another core.
+constexpr Int least_band_bytes = 48 << 10;
+
 /// The step that writes these records, which comes shortly before their readers.
 const Step &rounding_of(const Step &reader, TensorId records)
 {
@@ -137,6 +140,21 @@ void plan_products(Launch &launch, const KernelContext &context, const Step &ste
     launch.reserve_scratch("unpacked_chunk", unpacks ? chunk_blocks * block_bytes / float_bytes : 0);
 }
 
+/// Bands merge, so they can be short enough to even out the threads at the end of a pass.
+Grid divide_panels(const KernelContext &context, const QuantWeights &weights)
+{
+    Grid grid = divide(
+        context, {.panels = weights.panels, .cycles = real(weights.bytes) / machine::memory_bytes_per_cycle});
+    grid.merges_bands = true;
+    for (size_t tier = 1; tier < tiers; tier++) {
+        const Int threads = Int{1} << tier;
+        const Int bands_each = std::max<Int>(1, weights.bytes / least_band_bytes / threads);
+        if (grid.bands[tier] >= threads)
+            grid.bands[tier] = std::min(bands_each * threads, weights.panels);
+    }
+    return grid;
+}
+
 } // namespace
 
 Launch plan_round(KernelContext &context, const Step &step)
@@ -220,13 +238,14 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     launch.float_share = kind.digits > 0 ? real(kind.digits) / context.target.int8_rate
                          : kind.bfloat16 ? 0.5
                                          : 1;
-    launch.grid = divide(
-        context, {.panels = weights.panels, .cycles = real(weights.bytes) / machine::memory_bytes_per_cycle});
+    launch.grid = divide_panels(context, weights);
     launch.grid.images = images;
     if (context.schedule.tensors[rounding.result].per_thread) {
         launch.grid.images = images_together;
         launch.grid.least_images = least_group_images;
-        launch.grid.few_bands = true; // a thief would have to round the inputs again
+        Launch &rounder = context.program.inference.at(&rounding - context.schedule.steps.data());
+        if (rounding.node == step.node)
+            rounder.fields.push_back({"next", weights.initializer});
     }
 
     Launch decompress{"quant_decompress",

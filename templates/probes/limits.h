@@ -14,12 +14,12 @@ INLINE void consume(vf32 x)
     sink = lanes[0];
 }
 
-KERNEL void multiply_floats(void *context, ptrdiff_t thread, ptrdiff_t index)
+KERNEL void multiply_floats(void *context, ptrdiff_t index)
 {
     const vf32 a = vf32_splat(seed), b = vf32_splat(seed);
     vf32 sums[CHAINS];
 
-    (void)context, (void)thread, (void)index;
+    (void)context, (void)index;
     UNROLL for (int i = 0; i < CHAINS; i++)
         sums[i] = vf32_splat(seed);
     for (int repeat = 0; repeat < REPEATS; repeat++)
@@ -30,13 +30,13 @@ KERNEL void multiply_floats(void *context, ptrdiff_t thread, ptrdiff_t index)
 }
 
 /* The best case of a platform without VNNI: codes so small that sums are seldom widened. */
-KERNEL void multiply_bytes(void *context, ptrdiff_t thread, ptrdiff_t index)
+KERNEL void multiply_bytes(void *context, ptrdiff_t index)
 {
     enum { SUMS = LANES == 16 && sizeof(dot) == sizeof(vi32) ? CHAINS : 4 };
     vi32 codes = vi32_round(vf32_splat(seed));
     dot sums[SUMS];
 
-    (void)thread, (void)index;
+    (void)index;
     UNROLL for (int i = 0; i < SUMS; i++)
         sums[i] = dot_begin(vi32_round(vf32_splat(seed)), 1);
     for (int repeat = 0; repeat < REPEATS * (CHAINS / SUMS); repeat++)
@@ -65,26 +65,49 @@ INLINE void read_streams(const char *bytes, int fetches)
         consume(sums[i]);
 }
 
-KERNEL void read_memory(void *context, ptrdiff_t thread, ptrdiff_t index)
+KERNEL void read_memory(void *context, ptrdiff_t index)
 {
-    (void)thread;
     read_streams((const char *)context + index * TASK_BYTES, 0);
 }
 
-KERNEL void fetch_memory(void *context, ptrdiff_t thread, ptrdiff_t index)
+KERNEL void fetch_memory(void *context, ptrdiff_t index)
 {
-    (void)thread;
     read_streams((const char *)context + index * TASK_BYTES, 1);
 }
 
-/* In units a nanosecond, where each task does `work` units. */
-static double best_rate(threader *team, job_function *job, void *context, ptrdiff_t tasks, double work)
+typedef void probe_function(void *context, ptrdiff_t index);
+
+typedef struct {
+    probe_function *run;
+    void *context;
+    ptrdiff_t tasks;
+} probe;
+
+static void probe_tasks(void *context, range tasks)
 {
+    const probe *p = context;
+
+    for (ptrdiff_t index = tasks.begin; index < tasks.end; index++)
+        p->run(p->context, index);
+}
+
+static void probe_job(worker *self, const void *order)
+{
+    probe p;
+
+    memcpy(&p, order, sizeof p);
+    threader_pass(self, probe_tasks, &p, p.tasks);
+}
+
+/* In units a nanosecond, where each task does `work` units. */
+static double best_rate(threader *team, probe_function *run, void *context, ptrdiff_t tasks, double work)
+{
+    const probe p = {run, context, tasks};
     int64_t best = INT64_MAX;
 
     for (int trial = 0; trial < TRIALS; trial++) {
         const int64_t start = nanoseconds_now();
-        threader_run(team, job, context, tasks);
+        threader_run(team, &p, sizeof p);
         best = lesser(best, nanoseconds_now() - start);
     }
     return work * (double)tasks / (double)best;
@@ -101,7 +124,7 @@ const char *ingot_limits(ptrdiff_t threads, double *rates)
     if (cause)
         return cause;
     char *memory = allocate_aligned(MEMORY_BYTES);
-    cause = threader_start(&team, threads, &heap);
+    cause = threader_start(&team, probe_job, threads, &heap);
     if (memory && !cause) {
         memset(memory, 1, MEMORY_BYTES);
         rates[0] = best_rate(&team, multiply_floats, NULL, threads, 2 * LANES * instructions);
