@@ -4,7 +4,8 @@ import argparse
 import importlib
 from pathlib import Path
 
-from .measure import cpu_name, measure_limits
+from .limits import measure_limits
+from .measure import cpu_name
 
 
 def main() -> None:
@@ -32,7 +33,7 @@ def main() -> None:
 
     print(f"{cpu_name()}, platform {options.platform}")
     for threads in options.threads:
-        limit = measure_limits(options.platform, threads)
+        limit = measure_limits(options.platform, threads, trials=5)
         print(
             f"Limits on {threads} thread(s): {limit.float_gflops:.0f} GFLOP/s, "
             f"{limit.int8_gops:.0f} int8 GOP/s, {limit.read_gbps:.1f} GB/s"

@@ -1,24 +1,15 @@
-"""This machine's limits, and timing that is fair to each contender."""
+"""Timing that is fair to each contender."""
 
-import json
 import platform as host
 import re
 import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from .compiled import INGOT, Array, output_of, seconds_for
-
-
-@dataclass(frozen=True)
-class Limits:
-    float_gflops: float
-    int8_gops: float
-    read_gbps: float
+from .compiled import Array, seconds_for
 
 
 def cpu_name() -> str:
@@ -28,10 +19,6 @@ def cpu_name() -> str:
         re.search(rf"^{key}\s*: (.*)", text, re.MULTILINE) for key in ("model name", "cpu family", "model")
     ]
     return "{} (family {}, model {})".format(*(m[1] for m in found if m)) if all(found) else host.machine()
-
-
-def measure_limits(platform: str, threads: int) -> Limits:
-    return Limits(**json.loads(output_of(INGOT, "limits", "--platform", platform, "--threads", str(threads))))
 
 
 def typical(rounds: Sequence[Mapping[str, float]]) -> dict[str, float]:

@@ -3,7 +3,7 @@
 
 #include "runtime/threader.h"
 
-enum { CHAINS = 12, REPEATS = 2000000, MEMORY_BYTES = 512 << 20, TASK_BYTES = 4 << 20, STREAMS = 4, TRIALS = 5 };
+enum { CHAINS = 12, REPEATS = 2000000, MEMORY_BYTES = 512 << 20, TASK_BYTES = 4 << 20, STREAMS = 4 };
 
 static volatile float seed = 1e-3f, sink;
 
@@ -100,12 +100,12 @@ static void probe_job(worker *self, const void *order)
 }
 
 /* In units a nanosecond, where each task does `work` units. */
-static double best_rate(threader *team, probe_function *run, void *context, ptrdiff_t tasks, double work)
+static double best_rate(threader *team, int trials, probe_function *run, void *context, ptrdiff_t tasks, double work)
 {
     const probe p = {run, context, tasks};
     int64_t best = INT64_MAX;
 
-    for (int trial = 0; trial < TRIALS; trial++) {
+    for (int trial = 0; trial < trials; trial++) {
         const int64_t start = nanoseconds_now();
         threader_run(team, &p, sizeof p);
         best = lesser(best, nanoseconds_now() - start);
@@ -113,27 +113,32 @@ static double best_rate(threader *team, probe_function *run, void *context, ptrd
     return work * (double)tasks / (double)best;
 }
 
-/* Gives GFLOP/s, int8 GOP/s and GB/s. Returns null, or the cause of failure. */
-const char *ingot_limits(ptrdiff_t threads, double *rates)
+/* What the probes read, for the caller to free. Null if there is no memory. */
+void *ingot_limits_memory(void)
+{
+    void *memory = allocate_aligned(MEMORY_BYTES);
+
+    return memory ? memset(memory, 1, MEMORY_BYTES) : NULL;
+}
+
+/* Gives GFLOP/s, int8 GOP/s and GB/s, each the best of some trials. Returns null, or the cause of failure. */
+const char *ingot_limits(ptrdiff_t threads, int trials, void *memory, double *rates)
 {
     const double instructions = (double)CHAINS * REPEATS;
-    const char *cause = check_cpu();
+    const char *cause = memory ? check_cpu() : "out of memory";
     supply heap = {0};
     threader team;
 
     if (cause)
         return cause;
-    char *memory = allocate_aligned(MEMORY_BYTES);
     cause = threader_start(&team, probe_job, threads, &heap);
-    if (memory && !cause) {
-        memset(memory, 1, MEMORY_BYTES);
-        rates[0] = best_rate(&team, multiply_floats, NULL, threads, 2 * LANES * instructions);
-        rates[1] = best_rate(&team, multiply_bytes, memory, threads, 8 * LANES * instructions);
-        const double read = best_rate(&team, read_memory, memory, MEMORY_BYTES / TASK_BYTES, TASK_BYTES);
-        const double fetched = best_rate(&team, fetch_memory, memory, MEMORY_BYTES / TASK_BYTES, TASK_BYTES);
+    if (!cause) {
+        rates[0] = best_rate(&team, trials, multiply_floats, NULL, threads, 2 * LANES * instructions);
+        rates[1] = best_rate(&team, trials, multiply_bytes, memory, threads, 8 * LANES * instructions);
+        const double read = best_rate(&team, trials, read_memory, memory, MEMORY_BYTES / TASK_BYTES, TASK_BYTES);
+        const double fetched = best_rate(&team, trials, fetch_memory, memory, MEMORY_BYTES / TASK_BYTES, TASK_BYTES);
         rates[2] = read > fetched ? read : fetched;
     }
     threader_stop(&team, heap);
-    free(memory);
-    return memory ? cause : "out of memory";
+    return cause;
 }

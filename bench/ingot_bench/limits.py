@@ -1,0 +1,44 @@
+"""The probes of `ingot limits`, run in this process so that they can take turns with the contenders."""
+
+import ctypes
+import json
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from .compiled import CC, INGOT, ROOT, output_of
+
+
+@dataclass(frozen=True)
+class Limits:
+    float_gflops: float
+    int8_gops: float
+    read_gbps: float
+
+
+@cache
+def load_probes(platform: str) -> tuple[ctypes.CDLL, ctypes.c_void_p]:
+    """The library, and the memory that it reads."""
+    graph = "Input ToTensor=x Channels=1 Activation FromTensor=x ToTensor=y Kind=ReLU Output FromTensor=y"
+    graph = f"Config Prefix=Probe {graph}"
+    name = json.loads(output_of(INGOT, "explain", "-", "--json", "--platform", platform, stdin=graph))[
+        "platform"
+    ]
+    files = [f"runtime/vector/{name}.h", f"runtime/bytes/{name}.h", "templates/probes/limits.h"]
+    source = "".join(f'#include "{file}"\n' for file in files)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "probes.so"
+        output_of(CC, "-O2", "-fPIC", "-shared", "-pthread", "-I", ROOT, "-o", path, "-xc", "-", stdin=source)
+        library = ctypes.CDLL(str(path))
+    library.ingot_limits.restype = ctypes.c_char_p
+    library.ingot_limits_memory.restype = ctypes.c_void_p
+    return library, ctypes.c_void_p(library.ingot_limits_memory())
+
+
+def measure_limits(platform: str, threads: int, trials: int) -> Limits:
+    library, memory = load_probes(platform)
+    rates = (ctypes.c_double * 3)()
+    if error := library.ingot_limits(ctypes.c_ssize_t(threads), trials, memory, rates):
+        raise RuntimeError(error.decode())
+    return Limits(*rates)
