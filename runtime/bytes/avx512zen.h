@@ -20,6 +20,23 @@ INLINE vf32 vf32_dot_bfloat16(vf32 sum, vi32 a, vi32 b)
 #endif
 }
 
+/* In each byte, the lowest `bits` bits of `low`, and the others of `high`. */
+INLINE vi32 vi32_merge_bits(vi32 low, vi32 high, int bits)
+{
+    return _mm512_ternarylogic_epi32(low, high, _mm512_set1_epi8((char)((1 << bits) - 1)), 0xe4);
+}
+
+/* Replaces each byte with the one that its octal digit 0 or 1 picks from the eight of t0 and t1. */
+INLINE vi32 vi32_lookup_octal(vi32 x, int digit, uint32_t t0, uint32_t t1)
+{
+    const uint64_t eight = (uint64_t)t1 << 32 | t0;
+    int64_t t[8];
+
+    UNROLL for (int i = 0; i < 8; i++)
+        t[i] = (int64_t)(digit == 0 ? eight : (eight >> 8 * i & 255) * 0x0101010101010101u);
+    return _mm512_permutexvar_epi8(x, _mm512_set_epi64(t[7], t[6], t[5], t[4], t[3], t[2], t[1], t[0]));
+}
+
 /* Replaces each byte with the one that it picks from a table of 256. Each half of the table serves the
  * bytes that the other leaves alone. */
 INLINE vi32 vi32_lookup_256(vi32 x, const uint8_t *table)

@@ -3,17 +3,38 @@
 #pragma once
 
 #ifndef NO_DECODERS
-/* The levels -63 -40 -23 -10 1 13 28 47 are raised by 63. A flag picks the half of the table that is 4 higher. */
-INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
+/* The levels -63 -40 -23 -10 1 13 28 47, raised by 63, and what a flag adds to each. */
+enum { IQ3_LOW_LEVELS = 0x35281700, IQ3_HIGH_LEVELS = 0x6e5b4c40, IQ3_FLAG = 0x04040404 };
+
+INLINE vi32 iq3_k_r4_flag(block_ref b, int quad, int32_t value)
 {
-    const vi32 flag = vi32_and(vi32_shr_signed(block_byte(b, 1, quad / 4), 31), vi32_splat(0x08080808));
-    return vi32_lookup_bytes(vi32_or(plain_codes(f, b, quad), flag), 0x35281700, 0x6e5b4c40, 0x392c1b04, 0x725f5044);
+    return vi32_and(vi32_shr_signed(block_byte(b, 1, quad / 4), 31), vi32_splat(value));
 }
 
+#ifdef PERMUTES_BYTES
+/* Two quads lie as one plain quad of 6 bits. The lookup ignores all other bits, which spares shifts and masks. */
+INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
+{
+    const int first = RUN_WORD(f.head, 6, quad / 2), i = quad / 2 % 4;
+    const vi32 low = vi32_merge_bits(vi32_shr(block_word(b, first), 6), vi32_shr(block_word(b, first + 1), 4), 2);
+    const vi32 pair = i < 3 ? block_word(b, first + i) : vi32_merge_bits(low, vi32_shr(block_word(b, first + 2), 2), 4);
+
+    return vi32_add(vi32_lookup_octal(pair, quad % 2, IQ3_LOW_LEVELS, IQ3_HIGH_LEVELS), iq3_k_r4_flag(b, quad, IQ3_FLAG));
+}
+#else
+/* A flag picks the upper half of the table. */
+INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
+{
+    return vi32_lookup_bytes(vi32_or(plain_codes(f, b, quad), iq3_k_r4_flag(b, quad, 0x08080808)), IQ3_LOW_LEVELS, IQ3_HIGH_LEVELS,
+                             IQ3_LOW_LEVELS + IQ3_FLAG, IQ3_HIGH_LEVELS + IQ3_FLAG);
+}
+#endif
+
+/* One shift drops the flag, and d makes up for it. */
 INLINE scaling iq3_k_r4_scaling(format f, block_ref b, int group)
 {
     (void)f;
-    return scale_only(vf32_mul(block_half(b, 0), vf32_convert(vi32_shr_signed(vi32_shl(block_byte(b, 1, group), 25), 25))));
+    return scale_only(vf32_mul(vf32_mul(block_half(b, 0), vf32_splat(1.f / (1 << 25))), vf32_convert(vi32_shl(block_byte(b, 1, group), 25))));
 }
 #endif
 
@@ -28,9 +49,15 @@ HELPER void iq3_k_r4_repack(repack_job *job)
     for (int g = 0; g < 16; g++) {
         const int u = 4 * g + row, magnitude = 2 * (p[24 + u % 32] >> u / 32 * 4 & 15) + 1;
 
-        for (int quad = 0; quad < 4; quad++)
-            put_codes(job, 3, 4 * g + quad,
-                      read_quad(p + 56 + 4 * u, 2 * quad, 2) | read_quad(p + 312 + g / 2 * 16 + 4 * row, g % 2 * 4 + quad, 1) << 2);
+        for (int quad = 0; quad < 4; quad++) {
+            const uint32_t codes =
+                read_quad(p + 56 + 4 * u, 2 * quad, 2) | read_quad(p + 312 + g / 2 * 16 + 4 * row, g % 2 * 4 + quad, 1) << 2;
+#ifdef PERMUTES_BYTES
+            put_codes(job, 6, 2 * g + quad / 2, codes << quad % 2 * 3);
+#else
+            put_codes(job, 3, 4 * g + quad, codes);
+#endif
+        }
         put_byte(job, 1, g, ((p[16 + u % 8] >> u / 8 & 1 ? -magnitude : magnitude) & 127) | (p[8 + u % 8] >> g / 2 & 1) << 7);
     }
     put_half(job, 0, read_16(p + 2 * row));
