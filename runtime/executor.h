@@ -24,6 +24,8 @@ typedef struct {
     ptrdiff_t first, end, batch;
 } executor_order;
 
+typedef char an_order_fits_the_threader[sizeof(executor_order) <= ORDER_WORDS * sizeof(uint64_t) ? 1 : -1];
+
 /* One thread's view of a pass: a step, and those joined to it. */
 typedef struct {
     const step *const *steps;

@@ -17,7 +17,7 @@
 #include "runtime/memory.h"
 
 typedef struct {
-    counter taken, stolen; /* each is one past a ticket of this member's range */
+    counter taken, stolen; /* each is one past a ticket of this member's range; the first grants tasks, and the second tells a thief which */
     char own_cache_lines[2 * CACHE_LINE];
     threader *team;
     pthread_t id;
@@ -56,7 +56,8 @@ static void finish_tickets(threader *team, counter count, counter goal)
         event_wake(&team->finished);
 }
 
-/* Thread 0 calls the others to a job only when it has a pass to share. */
+/* Thread 0 calls the others to a job only when it has a pass to share. The ticket is written first and read last,
+ * so a thread that meets any word of a later order also meets its ticket. */
 static void post_order(worker *self)
 {
     threader *team = self->team;
@@ -82,13 +83,16 @@ static void share_tasks(worker *self, task_function *run, void *context, ptrdiff
         ptrdiff_t done = 0;
 
         for (ptrdiff_t count; (count = length_of(take_tickets(&member->taken, begin, end, 0))) > 0; done += count) {
-            const ptrdiff_t index = owner == self->thread ? own.begin + done : own.end - take_tickets(&member->stolen, begin, end, count).end;
+            ptrdiff_t index = own.begin + done;
 
+            if (owner != self->thread)
+                index = own.end - take_tickets(&member->stolen, begin, end, count).end;
             run(context, (range){index, index + count});
         }
         finish_tickets(team, (counter)done, goal);
     }
-    event_wait(&team->finished, self->ticket = goal);
+    self->ticket = goal;
+    event_wait(&team->finished, goal);
 }
 
 /* Has each of the tasks run once, by some thread and with that thread's `context`, and waits for all. */
@@ -103,7 +107,9 @@ static void threader_pass(worker *self, task_function *run, void *context, ptrdi
     if (self->unposted)
         post_order(self);
     if (self->after_solo) { /* one ticket stands for all that thread 0 has done alone */
-        finish_tickets(self->team, self->thread == 0, ++self->ticket);
+        self->ticket++;
+        if (self->thread == 0)
+            finish_tickets(self->team, 1, self->ticket);
         event_wait(&self->team->finished, self->ticket);
         self->after_solo = 0;
     }
@@ -124,9 +130,10 @@ static void *threader_main(void *argument)
             return NULL;
         for (int i = 0; i < ORDER_WORDS; i++)
             order[i] = counter_load(&team->order[i]);
-        worker self = {team, member - team->members, counter_load(&team->first_ticket), NULL, 0};
+        const counter ticket = counter_load(&team->first_ticket);
+        worker self = {team, member - team->members, ticket, NULL, 0};
 
-        if (self.ticket + 1 == seen) /* or else a later order has begun to overwrite this one */
+        if (ticket + 1 == seen) /* or else a later order has begun to overwrite this one */
             team->job(&self, order);
         event_wait(&team->posted, seen + 1);
     }

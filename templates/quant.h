@@ -25,6 +25,7 @@ typedef struct {
     ptrdiff_t unpack_rows;
     ptrdiff_t unpacked_chunk; /* its offset in scratch memory, after the sums */
     const tile_set *tiles;
+    int plain; /* the sums are the outputs, if they begin as the biases */
 } quant_layer;
 
 /* Short tiles are slow, so the last three share their rows evenly. A group of images then has none of fewer than
@@ -41,31 +42,29 @@ INLINE ptrdiff_t quant_tile_height(ptrdiff_t tallest, ptrdiff_t rows_left)
 HELPER uintptr_t fetch_distance(format f) { return f.bits >= 8 && MANY_MISS_BUFFERS ? 3072 : 7168; }
 
 typedef struct {
-    float *sums;
-    const float *biases;
+    const float *sums, *biases;
     float multiplier;
 } quant_totals;
 
-/* Adds up each image's digits, and applies the multiplier and the bias. It clears the sums for the next panel. */
+/* Adds up each image's digits, and applies the multiplier and the bias. */
 INLINE void quant_fill(tile t, int rows, int channels, const site *at, const void *work, int digits)
 {
     const quant_totals w = *(const quant_totals *)work;
 
     (void)at;
     EACH_CELL {
-        float *sums = w.sums + r * digits * PANEL_CHANNELS + v * LANES;
+        const float *sums = w.sums + r * digits * PANEL_CHANNELS + v * LANES;
         vf32 sum = vf32_load(sums);
 
         UNROLL for (int digit = 1; digit < digits; digit++)
             sum = vf32_add(sum, vf32_load(sums + digit * PANEL_CHANNELS));
-        UNROLL for (int digit = 0; digit < digits; digit++)
-            vf32_store(sums + digit * PANEL_CHANNELS, vf32_splat(0));
         CELL = vf32_fma(sum, vf32_splat(w.multiplier), vf32_load(w.biases + v * LANES));
     }
 }
 
 /* Where the sums of one panel go. */
 typedef struct {
+    int direct; /* the products write them, and `functions` have nothing to do */
     tile_function *const *functions;
     quant_totals totals;
     site at;
@@ -82,26 +81,48 @@ INLINE void fetch_outputs(const quant_layer *l, const panel_output *o, const flo
             PREFETCH_TO_WRITE((uintptr_t)out + sizeof *out * (size_t)i);
 }
 
+HELPER void skip_outputs(const quant_layer *l, panel_output *o, ptrdiff_t images)
+{
+    o->totals.sums += images * l->digits * PANEL_CHANNELS;
+    o->at.pixel += images;
+    o->at.out += images * o->at.out_stride;
+    o->images -= images;
+}
+
 /* Writes the images whose sums lie before `end`. Those that fill no tile wait, unless they are the last. */
 INLINE void write_outputs(const quant_layer *l, panel_output *o, const float *end)
 {
     while (o->images > 0) {
         const ptrdiff_t images = o->images >= l->tiles->rows ? l->tiles->rows : 1;
-        float *next = o->totals.sums + images * l->digits * PANEL_CHANNELS;
 
-        if (next > end)
+        if (images * l->digits * PANEL_CHANNELS > end - o->totals.sums)
             return;
         o->functions[images](&o->at, &o->totals);
-        o->totals.sums = next;
-        o->at.pixel += images;
-        o->at.out += images * o->at.out_stride;
-        o->images -= images;
+        skip_outputs(l, o, images);
     }
 }
 
-/* All the tiles take one chunk of the panel, and share the fetching of the next. Unless `output` is null,
- * each writes its outputs just after its last chunk, so that the stores hide behind the next one's arithmetic. */
-INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, panel_output *output)
+/* Unless `output` is null, the tile's outputs follow at once, so that the stores hide behind the next one's arithmetic. */
+INLINE void quant_tile(const quant_layer *l, quant_function *multiply, quant_work *w, ptrdiff_t rows, panel_output *output)
+{
+    const float *end = w->between.first + rows * PANEL_CHANNELS;
+
+    w->after = w->between;
+    if (output) {
+        fetch_outputs(l, output, end);
+        if (output->direct) {
+            w->after = (sum_rows){output->at.out, output->at.out_stride};
+            skip_outputs(l, output, rows);
+        }
+    }
+    multiply(w);
+    if (output && !output->direct)
+        write_outputs(l, output, end);
+}
+
+/* All the tiles take one chunk of the panel, and share the fetching of the next. Each row's sums begin as `start`,
+ * or if that is null, go on from an earlier pass. `output` is null if another follows. */
+INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, float *start, panel_output *output)
 {
     const int unpacking = rows > l->packed_rows;
     const multiplier_set *set = unpacking ? &l->unpacked : &l->packed;
@@ -111,7 +132,7 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, pane
     const int in_chunks = rows > tallest || unpacking;
     const int streams = FOLLOWS_STREAMS && !in_chunks && rows <= l->light_rows;
     const char *records = w.records;
-    float *sums = w.sums;
+    float *sums = w.between.first;
 
     /* A tile that streams asks only for its own sums. */
     w.ahead_step = streams ? 0 : in_chunks ? (uintptr_t)ceil_div(CACHE_LINE, tiles) : CACHE_LINE;
@@ -119,19 +140,14 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, pane
         w.blocks = in_chunks ? lesser(l->chunk_blocks, blocks - block) : blocks;
         w.ahead = streams ? (uintptr_t)sums
                           : (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
-        const int last = output && block + w.blocks == blocks;
-
         for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {
             const int unpacks = unpacking && number == 0;
 
             height = unpacks ? l->unpack_rows : quant_tile_height(tallest, rows - row);
             w.records = records + block * w.record_step + row * l->record_bytes;
-            w.sums = sums + row * PANEL_CHANNELS;
-            if (last)
-                fetch_outputs(l, output, w.sums + height * PANEL_CHANNELS);
-            (unpacks ? l->unpack : set->multiply[height])(&w);
-            if (last)
-                write_outputs(l, output, w.sums + height * PANEL_CHANNELS);
+            w.between.first = sums + row * PANEL_CHANNELS;
+            w.before = start && block == 0 ? (sum_rows){start, 0} : w.between;
+            quant_tile(l, unpacks ? l->unpack : set->multiply[height], &w, height, block + w.blocks == blocks ? output : NULL);
             if (height > 0)
                 w.ahead += (uintptr_t)(w.blocks * block_lines(l->weights.f)) * w.ahead_step;
         }
@@ -143,23 +159,23 @@ INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, r
 {
     const quant_header *header = quant_header_at(&l->weights, t);
     const ptrdiff_t rows = (images.end - images.begin) * l->digits, image_bytes = l->digits * l->record_bytes;
-    quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + l->unpacked_chunk, .sums = t->scratch};
+    quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + l->unpacked_chunk, .between = {t->scratch, PANEL_CHANNELS}};
+    float zeros[PANEL_CHANNELS] = {0};
 
     w.records = records_at(header->as_sibling ? &l->sibling_records : &l->records, t) + images.begin * image_bytes;
     w.record_step = t->images * image_bytes;
-    for (ptrdiff_t i = 0; i < rows * PANEL_VECTORS; i++)
-        vf32_store(w.sums + i * LANES, vf32_splat(0));
     for (ptrdiff_t number = panels.begin; number < panels.end; number++) {
-        const ptrdiff_t channel = number * PANEL_CHANNELS;
-        panel_output output = {tiles_for(l->tiles, l->weights.outputs - channel),
-                               {w.sums, constants_at(t, l->weights.biases + channel), header->multiplier},
+        const ptrdiff_t channel = number * PANEL_CHANNELS, left = l->weights.outputs - channel;
+        const int direct = l->plain && left >= PANEL_CHANNELS && header->multiplier == 1;
+        float *biases = constants_at(t, l->weights.biases + channel), *start = direct ? biases : zeros;
+        panel_output output = {direct, tiles_for(l->tiles, left), {t->scratch, biases, header->multiplier},
                                site_in(t, l->operands, &l->result), images.end - images.begin};
 
         site_move(&output.at, &l->result, t->image + images.begin, channel);
         w.words = quant_block_at(&l->weights, t, number, 0);
         for (int pass = 0; pass < header->passes; pass++) {
             w.table = &header->tables[pass];
-            quant_panel(l, w, rows, pass == header->passes - 1 ? &output : NULL);
+            quant_panel(l, w, rows, pass == 0 ? start : NULL, pass == header->passes - 1 ? &output : NULL);
         }
     }
 }

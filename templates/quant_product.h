@@ -14,6 +14,14 @@ typedef struct {
     int span, bytes, sums;
 } record_map;
 
+/* PANEL_CHANNELS sums for each row of a tile. */
+typedef struct {
+    float *first;
+    ptrdiff_t stride;
+} sum_rows;
+
+/* A tile adds its products to `before`, and leaves the result in `after`. It may use `between` on the way.
+ * On Zen 5 each store takes a cycle from the multipliers, so sums are neither cleared nor copied. */
 typedef struct {
     const uint32_t *words; /* of the first block */
     const code_table *table;
@@ -21,21 +29,28 @@ typedef struct {
     float *unpacked;
     const char *records;
     ptrdiff_t record_step; /* bytes from one block's records to the next's */
-    float *sums;           /* PANEL_CHANNELS for each row */
+    sum_rows before, between, after;
     uintptr_t ahead, ahead_step; /* weights to fetch for later: an address, and bytes for each line that is used */
 } quant_work;
 
 /* These speak of `rows`, and of row r and vector v. */
 #define EACH_SUM UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
 #define SUM (r * PANEL_VECTORS + v)
+#define SUM_IN(place) ((place).first + r * (place).stride + v * LANES)
 
 enum { MOST_SUMS = MOST_QUANT_ROWS * PANEL_VECTORS };
 
-/* The weights of one group: in a block that has yet to be decoded, or else unpacked. `keeps` unpacks them as they are read. */
+/* Weights lie in blocks that have yet to be decoded, or else unpacked. A tile may unpack them as it reads them.
+ * Packed BF16 weights may also meet inputs of their kind, two at a time. */
+typedef enum { PACKED, UNPACKING, UNPACKED, IN_PAIRS } weight_source;
+
+/* One group of a block. */
 typedef struct {
-    int is_unpacked, keeps, group;
+    weight_source source;
+    int group;
     block_ref block;
     float *unpacked;
+    const char *records;
     uintptr_t *ahead, ahead_step; /* as in quant_work */
 } group_source;
 
@@ -44,10 +59,12 @@ HELPER int unpacked_rows(format f) { return f.group / 4 + 1 + f.shifted; }
 
 HELPER int block_lines(format f) { return (4 * PANEL_CHANNELS * f.words + CACHE_LINE - 1) / CACHE_LINE; }
 
-/* The inputs that a packed tile takes in one turn of its loop. A processor cannot fetch the instructions of a long
+/* The inputs that a tile takes in one turn of its loop. A processor cannot fetch the instructions of a long
  * block as fast as it can run them. But few rows of narrow codes are bound by decoding, which a longer turn simplifies. */
-HELPER int turn_inputs(int rows, format f)
+HELPER int turn_inputs(int rows, format f, weight_source source)
 {
+    if (source == UNPACKED)
+        return f.group;
     return f.block <= 64 ? f.block : rows <= 2 && f.bits < 4 ? 128 : (int)greater(f.group, 32);
 }
 
@@ -79,21 +96,21 @@ INLINE vi32 decode_row(format f, block_ref b, int group, int row)
 /* Vector v of a row of a group, as it is unpacked. */
 INLINE vi32 group_row(format f, group_source from, int row, int v)
 {
-    if (from.is_unpacked)
+    if (from.source == UNPACKED)
         return vi32_load(from.unpacked + row * PANEL_CHANNELS + v * LANES);
     from.block.words += v * LANES;
 
     const vi32 decoded = decode_row(f, from.block, from.group, row);
-    if (from.keeps)
+    if (from.source == UNPACKING)
         vi32_store(from.unpacked + row * PANEL_CHANNELS + v * LANES, decoded);
     return decoded;
 }
 
-INLINE vf32 record_word(const char *record, int offset, int index)
+INLINE vf32 record_word(const char *words, ptrdiff_t index)
 {
     int32_t word;
 
-    memcpy(&word, record + offset + 4 * index, sizeof word);
+    memcpy(&word, words + 4 * index, sizeof word);
     return vf32_from_bits(vi32_splat(word));
 }
 
@@ -102,15 +119,15 @@ INLINE vf32 record_word(const char *record, int offset, int index)
 INLINE void fetch_share(int rows, format f, group_source from, int quad)
 {
     /* A loop does not know its place in the block. */
-    const int quads = (from.is_unpacked ? f.group : turn_inputs(rows, f)) / 4, lines = (int)ceil_div(block_lines(f) * 4 * quads, f.block);
+    const int quads = turn_inputs(rows, f, from.source) / 4, lines = (int)ceil_div(block_lines(f) * 4 * quads, f.block);
     /* Clang forgets what it has loaded at a prefetch, so none comes among the quads that share a lookup. */
-    const int run = from.is_unpacked ? 1 : f.lookup_quads;
+    const int run = from.source == UNPACKED ? 1 : f.lookup_quads;
 
-    quad += from.is_unpacked ? 0 : from.group * f.group / 4 % quads;
+    quad += from.group * f.group / 4 % quads;
     if (quad % run != 0)
         return;
     UNROLL for (int line = quad * lines / quads; line < (quad + run) * lines / quads; line++) {
-        if (from.is_unpacked)
+        if (from.source == UNPACKED)
             PREFETCH_L2(*from.ahead);
         else
             PREFETCH_FAR(*from.ahead);
@@ -119,18 +136,18 @@ INLINE void fetch_share(int rows, format f, group_source from, int quad)
     }
 }
 
-INLINE void integer_products(vi32 *products, int rows, format f, record_map m, group_source from, const char *records)
+INLINE void integer_products(vi32 *products, int rows, format f, record_map m, group_source from)
 {
     const int quads = f.group / 4, limit = dot_limit(f.most);
     const int run = limit >= quads ? quads : limit >= 8 ? 8 : limit >= 4 ? 4 : limit >= 2 ? 2 : 1;
 
-    EACH_SUM products[SUM] = f.shifted ? vi32_splat(0) : vi32_from_bits(record_word(records + r * m.bytes, m.sums, from.group));
+    EACH_SUM products[SUM] = f.shifted ? vi32_splat(0) : vi32_from_bits(record_word(from.records + r * m.bytes + m.sums, from.group));
     UNROLL for (int start = 0; start < quads; start += run) {
         dot dots[MOST_SUMS];
 
         EACH_SUM dots[SUM] = dot_begin(products[SUM], f.most);
         UNROLL for (int i = 0; i < run; i++) {
-            const int8_t *inputs = (const int8_t *)records + from.group * f.group + 4 * (start + i);
+            const int8_t *inputs = (const int8_t *)from.records + (ptrdiff_t)from.group * f.group + 4 * (start + i);
             vi32 codes[PANEL_VECTORS];
 
             fetch_share(rows, f, from, start + i);
@@ -142,72 +159,90 @@ INLINE void integer_products(vi32 *products, int rows, format f, record_map m, g
     }
 }
 
-/* Where a span is one group, `scaled` has no other use, and holds the sums from the first block to the last. */
-INLINE void begin_sums(const float *sums, vf32 *scaled, int rows, format f, record_map m)
+/* Adds a group to `scaled`, under its weights' scale, and if it is a whole span, under the inputs' too. */
+INLINE void multiply_group(vf32 *scaled, int rows, format f, record_map m, group_source from)
 {
-    EACH_SUM scaled[SUM] = m.span == f.group ? vf32_load(sums + SUM * LANES) : vf32_splat(0);
-}
-
-INLINE void end_sums(float *sums, const vf32 *scaled, int rows, format f, record_map m)
-{
-    if (m.span == f.group)
-        EACH_SUM vf32_store(sums + SUM * LANES, scaled[SUM]);
-}
-
-/* Adds a group, under its weights' scale, to `scaled`. At the end of a span, moves that to the sums
- * under the inputs' scale. */
-INLINE void multiply_group(float *sums, vf32 *scaled, int rows, format f, record_map m, group_source from, const char *records)
-{
-    const int groups = m.span / f.group;
     vi32 products[MOST_SUMS];
     vf32 scales[PANEL_VECTORS], biases[PANEL_VECTORS];
 
-    integer_products(products, rows, f, m, from, records);
+    integer_products(products, rows, f, m, from);
     UNROLL for (int v = 0; v < PANEL_VECTORS; v++) {
         scales[v] = vf32_from_bits(group_row(f, from, f.group / 4, v));
         biases[v] = f.shifted ? vf32_from_bits(group_row(f, from, f.group / 4 + 1, v)) : scales[v];
     }
     EACH_SUM {
+        const char *record = from.records + r * m.bytes;
         const vf32 product = vf32_convert(products[SUM]);
-        vf32 sum = groups > 1 ? vf32_fma(product, scales[v], scaled[SUM]) : vf32_mul(product, scales[v]);
+        vf32 sum = m.span > f.group ? vf32_fma(product, scales[v], scaled[SUM]) : vf32_mul(product, scales[v]);
 
         if (f.shifted)
-            sum = vf32_fma(record_word(records + r * m.bytes, m.sums, from.group), biases[v], sum);
-        if (groups == 1)
-            sum = vf32_fma(sum, record_word(records + r * m.bytes, f.block, from.group), scaled[SUM]);
+            sum = vf32_fma(record_word(record + m.sums, from.group), biases[v], sum);
+        if (m.span == f.group)
+            sum = vf32_fma(sum, record_word(record + f.block, from.group), scaled[SUM]);
         IN_ORDER(sum);
         scaled[SUM] = sum;
     }
-    if (groups > 1 && from.group % groups == groups - 1)
-        EACH_SUM {
-            const vf32 scale = record_word(records + r * m.bytes, f.block, from.group / groups);
+}
 
-            vf32_store(sums + SUM * LANES, vf32_fma(scaled[SUM], scale, vf32_load(sums + SUM * LANES)));
-            scaled[SUM] = vf32_splat(0);
+/* Takes so many inputs of a block, from the given group on. */
+INLINE void multiply_turns(vf32 *scaled, int rows, format f, record_map m, group_source *from, int first, int inputs)
+{
+    const int groups = turn_inputs(rows, f, from->source) / f.group, share = rows * m.bytes / (f.block / f.group);
+
+    ROLLED for (int turn = 0; turn < inputs / f.group / groups; turn++)
+        UNROLL for (int i = 0; i < groups; i++) {
+            from->group = (first / groups + turn) * groups | i;
+            /* Each group fetches its share of the next tile's records. */
+            if (from->source == UNPACKED)
+                UNROLL for (int byte = 0; byte < share; byte += CACHE_LINE)
+                    PREFETCH((uintptr_t)from->records + (uintptr_t)from->group * (uintptr_t)share + (uintptr_t)(rows * m.bytes + byte));
+            multiply_group(scaled, rows, f, m, *from);
+            if (from->source != PACKED)
+                from->unpacked += unpacked_rows(f) * PANEL_CHANNELS;
         }
 }
 
-INLINE void multiply_packed(const void *work, int rows, format f, record_map m, int keeps)
+/* Adds `scaled` to the sums in memory, under the scales of the records at `scales`, and clears it. */
+INLINE void end_span(vf32 *scaled, int rows, record_map m, const char *scales, sum_rows from, sum_rows to)
+{
+    EACH_SUM {
+        vf32_store(SUM_IN(to), vf32_fma(scaled[SUM], record_word(scales + r * m.bytes, 0), vf32_load(SUM_IN(from))));
+        scaled[SUM] = vf32_splat(0);
+    }
+}
+
+/* A tile goes from span to span, and its registers hold the sums of one. But where each span is one group,
+ * it goes from block to block, and they hold the whole sums. */
+INLINE void multiply_codes(const void *work, int rows, format f, record_map m, weight_source source)
 {
     const quant_work w = *(const quant_work *)work;
-    const int groups = turn_inputs(rows, f) / f.group;
+    const int whole = m.span == f.group, inputs = whole ? f.block : m.span;
+    const size_t parts = (size_t)(f.block / inputs), count = (size_t)w.blocks * parts;
+    /* A long turn is of use only if the compiler knows its place in the block. */
+    const size_t together = turn_inputs(rows, f, source) == inputs ? parts : 1;
     uintptr_t ahead;
-    group_source from = {0, keeps, 0, {NULL, NULL, 0}, w.unpacked, &ahead, w.ahead_step};
+    group_source from = {source, 0, {NULL, NULL, 0}, w.unpacked, NULL, &ahead, w.ahead_step};
+    sum_rows sums = w.before;
     vf32 scaled[MOST_SUMS];
 
-    begin_sums(w.sums, scaled, rows, f, m);
-    for (ptrdiff_t block = 0; block < w.blocks; block++) {
-        ahead = w.ahead + (uintptr_t)(block * block_lines(f)) * w.ahead_step; /* turns round their shares up */
-        if (FOLLOWS_STREAMS)
-            touch_head(block_at(&w, f, block, 0), f);
-        ROLLED for (int turn = 0; turn < f.block / turn_inputs(rows, f); turn++)
-            UNROLL for (int i = 0; i < groups; i++, from.unpacked += keeps * unpacked_rows(f) * PANEL_CHANNELS) {
-                from.block = block_at(&w, f, block, 0);
-                from.group = turn * groups | i;
-                multiply_group(w.sums, scaled, rows, f, m, from, w.records + block * w.record_step);
-            }
-    }
-    end_sums(w.sums, scaled, rows, f, m);
+    EACH_SUM scaled[SUM] = whole ? vf32_load(SUM_IN(sums)) : vf32_splat(0);
+    for (size_t n = 0; n < count / together; n++)
+        UNROLL for (size_t k = 0; k < together; k++) {
+            const size_t i = n * together + k, part = i % parts;
+            const sum_rows next = i + 1 < count ? w.between : w.after;
+
+            from.block = block_at(&w, f, (ptrdiff_t)(i / parts), 0);
+            from.records = w.records + (ptrdiff_t)(i / parts) * w.record_step;
+            ahead = w.ahead + i * (size_t)block_lines(f) / parts * w.ahead_step; /* turns round their shares up */
+            if (FOLLOWS_STREAMS && source != UNPACKED && part == 0)
+                touch_head(from.block, f);
+            multiply_turns(scaled, rows, f, m, &from, (int)part * (inputs / f.group), inputs);
+            if (!whole)
+                end_span(scaled, rows, m, from.records + f.block + 4 * part, sums, next);
+            sums = next;
+        }
+    if (whole)
+        EACH_SUM vf32_store(SUM_IN(w.after), scaled[SUM]);
 }
 
 INLINE void unpack_codes(const void *work, format f)
@@ -232,31 +267,6 @@ INLINE void unpack_codes(const void *work, format f)
             }
         }
     }
-}
-
-/* One loop over all groups, with bounds that the compiler cannot see, keeps the code small enough for
- * the cache of decoded instructions. */
-INLINE void multiply_codes(const void *work, int rows, format f, record_map m)
-{
-    const quant_work w = *(const quant_work *)work;
-    const size_t groups = (size_t)(f.block / f.group);
-    const int share = rows * m.bytes / (int)groups;
-    uintptr_t ahead;
-    group_source from = {1, 0, 0, {NULL, NULL, 0}, w.unpacked, &ahead, w.ahead_step};
-    vf32 scaled[MOST_SUMS];
-
-    begin_sums(w.sums, scaled, rows, f, m);
-    for (size_t i = 0; i < (size_t)w.blocks * groups; i++, from.unpacked += unpacked_rows(f) * PANEL_CHANNELS) {
-        const char *records = w.records + (ptrdiff_t)(i / groups) * w.record_step;
-
-        from.group = (int)(i % groups);
-        ahead = w.ahead + i * (size_t)block_lines(f) / groups * w.ahead_step;
-        /* Each group fetches its share of the next tile's records. */
-        UNROLL for (int byte = 0; byte < share; byte += CACHE_LINE)
-            PREFETCH((uintptr_t)records + (uintptr_t)(rows * m.bytes + from.group * share + byte));
-        multiply_group(w.sums, scaled, rows, f, m, from, records);
-    }
-    end_sums(w.sums, scaled, rows, f, m);
 }
 
 /* Unpacks to a row of floats for each input. */
@@ -284,21 +294,18 @@ INLINE void unpack_floats(const void *work, format f)
         }
 }
 
-/* Weights that are plain floats need no unpacking. BF16 weights may also meet inputs of their kind, two at a time. */
-typedef enum { UNPACKED, PACKED, IN_PAIRS } float_source;
-
 /* Adds the product of input i and its weight to `sum`, or those of a pair. */
-INLINE vf32 add_float_product(vf32 sum, format f, float_source source, block_ref b, const float *unpacked, const char *record, int i)
+INLINE vf32 add_float_product(vf32 sum, format f, weight_source source, block_ref b, const float *unpacked, const char *record, int i)
 {
 #if defined(BFLOAT16_DOTS)
     if (source == IN_PAIRS)
-        return vf32_dot_bfloat16(sum, block_word(b, i / 2), vi32_from_bits(record_word(record, 0, i / 2)));
+        return vf32_dot_bfloat16(sum, block_word(b, i / 2), vi32_from_bits(record_word(record, i / 2)));
 #endif
-    return vf32_fma(record_word(record, 0, i), source == PACKED ? format_scaling(f, b, i).scale : vf32_load(unpacked), sum);
+    return vf32_fma(record_word(record, i), source == PACKED ? format_scaling(f, b, i).scale : vf32_load(unpacked), sum);
 }
 
 /* A short tile has too few sums to keep the multipliers busy, so it keeps several of each. */
-INLINE void multiply_floats(const void *work, int rows, format f, float_source source)
+INLINE void multiply_floats(const void *work, int rows, format f, weight_source source)
 {
     const int copies = rows == 1 ? 4 : rows < 4 ? 2 : 1, size = rows * PANEL_VECTORS;
     const int together = source == IN_PAIRS ? 2 : 1, input_bytes = 4 / together, run = source == UNPACKED ? copies : 4 * together;
@@ -307,8 +314,9 @@ INLINE void multiply_floats(const void *work, int rows, format f, float_source s
     uintptr_t ahead = w.ahead;
     vf32 sums[MOST_SUMS];
 
-    UNROLL for (int i = 0; i < copies * size; i++)
-        sums[i] = i < size ? vf32_load(w.sums + i * LANES) : vf32_splat(0);
+    EACH_SUM sums[SUM] = vf32_load(SUM_IN(w.before));
+    UNROLL for (int i = size; i < copies * size; i++)
+        sums[i] = vf32_splat(0);
     for (ptrdiff_t block = 0; block < w.blocks; block++, ahead += (uintptr_t)block_lines(f) * step)
         ROLLED for (unsigned first = 0; first < (unsigned)f.block; first += (unsigned)run) {
             const char *records = w.records + block * w.record_step;
@@ -336,6 +344,5 @@ INLINE void multiply_floats(const void *work, int rows, format f, float_source s
         }
     UNROLL for (int i = size; i < copies * size; i++)
         sums[i % size] = vf32_add(sums[i % size], sums[i]);
-    UNROLL for (int i = 0; i < size; i++)
-        vf32_store(w.sums + i * LANES, sums[i]);
+    EACH_SUM vf32_store(SUM_IN(w.after), sums[SUM]);
 }

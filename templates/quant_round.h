@@ -31,9 +31,10 @@ typedef struct {
 /* Blocks are rounded together, and what each span has one of lies in that block's lane. */
 typedef struct {
     int blocks;
-    const float *inputs[LANES];
-    uintptr_t ahead[LANES]; /* as many bytes as the inputs have, to fetch for later */
-    char *records[LANES]; /* of the first digit */
+    const char *inputs;
+    uintptr_t ahead; /* as many bytes as the inputs have, to fetch for later */
+    char *records;   /* of the first digit */
+    ptrdiff_t input_offsets[LANES], record_offsets[LANES];
 } round_work;
 
 typedef struct {
@@ -44,7 +45,9 @@ typedef struct {
     quant_weights next; /* for records in scratch memory, of the first layer to read them */
 } quant_round_layer;
 
-enum { MOST_DIGITS = 3, MOST_SPANS = 2, MOST_GROUPS = MOST_BLOCK_INPUTS / 16 };
+/* Every group is a multiple of LEAST_GROUP. A run has the sums of several groups, or of one group's digits. */
+enum { LEAST_GROUP = 16, SHORT_RUN = 64, MOST_RUN_SUMS = SHORT_RUN / LEAST_GROUP };
+enum { MOST_DIGITS = 3, MOST_SPANS = 2, MOST_GROUPS = MOST_BLOCK_INPUTS / LEAST_GROUP };
 
 /* Inputs become codes as round(input * factor + nudge). */
 typedef struct {
@@ -67,30 +70,38 @@ INLINE vf32 reduce_blocks(const vf32 *by_block, const round_work *w, reduction h
     return vf32_reduce_rows(rows, how);
 }
 
-INLINE void store_by_block(const round_work *w, int offset, vf32 x)
+INLINE vf32 block_input(const round_work *w, int block, int index)
 {
-    const int blocks = w->blocks;
+    return vf32_load(w->inputs + w->input_offsets[block] + 4 * index);
+}
+
+INLINE void store_by_block(const round_work *work, int offset, vf32 x)
+{
+    const int blocks = work->blocks;
+    char *records = work->records + offset;
     float lanes[LANES];
 
     vf32_store(lanes, x);
     for (int i = 0; i < blocks; i++)
-        memcpy(w->records[i] + offset, &lanes[i], sizeof(float));
+        memcpy(records + work->record_offsets[i], &lanes[i], sizeof(float));
 }
 
-/* A NaN wins, and so reaches the result. */
-INLINE vf32 largest_magnitudes(const round_work *w, int first, int span)
+/* By span. A NaN wins, and so reaches the result. */
+INLINE void largest_magnitudes(vf32 *largest, const round_work *w, record_shape s)
 {
-    vf32 by_block[LANES];
+    vf32 by_block[MOST_SPANS][LANES];
     int i = 0;
 
     do {
-        vi32 largest = vi32_from_bits(vf32_splat(1e-30f));
+        UNROLL for (int k = 0; k < s.block; k += LANES) {
+            const vf32 size = vf32_from_bits(vi32_and(vi32_from_bits(block_input(w, i, k)), vi32_splat(INT32_MAX)));
+            vf32 *most = &by_block[k / s.span][i];
 
-        UNROLL for (int k = 0; k < span; k += LANES)
-            largest = vi32_max(largest, vi32_and(vi32_load(w->inputs[i] + first + k), vi32_splat(INT32_MAX)));
-        by_block[i] = vf32_from_bits(largest);
+            *most = k % s.span == 0 ? size : vf32_combine(*most, size, BY_MAX_OF_BITS);
+        }
     } while (++i < w->blocks);
-    return reduce_blocks(by_block, w, BY_MAX_OF_BITS);
+    ROLLED for (int span = 0; span < s.block / s.span; span++)
+        largest[span] = vf32_combine(reduce_blocks(by_block[span], w, BY_MAX_OF_BITS), vf32_splat(1e-30f), BY_MAX_OF_BITS);
 }
 
 /* Sets the nudges so that the errors of a span about cancel. That turns only the few inputs that are
@@ -105,7 +116,7 @@ INLINE void balance_errors(rounding *how, const round_work *w, int first, int sp
             vf32 error = vf32_splat(0);
 
             UNROLL for (int k = 0; k < span; k += LANES) {
-                const vf32 x = vf32_mul(vf32_load(w->inputs[i] + first + k), vf32_splat(how->factors[i]));
+                const vf32 x = vf32_mul(block_input(w, i, first + k), vf32_splat(how->factors[i]));
                 error = vf32_add(error, vf32_sub(x, vf32_convert(vi32_round(vf32_add(x, vf32_splat(how->nudges[i]))))));
             }
             by_block[i] = error;
@@ -117,50 +128,58 @@ INLINE void balance_errors(rounding *how, const round_work *w, int first, int sp
 
 HELPER int is_balanced(record_shape s) { return s.digits == 1 && s.span > 32; }
 
-/* Writes the codes of the inputs from `first` on, and gives their sums by digit. */
-INLINE void round_group(vf32 *sums, const rounding *how, const round_work *w, int first, record_shape s)
+/* The inputs of a block that one turn of a loop rounds. Fewer would spend more on the loop than on them. */
+HELPER int run_inputs(record_shape s) { return s.digits > 1 ? s.least_group : (int)greater(s.least_group, lesser(s.block, SHORT_RUN)); }
+
+/* Writes the codes of a run from `first` on, and gives their sums by group and digit. */
+INLINE void round_run(vf32 *sums, const rounding *how, const round_work *w, int first, record_shape s)
 {
     const int blocks = w->blocks;
-    vf32 by_block[MOST_DIGITS][LANES];
+    const char *inputs = w->inputs + 4 * first;
+    const uintptr_t ahead = w->ahead + sizeof(float) * (size_t)first;
+    char *records = w->records + first;
+    vf32 by_block[MOST_RUN_SUMS][LANES];
     int i = 0;
 
     do {
-        const float *inputs = w->inputs[i] + first;
-        const uintptr_t ahead = w->ahead[i] + sizeof(float) * (size_t)first;
-        const vf32 factor = vf32_splat(how->factors[i]), nudge = vf32_splat(how->nudges[i]);
-        char *record = w->records[i] + first;
-        vf32 totals[MOST_DIGITS];
+        const ptrdiff_t offset = w->input_offsets[i];
+        char *record = records + w->record_offsets[i];
+        vf32 factor = vf32_splat(0), nudge = factor;
+        vi32 totals[MOST_DIGITS];
 
-        UNROLL for (int k = 0; k < s.least_group; k += LANES) {
-            vf32 x = vf32_mul(vf32_load(inputs + k), factor);
+        UNROLL for (int k = 0; k < run_inputs(s); k += LANES) {
+            if (k % s.span == 0) {
+                factor = vf32_splat(how[k / s.span].factors[i]);
+                nudge = vf32_splat(how[k / s.span].nudges[i]);
+            }
+            vf32 x = vf32_mul(vf32_load(inputs + offset + 4 * k), factor);
 
-            PREFETCH(ahead + sizeof(float) * (size_t)k);
+            PREFETCH(ahead + (uintptr_t)(offset + 4 * k));
             UNROLL for (int digit = 0; digit < s.digits; digit++) {
                 const vi32 codes = vi32_round(is_balanced(s) ? vf32_add(x, nudge) : x);
-                const vf32 rounded = vf32_convert(codes);
 
                 vi32_store_bytes(record + digit * s.bytes + k, codes);
-                totals[digit] = k == 0 ? rounded : vf32_add(totals[digit], rounded);
-                x = vf32_mul(vf32_sub(x, rounded), vf32_splat(254));
+                totals[digit] = k % s.least_group == 0 ? codes : vi32_add(totals[digit], codes);
+                if ((k + LANES) % s.least_group == 0)
+                    by_block[k / s.least_group * s.digits + digit][i] = vf32_from_bits(totals[digit]);
+                x = vf32_mul(vf32_sub(x, vf32_convert(codes)), vf32_splat(254));
             }
         }
-        UNROLL for (int digit = 0; digit < s.digits; digit++)
-            by_block[digit][i] = totals[digit];
     } while (++i < blocks);
-    ROLLED for (int digit = 0; digit < s.digits; digit++)
-        sums[digit] = reduce_blocks(by_block[digit], w, BY_SUM);
+    ROLLED for (int n = 0; n < run_inputs(s) / s.least_group * s.digits; n++)
+        sums[n] = vf32_convert(vi32_from_bits(reduce_blocks(by_block[n], w, BY_SUM_OF_BITS)));
 }
 
 /* Fills a table from the sums of the least groups. */
-INLINE void store_sums(const round_work *w, vf32 (*sums)[MOST_DIGITS], int digit, record_shape s, sum_table table)
+INLINE void store_sums(const round_work *w, const vf32 *sums, int digit, record_shape s, sum_table table)
 {
     const int parts = table.group / s.least_group;
 
     ROLLED for (int g = 0; g < s.block / table.group; g++) {
-        vf32 sum = sums[g * parts][digit];
+        vf32 sum = sums[g * parts * s.digits + digit];
 
         UNROLL for (int part = 1; part < parts; part++)
-            sum = vf32_add(sum, sums[g * parts + part][digit]);
+            sum = vf32_add(sum, sums[(g * parts + part) * s.digits + digit]);
         if (!table.shifted)
             sum = vf32_from_bits(vi32_round(vf32_mul(sum, vf32_splat((float)-table.zero))));
         store_by_block(w, digit * s.bytes + table.offset + 4 * g, sum);
@@ -168,12 +187,12 @@ INLINE void store_sums(const round_work *w, vf32 (*sums)[MOST_DIGITS], int digit
 }
 
 /* To the nearest, and on a tie to the even one. What would overflow is cut instead, and a NaN stays one. */
-INLINE void round_to_bfloat16(char *restrict to, const float *restrict from, int count)
+INLINE void round_to_bfloat16(char *restrict to, const char *restrict from, int count)
 {
     for (int i = 0; i < count; i++) {
         uint32_t bits;
 
-        memcpy(&bits, from + i, sizeof bits);
+        memcpy(&bits, from + 4 * i, sizeof bits);
         const uint32_t size = bits & 0x7fffffff;
         const uint16_t high = (uint16_t)((size < 0x7f7f0000 ? bits + 0x7fff + (bits >> 16 & 1) : bits) >> 16 | (size > 0x7f800000));
         memcpy(to + 2 * i, &high, sizeof high);
@@ -185,27 +204,32 @@ INLINE void round_blocks(const void *work, record_shape s)
 {
     const round_work *w = work;
     const int spans = s.block / s.span;
-    vf32 scales[MOST_SPANS], sums[MOST_GROUPS][MOST_DIGITS];
+    vf32 scales[MOST_SPANS], sums[MOST_GROUPS * MOST_DIGITS];
     rounding how[MOST_SPANS];
 
     if (s.digits == 0) {
-        for (int i = 0; i < w->blocks; i++)
+        for (int i = 0; i < w->blocks; i++) {
+            const char *inputs = w->inputs + w->input_offsets[i];
+            char *record = w->records + w->record_offsets[i];
+
             if (s.bytes < 4 * s.block)
-                round_to_bfloat16(w->records[i], w->inputs[i], s.block);
+                round_to_bfloat16(record, inputs, s.block);
             else
-                memcpy(w->records[i], w->inputs[i], sizeof(float) * (size_t)s.block);
+                memcpy(record, inputs, sizeof(float) * (size_t)s.block);
+        }
         return;
     }
+    largest_magnitudes(scales, w, s);
     ROLLED for (int i = 0; i < spans; i++) {
-        scales[i] = vf32_mul(largest_magnitudes(w, i * s.span, s.span), vf32_splat(1 / 127.f));
+        scales[i] = vf32_mul(scales[i], vf32_splat(1 / 127.f));
         vf32_store(how[i].factors, vf32_div(vf32_splat(1), scales[i]));
         vf32_store(how[i].nudges, vf32_splat(0));
     }
     if (is_balanced(s))
         ROLLED for (int i = 0; i < spans; i++)
             balance_errors(&how[i], w, i * s.span, s.span);
-    ROLLED for (int first = 0; first < s.block; first += s.least_group)
-        round_group(sums[first / s.least_group], &how[first / s.span], w, first, s);
+    ROLLED for (int first = 0; first < s.block; first += run_inputs(s))
+        round_run(&sums[first / s.least_group * s.digits], &how[first / s.span], w, first, s);
     ROLLED for (int digit = 0; digit < s.digits; digit++) {
         UNROLL for (int i = 0; i < spans; i++) {
             store_by_block(w, digit * s.bytes + s.block + 4 * i, scales[i]);
@@ -216,33 +240,29 @@ INLINE void round_blocks(const void *work, record_shape s)
     }
 }
 
-enum { GATHER_RUN = 16 };
-
-/* A block's inputs: where they lie, or else gathered in `room` and filled up with zeros. */
-HELPER const float *block_inputs(const quant_round_layer *l, const int32_t *order, const float *row, ptrdiff_t first, float *room)
+/* Copies a block's inputs to `room`, in order and filled up with zeros. */
+HELPER void gather_block(const quant_round_layer *l, const int32_t *order, const float *row, ptrdiff_t first, float *room)
 {
     const ptrdiff_t count = lesser(l->block, l->inputs - first);
 
     if (order) {
         /* Padding comes last in a group, so a run whose last place is filled has none. */
-        for (ptrdiff_t i = 0; i < l->block; i += GATHER_RUN) {
+        for (ptrdiff_t i = 0; i < l->block; i += LEAST_GROUP) {
             const int32_t *places = order + first + i;
 
-            if (places[GATHER_RUN - 1] >= 0)
-                UNROLL for (int k = 0; k < GATHER_RUN; k++)
+            if (places[LEAST_GROUP - 1] >= 0)
+                UNROLL for (int k = 0; k < LEAST_GROUP; k++)
                     memcpy(room + i + k, row + places[k], sizeof *room);
             else
-                ROLLED for (int k = 0; k < GATHER_RUN; k++)
+                ROLLED for (int k = 0; k < LEAST_GROUP; k++)
                     room[i + k] = places[k] >= 0 ? row[places[k]] : 0;
         }
-    } else if (count < l->block) {
-        memset(room, 0, sizeof *room * (size_t)l->block);
+    } else {
+        if (count < l->block)
+            memset(room, 0, sizeof *room * (size_t)l->block);
         if (count > 0)
             memcpy(room, row + first, sizeof *room * (size_t)count);
-    } else {
-        return row + first;
     }
-    return room;
 }
 
 /* A small layer on one row is over in microseconds, and memory would stand idle during the rounding.
@@ -259,37 +279,49 @@ HELPER uintptr_t fetch_start(const quant_round_layer *l, const task *t, const fl
     return (uintptr_t)words + sizeof *words * (size_t)floats;
 }
 
-/* LANES images go together from block to block, so that their records are neighbours. */
-INLINE void round_images(const quant_round_layer *l, const task *t, const int32_t *order, range blocks)
+/* In bytes, from `block` of the images to the inputs that are fetched while it is rounded. After the last blocks
+ * come the first of the next images. */
+HELPER ptrdiff_t input_distance(const quant_round_layer *l, const task *t, range images, range blocks, ptrdiff_t block, ptrdiff_t together)
 {
-    const ptrdiff_t image_bytes = l->digits * l->record_bytes, block_bytes = 4 * l->block, skip = t->images < LANES / 2 ? LANES : 2;
-    const float *rows = view_at(&l->source, t->spaces, t->image, 0);
+    const ptrdiff_t skip = greater(together, 2);
+
+    if (block + skip < blocks.end)
+        return 4 * skip * l->block;
+    return images.end < t->images ? 4 * (LANES * l->source.stride + (skip - length_of(blocks)) * l->block) : 0;
+}
+
+/* Up to LANES images go together from block to block, so that their records are neighbours. Fewer take several blocks
+ * at once. `images` count from the task's first. */
+INLINE void round_images(const quant_round_layer *l, const task *t, const int32_t *order, range images, range blocks)
+{
+    const ptrdiff_t count = length_of(images), together = lesser(LANES / count, length_of(blocks));
+    const ptrdiff_t image_bytes = l->digits * l->record_bytes, block_bytes = 4 * l->block, row_bytes = 4 * l->source.stride;
+    const float *rows = view_at(&l->source, t->spaces, t->image + images.begin, 0);
     const uintptr_t weights = t->images == 1 && l->next.blocks > 0 ? fetch_start(l, t, rows) : 0;
-    char *records = records_at(&l->result, t);
     round_work w;
 
-    w.blocks = 0;
-    for (ptrdiff_t first = 0; first < t->images; first += LANES)
-        for (ptrdiff_t block = blocks.begin; block < blocks.end; block++) {
-            const ptrdiff_t end = lesser(first + LANES, t->images);
-            const ptrdiff_t ahead = block + skip < blocks.end ? skip * block_bytes
-                                    : end < t->images ? 4 * LANES * l->source.stride + (skip - blocks.end + blocks.begin) * block_bytes
-                                                      : 0;
+    for (ptrdiff_t block = 0; block < together; block++)
+        for (ptrdiff_t i = 0; i < count; i++) {
+            w.input_offsets[block * count + i] = i * row_bytes + block * block_bytes;
+            w.record_offsets[block * count + i] = (block * t->images + i) * image_bytes;
+        }
+    for (ptrdiff_t block = blocks.begin; block < blocks.end; block += together) {
+        const ptrdiff_t end = lesser(block + together, blocks.end);
+        const uintptr_t distance = (uintptr_t)input_distance(l, t, images, blocks, block, together);
 
-            for (ptrdiff_t i = first; i < end; i++) {
-                const float *row = rows + i * l->source.stride;
-
-                w.inputs[w.blocks] = block_inputs(l, order, row, block * l->block, t->scratch + w.blocks * l->block);
-                w.ahead[w.blocks] = (weights ? weights : (uintptr_t)row + (uintptr_t)ahead) + (uintptr_t)(block * block_bytes);
-                w.records[w.blocks] = records + (block * t->images + i) * image_bytes;
-                if (++w.blocks == LANES) {
-                    l->round(&w);
-                    w.blocks = 0;
-                }
+        w.blocks = (int)((end - block) * count);
+        w.inputs = (const char *)rows + block * block_bytes;
+        w.ahead = weights ? weights + (uintptr_t)(block * block_bytes) : (uintptr_t)w.inputs + distance;
+        w.records = records_at(&l->result, t) + (block * t->images + images.begin) * image_bytes;
+        if (order || end * l->block > l->inputs) { /* then so for all later blocks, and the old offsets can go */
+            w.inputs = (const char *)t->scratch;
+            for (int i = 0; i < w.blocks; i++) {
+                gather_block(l, order, rows + i % count * l->source.stride, (block + i / count) * l->block, t->scratch + i * l->block);
+                w.input_offsets[i] = i * block_bytes;
             }
         }
-    if (w.blocks > 0)
         l->round(&w);
+    }
 }
 
 /* For records that threads share, a task takes some blocks of all the images. A thread then reads the channels that
@@ -303,5 +335,6 @@ KERNEL void quant_round_task(const void *layer, const task *t)
     const range all = {0, l->blocks};
 
     if ((shared || t->fresh) && !(l->order && header->as_sibling))
-        round_images(l, t, order, shared ? band_of(t, l->blocks) : all);
+        for (ptrdiff_t first = 0; first < t->images; first += LANES)
+            round_images(l, t, order, (range){first, lesser(first + LANES, t->images)}, shared ? band_of(t, l->blocks) : all);
 }

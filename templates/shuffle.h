@@ -15,11 +15,13 @@ INLINE vf32 vf32_exchange(vf32 x, int distance)
     return vf32_permute(x, vi32_xor(vi32_lane_numbers(), vi32_splat(distance)));
 }
 
-/* The last compares floats as integers, so that a NaN wins among magnitudes. */
-typedef enum { BY_SUM, BY_MAX, BY_MAX_OF_BITS } reduction;
+/* The last two take the lanes' bits as integers. A NaN then wins among magnitudes. */
+typedef enum { BY_SUM, BY_MAX, BY_SUM_OF_BITS, BY_MAX_OF_BITS } reduction;
 
 INLINE vf32 vf32_combine(vf32 a, vf32 b, reduction how)
 {
+    if (how == BY_SUM_OF_BITS)
+        return vf32_from_bits(vi32_add(vi32_from_bits(a), vi32_from_bits(b)));
     if (how == BY_MAX_OF_BITS)
         return vf32_from_bits(vi32_max(vi32_from_bits(a), vi32_from_bits(b)));
     return how == BY_MAX ? vf32_max(a, b) : vf32_add(a, b);

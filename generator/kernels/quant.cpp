@@ -106,25 +106,21 @@ void plan_products(Launch &launch, const KernelContext &context, const Step &ste
         integers ? fmt::format("{}, (record_map){{{}, {}, {}}}", format_literal(weights), kind.span,
                                records.bytes, records.table_offsets.at(sum_table(context.graph, step.node)))
                  : format_literal(weights);
-    const auto function = [&](const char *name, Int rows, const char *flag) {
-        return Specialized{name, fmt::format("{}, {}{}", rows, arguments, flag)};
+    const auto multiply = [&](Int rows, const char *source) {
+        return Specialized{integers ? "multiply_codes" : "multiply_floats",
+                           fmt::format("{}, {}, {}", rows, arguments, source)};
     };
 
     std::vector<Field> &fields = launch.fields;
     fields.push_back({"packed_rows", tiling.packed_rows});
     fields.push_back({"light_rows", light_rows(format, kind)});
-    add_tiles(fields, "packed", tiling.packed, [&](Int rows) {
-        return integers ? function("multiply_packed", rows, ", 0")
-                        : function("multiply_floats", rows, kind.bfloat16 ? ", IN_PAIRS" : ", PACKED");
-    });
+    add_tiles(fields, "packed", tiling.packed,
+              [&](Int rows) { return multiply(rows, kind.bfloat16 ? "IN_PAIRS" : "PACKED"); });
     const bool unpacks = most_rows > tiling.packed_rows;
     if (unpacks) {
-        add_tiles(fields, "unpacked", tiling.unpacked, [&](Int rows) {
-            return integers ? function("multiply_codes", rows, "")
-                            : function("multiply_floats", rows, ", UNPACKED");
-        });
+        add_tiles(fields, "unpacked", tiling.unpacked, [&](Int rows) { return multiply(rows, "UNPACKED"); });
         const Int rows = tiling.first_unpacks ? tiling.packed.fastest : 0;
-        fields.push_back({"unpack", rows > 0 ? function("multiply_packed", rows, ", 1")
+        fields.push_back({"unpack", rows > 0 ? multiply(rows, "UNPACKING")
                                              : Specialized{integers ? "unpack_codes" : "unpack_floats",
                                                            format_literal(weights)}});
         fields.push_back({"unpack_rows", rows});
@@ -230,6 +226,7 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
                    {"record_bytes", records.bytes},
                    {"panels_together", ceil_div(room * weights.panels, weights.bytes)},
                    {"images_together", images_together},
+                   {"plain", Int{step.after.empty() && kind.rows_per_image() == 1}},
                    {"tiles", chain.tiles({"quant_fill", std::to_string(kind.rows_per_image())},
                                          {std::min<Int>(images, 4), 1}, channels, layer.channels)}}};
     launch.scratch_floats = images_together * kind.rows_per_image() * channels;
