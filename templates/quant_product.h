@@ -202,45 +202,53 @@ INLINE void multiply_turns(vf32 *scaled, int rows, format f, record_map m, group
         }
 }
 
-/* Adds `scaled` to the sums in memory, under the scales of the records at `scales`, and clears it. */
-INLINE void end_span(vf32 *scaled, int rows, record_map m, const char *scales, sum_rows from, sum_rows to)
+/* Leaves the products of one block in `scaled`, which begins as 0. A record's first scale may be relative to its second. */
+INLINE void multiply_spans(vf32 *scaled, int rows, format f, record_map m, group_source *from)
 {
-    EACH_SUM {
-        vf32_store(SUM_IN(to), vf32_fma(scaled[SUM], record_word(scales + r * m.bytes, 0), vf32_load(SUM_IN(from))));
-        scaled[SUM] = vf32_splat(0);
-    }
+    /* A long turn is of use only if the compiler knows its place in the block. */
+    const int spans = f.block / m.span, together = turn_inputs(rows, f, from->source) == m.span ? spans : 1;
+    int rounds = spans / together;
+
+    if (rounds > 1)
+        OPAQUE(rounds);
+    for (int n = 0; n < rounds; n++)
+        UNROLL for (int k = 0; k < together; k++) {
+            const int span = (n * together + k) & (spans - 1);
+
+            multiply_turns(scaled, rows, f, m, from, span * (m.span / f.group), m.span);
+            EACH_SUM scaled[SUM] = vf32_mul(scaled[SUM], record_word(from->records + r * m.bytes + f.block, span));
+        }
 }
 
-/* A tile goes from span to span, and its registers hold the sums of one. But where each span is one group,
- * it goes from block to block, and they hold the whole sums. */
+/* Where each span is one group, the sums stay in registers. Otherwise those hold one block's. */
 INLINE void multiply_codes(const void *work, int rows, format f, record_map m, weight_source source)
 {
     const quant_work w = *(const quant_work *)work;
-    const int whole = m.span == f.group, inputs = whole ? f.block : m.span;
-    const size_t parts = (size_t)(f.block / inputs), count = (size_t)w.blocks * parts;
-    /* A long turn is of use only if the compiler knows its place in the block. */
-    const size_t together = turn_inputs(rows, f, source) == inputs ? parts : 1;
+    const int whole = m.span == f.group;
     uintptr_t ahead;
     group_source from = {source, 0, {NULL, NULL, 0}, w.unpacked, NULL, &ahead, w.ahead_step};
     sum_rows sums = w.before;
     vf32 scaled[MOST_SUMS];
 
-    EACH_SUM scaled[SUM] = whole ? vf32_load(SUM_IN(sums)) : vf32_splat(0);
-    for (size_t n = 0; n < count / together; n++)
-        UNROLL for (size_t k = 0; k < together; k++) {
-            const size_t i = n * together + k, part = i % parts;
-            const sum_rows next = i + 1 < count ? w.between : w.after;
+    if (whole)
+        EACH_SUM scaled[SUM] = vf32_load(SUM_IN(sums));
+    for (ptrdiff_t block = 0; block < w.blocks; block++) {
+        const sum_rows next = block + 1 < w.blocks ? w.between : w.after;
 
-            from.block = block_at(&w, f, (ptrdiff_t)(i / parts), 0);
-            from.records = w.records + (ptrdiff_t)(i / parts) * w.record_step;
-            ahead = w.ahead + i * (size_t)block_lines(f) / parts * w.ahead_step; /* turns round their shares up */
-            if (FOLLOWS_STREAMS && source != UNPACKED && part == 0)
-                touch_head(from.block, f);
-            multiply_turns(scaled, rows, f, m, &from, (int)part * (inputs / f.group), inputs);
-            if (!whole)
-                end_span(scaled, rows, m, from.records + f.block + 4 * part, sums, next);
+        from.block = block_at(&w, f, block, 0);
+        from.records = w.records + block * w.record_step;
+        ahead = w.ahead + (uintptr_t)(block * block_lines(f)) * w.ahead_step; /* turns round their shares up */
+        if (FOLLOWS_STREAMS && source != UNPACKED)
+            touch_head(from.block, f);
+        if (whole) {
+            multiply_turns(scaled, rows, f, m, &from, 0, f.block);
+        } else {
+            EACH_SUM scaled[SUM] = vf32_splat(0);
+            multiply_spans(scaled, rows, f, m, &from);
+            EACH_SUM vf32_store(SUM_IN(next), vf32_add(scaled[SUM], vf32_load(SUM_IN(sums))));
             sums = next;
         }
+    }
     if (whole)
         EACH_SUM vf32_store(SUM_IN(w.after), scaled[SUM]);
 }

@@ -126,6 +126,9 @@ INLINE void balance_errors(rounding *how, const round_work *w, int first, int sp
     vf32_store(how->nudges, vf32_clip(vf32_load(how->nudges), -0.1f, 0.1f));
 }
 
+/* Two spans of several groups share one sum, so the first's scale is relative to the second's. Their ratio is bounded. */
+HELPER int is_chained(record_shape s) { return s.span < s.block && s.least_group < s.span; }
+
 HELPER int is_balanced(record_shape s) { return s.digits == 1 && s.span > 32; }
 
 /* The inputs of a block that one turn of a loop rounds. Fewer would spend more on the loop than on them. */
@@ -220,6 +223,12 @@ INLINE void round_blocks(const void *work, record_shape s)
         return;
     }
     largest_magnitudes(scales, w, s);
+    if (is_chained(s)) {
+        const vf32 least = vf32_mul(vf32_combine(scales[0], scales[1], BY_MAX_OF_BITS), vf32_splat(0x1p-40f));
+
+        UNROLL for (int i = 0; i < spans; i++)
+            scales[i] = vf32_combine(scales[i], least, BY_MAX_OF_BITS);
+    }
     ROLLED for (int i = 0; i < spans; i++) {
         scales[i] = vf32_mul(scales[i], vf32_splat(1 / 127.f));
         vf32_store(how[i].factors, vf32_div(vf32_splat(1), scales[i]));
@@ -230,10 +239,13 @@ INLINE void round_blocks(const void *work, record_shape s)
             balance_errors(&how[i], w, i * s.span, s.span);
     ROLLED for (int first = 0; first < s.block; first += run_inputs(s))
         round_run(&sums[first / s.least_group * s.digits], &how[first / s.span], w, first, s);
+    if (is_chained(s))
+        scales[0] = vf32_div(scales[0], scales[1]);
     ROLLED for (int digit = 0; digit < s.digits; digit++) {
         UNROLL for (int i = 0; i < spans; i++) {
             store_by_block(w, digit * s.bytes + s.block + 4 * i, scales[i]);
-            scales[i] = vf32_mul(scales[i], vf32_splat(1 / 254.f));
+            if (i > 0 || !is_chained(s))
+                scales[i] = vf32_mul(scales[i], vf32_splat(1 / 254.f));
         }
         UNROLL for (int i = 0; i < s.tables; i++)
             store_sums(w, sums, digit, s, s.table[i]);
