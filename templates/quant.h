@@ -102,22 +102,23 @@ INLINE void write_outputs(const quant_layer *l, panel_output *o, const float *en
     }
 }
 
-/* Unless `output` is null, the tile's outputs follow at once, so that the stores hide behind the next one's arithmetic. */
-INLINE void quant_tile(const quant_layer *l, quant_function *multiply, quant_work *w, ptrdiff_t rows, panel_output *output)
+/* Unless `output` is null, the tile's outputs follow at once, so that the stores hide behind the next one's arithmetic.
+ * No part of `w` is copied from another: a wide load of narrow stores would wait for the last tile to end. */
+INLINE void quant_tile(const quant_layer *l, quant_function *multiply, quant_work *w, ptrdiff_t rows, float *sums, float *start,
+                       panel_output *output)
 {
-    const float *end = w->between.first + rows * PANEL_CHANNELS;
+    const int direct = output && output->direct;
 
-    w->after = w->between;
-    if (output) {
-        fetch_outputs(l, output, end);
-        if (output->direct) {
-            w->after = (sum_rows){output->at.out, output->at.out_stride};
-            skip_outputs(l, output, rows);
-        }
-    }
+    w->before = (sum_rows){start ? start : sums, start ? 0 : PANEL_CHANNELS};
+    w->between = sums;
+    w->after = (sum_rows){direct ? output->at.out : sums, direct ? output->at.out_stride : PANEL_CHANNELS};
+    if (output)
+        fetch_outputs(l, output, sums + rows * PANEL_CHANNELS);
     multiply(w);
-    if (output && !output->direct)
-        write_outputs(l, output, end);
+    if (direct)
+        skip_outputs(l, output, rows);
+    else if (output)
+        write_outputs(l, output, sums + rows * PANEL_CHANNELS);
 }
 
 /* All the tiles take one chunk of the panel, and share the fetching of the next. Each row's sums begin as `start`,
@@ -132,7 +133,7 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, floa
     const int in_chunks = rows > tallest || unpacking;
     const int streams = FOLLOWS_STREAMS && !in_chunks && rows <= l->light_rows;
     const char *records = w.records;
-    float *sums = w.between.first;
+    float *sums = w.between;
 
     /* A tile that streams asks only for its own sums. */
     w.ahead_step = streams ? 0 : in_chunks ? (uintptr_t)ceil_div(CACHE_LINE, tiles) : CACHE_LINE;
@@ -140,16 +141,16 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, floa
         w.blocks = in_chunks ? lesser(l->chunk_blocks, blocks - block) : blocks;
         w.ahead = streams ? (uintptr_t)sums
                           : (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
+        const uintptr_t share = (uintptr_t)(w.blocks * block_lines(l->weights.f)) * w.ahead_step;
+
         for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {
             const int unpacks = unpacking && number == 0;
 
             height = unpacks ? l->unpack_rows : quant_tile_height(tallest, rows - row);
             w.records = records + block * w.record_step + row * l->record_bytes;
-            w.between.first = sums + row * PANEL_CHANNELS;
-            w.before = start && block == 0 ? (sum_rows){start, 0} : w.between;
-            quant_tile(l, unpacks ? l->unpack : set->multiply[height], &w, height, block + w.blocks == blocks ? output : NULL);
-            if (height > 0)
-                w.ahead += (uintptr_t)(w.blocks * block_lines(l->weights.f)) * w.ahead_step;
+            quant_tile(l, unpacks ? l->unpack : set->multiply[height], &w, height, sums + row * PANEL_CHANNELS, block == 0 ? start : NULL,
+                       block + w.blocks == blocks ? output : NULL);
+            w.ahead += height > 0 ? share : 0;
         }
     }
 }
@@ -159,7 +160,7 @@ INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, r
 {
     const quant_header *header = quant_header_at(&l->weights, t);
     const ptrdiff_t rows = (images.end - images.begin) * l->digits, image_bytes = l->digits * l->record_bytes;
-    quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + l->unpacked_chunk, .between = {t->scratch, PANEL_CHANNELS}};
+    quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + l->unpacked_chunk, .between = t->scratch};
     float zeros[PANEL_CHANNELS] = {0};
 
     w.records = records_at(header->as_sibling ? &l->sibling_records : &l->records, t) + images.begin * image_bytes;

@@ -29,7 +29,8 @@ typedef struct {
     float *unpacked;
     const char *records;
     ptrdiff_t record_step; /* bytes from one block's records to the next's */
-    sum_rows before, between, after;
+    sum_rows before, after;
+    float *between; /* with a stride of PANEL_CHANNELS */
     uintptr_t ahead, ahead_step; /* weights to fetch for later: an address, and bytes for each line that is used */
 } quant_work;
 
@@ -233,7 +234,7 @@ INLINE void multiply_codes(const void *work, int rows, format f, record_map m, w
     if (whole)
         EACH_SUM scaled[SUM] = vf32_load(SUM_IN(sums));
     for (ptrdiff_t block = 0; block < w.blocks; block++) {
-        const sum_rows next = block + 1 < w.blocks ? w.between : w.after;
+        const sum_rows next = block + 1 < w.blocks ? (sum_rows){w.between, PANEL_CHANNELS} : w.after;
 
         from.block = block_at(&w, f, block, 0);
         from.records = w.records + block * w.record_step;
