@@ -2,6 +2,7 @@
 #include "support/random.h"
 #include "support/text.h"
 
+#include <array>
 #include <cmath>
 #include <doctest/doctest.h>
 
@@ -254,6 +255,24 @@ TEST_CASE("rounding is as accurate as ggml's, also with outliers")
                   (outliers ? row.outliers * 1.05 : row.normal));
         }
     }
+}
+
+TEST_CASE("the spans of a block may differ in size by any factor")
+{
+    const Network network(one_layer("Format=Q4_K Activations=Float", 512, 40, 2), "native");
+    const Plan &plan = network.plan;
+    Random random(6);
+    const std::string params = random_params(plan.graph, plan.interface, random);
+    const std::array sizes{0.0F, 1e-20F, 1.0F, 1e30F};
+    for (const float first : sizes)
+        for (const float second : sizes) {
+            INFO(first, " ", second);
+            Tensors inputs = random_inputs(plan.graph, random, 2);
+            for (size_t i = 0; i < inputs["x"].size(); i++)
+                inputs["x"][i] *= i % 256 < 128 ? first : second;
+            check_close(network.run(params, inputs, 2),
+                        evaluate({plan.graph, plan.interface, params}, inputs, 2), 1e-5);
+        }
 }
 
 TEST_CASE("repacked weights are little larger than upstream's")
