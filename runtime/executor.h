@@ -73,11 +73,19 @@ static ptrdiff_t image_groups(const grid *tasks, ptrdiff_t batch, ptrdiff_t thre
     return greater(fewest, lesser(round_up(fewest, threads), batch / tasks->least_images));
 }
 
+/* A thief of another group's band must first prepare that group's inputs, so such bands are wide. */
+static ptrdiff_t band_count(const grid *tasks, int tier, ptrdiff_t groups, ptrdiff_t threads)
+{
+    if (tasks->merges_bands && groups > 1)
+        return lesser(tasks->bands[tier], ceil_div(4 * threads, groups));
+    return tasks->few_bands ? lesser(tasks->bands[tier], threads) : tasks->bands[tier];
+}
+
 static void run_pass(worker *me, const executor_order *order, const step *const *steps)
 {
     executor *self = order->self;
     const grid *division = &steps[0]->tasks;
-    const ptrdiff_t threads = self->team.threads, bands = division->bands[self->tier];
+    const ptrdiff_t threads = self->team.threads;
     const int phased = order->batch == 1 && division->phased_tier && self->tier >= division->phased_tier;
     executor_pass pass = {steps, {.spaces = order->spaces}, order->batch, image_groups(division, order->batch, threads), -1};
     task *t = &pass.common;
@@ -85,7 +93,7 @@ static void run_pass(worker *me, const executor_order *order, const step *const 
     t->scratch = (float *)(self->scratch + (size_t)me->thread * self->scratch_bytes);
     t->error = self->error;
     t->strips = phased ? 1 : division->strips[self->tier];
-    t->bands = phased ? threads : division->few_bands ? lesser(bands, threads) : bands;
+    t->bands = phased ? threads : band_count(division, self->tier, pass.groups, threads);
 
     const ptrdiff_t tasks = pass.groups * t->strips * t->bands;
     t->alone = tasks == 1;
