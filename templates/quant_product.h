@@ -128,10 +128,7 @@ INLINE void fetch_share(int rows, format f, group_source from, int quad)
     if (quad % run != 0)
         return;
     UNROLL for (int line = quad * lines / quads; line < (quad + run) * lines / quads; line++) {
-        if (from.source == UNPACKED)
-            PREFETCH_L2(*from.ahead);
-        else
-            PREFETCH_FAR(*from.ahead);
+        PREFETCH_FAR(*from.ahead);
         *from.ahead += from.ahead_step;
         OPAQUE(*from.ahead);
     }

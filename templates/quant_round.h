@@ -113,15 +113,18 @@ INLINE void balance_errors(rounding *how, const round_work *w, int first, int sp
         int i = 0;
 
         do {
-            vf32 error = vf32_splat(0);
+            vf32 exact = vf32_splat(0);
+            vi32 rounded = vi32_splat(0);
 
             UNROLL for (int k = 0; k < span; k += LANES) {
-                const vf32 x = vf32_mul(block_input(w, i, first + k), vf32_splat(how->factors[i]));
-                error = vf32_add(error, vf32_sub(x, vf32_convert(vi32_round(vf32_add(x, vf32_splat(how->nudges[i]))))));
+                const vf32 x = vf32_fma(block_input(w, i, first + k), vf32_splat(how->factors[i]), vf32_splat(how->nudges[i]));
+
+                exact = vf32_add(exact, x);
+                rounded = vi32_add(rounded, vi32_round(x));
             }
-            by_block[i] = error;
+            by_block[i] = vf32_sub(exact, vf32_convert(rounded));
         } while (++i < w->blocks);
-        vf32_store(how->nudges, vf32_fma(reduce_blocks(by_block, w, BY_SUM), vf32_splat(1.f / (float)span), vf32_load(how->nudges)));
+        vf32_store(how->nudges, vf32_mul(reduce_blocks(by_block, w, BY_SUM), vf32_splat(1.f / (float)span)));
     }
     vf32_store(how->nudges, vf32_clip(vf32_load(how->nudges), -0.1f, 0.1f));
 }
@@ -155,11 +158,12 @@ INLINE void round_run(vf32 *sums, const rounding *how, const round_work *w, int 
                 factor = vf32_splat(how[k / s.span].factors[i]);
                 nudge = vf32_splat(how[k / s.span].nudges[i]);
             }
-            vf32 x = vf32_mul(vf32_load(inputs + offset + 4 * k), factor);
+            vf32 x = vf32_load(inputs + offset + 4 * k);
 
+            x = is_balanced(s) ? vf32_fma(x, factor, nudge) : vf32_mul(x, factor);
             PREFETCH(ahead + (uintptr_t)(offset + 4 * k));
             UNROLL for (int digit = 0; digit < s.digits; digit++) {
-                const vi32 codes = vi32_round(is_balanced(s) ? vf32_add(x, nudge) : x);
+                const vi32 codes = vi32_round(x);
 
                 vi32_store_bytes(record + digit * s.bytes + k, codes);
                 totals[digit] = k % s.least_group == 0 ? codes : vi32_add(totals[digit], codes);

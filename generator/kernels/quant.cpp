@@ -66,7 +66,7 @@ Tiling tile_integers(const Format &format, const RecordKind &kind, const Target 
         return {{packed, packed}, {tall, tall}, packed};
     // One more row fills every register, and a second keeps a few float sums in memory. That is a little
     // slower, but not as slow as another tile. Long blocks use their sums too often for the second.
-    const bool long_blocks = kind.block > 128;
+    const bool long_blocks = kind.has_long_blocks();
     const bool stretches = 2 * (packed + 2) * panel_vectors <= target.registers && target.int8_rate >= 4;
     const Int stretched = std::min(most_rows, packed + (long_blocks ? 1 : 2));
     const Heights heights{packed, stretches ? stretched : packed};

@@ -14,6 +14,7 @@ struct RecordKind {
     bool bfloat16 = false; ///< if it has no digits
 
     Int rows_per_image() const { return std::max<Int>(digits, 1); }
+    bool has_long_blocks() const { return block > 128; }
     bool operator==(const RecordKind &) const = default;
 };
 

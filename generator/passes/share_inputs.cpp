@@ -93,12 +93,13 @@ private:
             record_bytes += floats * float_bytes;
         }
         // Beside small weights, handing records from core to core would cost more than each making its own.
-        // Long ones would take too much scratch memory.
+        // Long ones would take too much scratch memory. Each thread would also unpack all the long blocks.
         for (const Step &step : siblings)
             weight_bytes += param_bytes(graph_, step.node);
+        const Int small_bytes = (kind_of(siblings.front()).has_long_blocks() ? 1 : 4) * target_.caches.l2;
         for (Step &rounding : roundings)
             schedule_.tensors[rounding.result].per_thread = rounding.joined =
-                weight_bytes <= 4 * target_.caches.l2 && record_bytes <= target_.caches.l2 / 16;
+                weight_bytes <= small_bytes && record_bytes <= target_.caches.l2 / 16;
         for (Step &step : siblings) {
             step.joined = &step != &siblings.back();
             steps.push_back(step);
