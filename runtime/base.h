@@ -52,15 +52,21 @@
 #define ROLLED _Pragma("GCC unroll 1")
 #endif
 
-/* IN_ORDER(x) has x computed here and in a register. GCC would otherwise put off a long chain of
- * integer sums until its end, and keep all their operands on the stack until then. So would Clang,
- * on AArch64. */
-#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__) && defined(__x86_64__)
-#define IN_ORDER(x) __asm__ volatile("" : "+v"(x))
+/* SETTLE(x) has x computed here and in a register. A compiler would otherwise put off a long chain of
+ * integer sums until its end, and keep all their operands on the stack until then. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && defined(__x86_64__)
+#define SETTLE(x) __asm__ volatile("" : "+v"(x))
 #elif defined(__GNUC__) && defined(__OPTIMIZE__) && defined(__aarch64__)
-#define IN_ORDER(x) __asm__ volatile("" : "+w"(x))
+#define SETTLE(x) __asm__ volatile("" : "+w"(x))
 #else
+#define SETTLE(x) (void)(x)
+#endif
+
+/* The same, for kernels in which Clang does better without it on x86. */
+#if defined(__clang__) && defined(__x86_64__)
 #define IN_ORDER(x) (void)(x)
+#else
+#define IN_ORDER SETTLE
 #endif
 
 /* HELPER is for scalar code. INLINE and KERNEL may use the instructions that the vector header

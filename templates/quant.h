@@ -37,9 +37,14 @@ INLINE ptrdiff_t quant_tile_height(ptrdiff_t tallest, ptrdiff_t rows_left)
     return rows_left <= 2 * tallest ? ceil_div(rows_left, 2) : ceil_div(rows_left, 3);
 }
 
-/* In bytes, from the end of the block or chunk in use. Wide codes take few instructions a line, so a core
- * with many miss buffers looks far ahead by itself, and more requests than it can hold would be dropped. */
-HELPER uintptr_t fetch_distance(format f) { return f.bits >= 8 && MANY_MISS_BUFFERS ? 3072 : 7168; }
+/* In bytes, from the end of the block or chunk in use. On few rows, wide codes take few instructions a line, so a core with
+ * many miss buffers looks far ahead by itself, and more requests than it can hold would be dropped. Their chunks fill L1. */
+HELPER uintptr_t fetch_distance(format f, ptrdiff_t rows, int in_chunks)
+{
+    if (f.bits < 8 || !MANY_MISS_BUFFERS)
+        return 7168;
+    return rows < 4 || in_chunks ? 3072 : 12288;
+}
 
 typedef struct {
     const float *sums, *biases;
@@ -128,7 +133,7 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, floa
     const int unpacking = rows > l->packed_rows;
     const multiplier_set *set = unpacking ? &l->unpacked : &l->packed;
     const ptrdiff_t block_words = l->weights.f.words * PANEL_CHANNELS, blocks = w.blocks;
-    const ptrdiff_t tallest = rows <= 2 * set->most_rows ? set->most_rows : set->rows;
+    const ptrdiff_t tallest = rows <= set->rows + set->most_rows ? set->most_rows : set->rows;
     const ptrdiff_t tiles = unpacking ? (l->unpack_rows > 0) + ceil_div(rows - l->unpack_rows, tallest) : ceil_div(rows, tallest);
     const int in_chunks = rows > tallest || unpacking;
     const int streams = FOLLOWS_STREAMS && !in_chunks && rows <= l->light_rows;
@@ -140,7 +145,7 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, floa
     for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
         w.blocks = in_chunks ? lesser(l->chunk_blocks, blocks - block) : blocks;
         w.ahead = streams ? (uintptr_t)sums
-                          : (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f);
+                          : (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f, rows, in_chunks);
         const uintptr_t share = (uintptr_t)(w.blocks * block_lines(l->weights.f)) * w.ahead_step;
 
         for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {

@@ -177,7 +177,7 @@ INLINE void multiply_group(vf32 *scaled, int rows, format f, record_map m, group
             sum = vf32_fma(record_word(record + m.sums, from.group), biases[v], sum);
         if (m.span == f.group)
             sum = vf32_fma(sum, record_word(record + f.block, from.group), scaled[SUM]);
-        IN_ORDER(sum);
+        SETTLE(sum);
         scaled[SUM] = sum;
     }
 }

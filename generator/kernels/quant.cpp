@@ -65,15 +65,13 @@ Tiling tile_integers(const Format &format, const RecordKind &kind, const Target 
     if (format.tables > 1) // stores would keep its quads from sharing their lookups
         return {{packed, packed}, {tall, tall}, packed};
     // One more row fills every register, and a second keeps a few float sums in memory. That is a little
-    // slower, but not as slow as another tile. Long blocks use their sums too often for the second.
-    const bool long_blocks = kind.has_long_blocks();
+    // slower, but not as slow as another tile.
     const bool stretches = 2 * (packed + 2) * panel_vectors <= target.registers && target.int8_rate >= 4;
-    const Int stretched = std::min(most_rows, packed + (long_blocks ? 1 : 2));
-    const Heights heights{packed, stretches ? stretched : packed};
+    const Heights heights{packed, stretches ? std::min(most_rows, packed + 2) : packed};
     // Long blocks are dear to decode again, but a row or two would make a slow tile of their own. Narrow
-    // codes are dearer still.
-    if (long_blocks)
-        return {heights, {tall, tall}, packed + (format.bits < 4 ? 1 : packed / 3), true};
+    // codes gain the least from unpacking, whose stores are as many for any width.
+    if (kind.has_long_blocks())
+        return {heights, {tall, tall}, packed + packed / 3 + (stretches && format.bits <= 4 ? 2 : 0), true};
     return {heights, {}, most_rows};
 }
 

@@ -23,7 +23,7 @@ INLINE dot dot_begin(vi32 sum, int most)
 INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
 {
     d = pair_sums_add(d, codes, inputs, most);
-    IN_ORDER(d);
+    SETTLE(d);
     return d;
 }
 

@@ -36,8 +36,8 @@ INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
 {
     d.low = pair_sums_add(d.low, low_half(codes), inputs, most);
     d.high = pair_sums_add(d.high, high_half(codes), inputs, most);
-    IN_ORDER(d.low);
-    IN_ORDER(d.high);
+    SETTLE(d.low);
+    SETTLE(d.high);
     return d;
 }
 

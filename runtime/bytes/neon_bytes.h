@@ -46,7 +46,7 @@ INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
         d = signed_dot(d, bytes, x);
     else
         d = signed_dot(signed_dot(d, veorq_s8(bytes, lowest), x), lowest, vneg_s8(x));
-    IN_ORDER(d);
+    SETTLE(d);
     return d;
 }
 
