@@ -1,6 +1,6 @@
 /* Prepares the inputs of quantized layers: cuts each row into records of one block, and rounds them.
  *
- * A record has the block's inputs as signed bytes, a float scale for each span of them, and tables of
+ * A record has the block's inputs as signed bytes, a float scale for each span of them (see is_chained), and tables of
  * their sums by group. The records of one block follow one another through a group of images.
  *
  * With three digits, the second rounds what the first missed and the third what both did. Each is a
