@@ -9,6 +9,14 @@ target_compile_definitions(
                       INGOT_BUILD="${PROJECT_BINARY_DIR}" INGOT_CMAKE="${CMAKE_COMMAND}" INGOT_CPACK="${CMAKE_CPACK_COMMAND}")
 add_dependencies(ingot_tests ingot server mlp)
 
+# GCC takes longer to read the intrinsics than to build a small network. It picks the copy that suits its flags, if any.
+file(CONFIGURE OUTPUT intrinsics.h CONTENT "#define _DEFAULT_SOURCE 1\n#ifdef __x86_64__\n#include <immintrin.h>\n#endif\n")
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/intrinsics.h.gch)
+foreach(level IN ITEMS O0 O2)
+  add_custom_command(OUTPUT intrinsics.h.gch/${level} COMMAND gcc -std=c99 -pthread -${level} intrinsics.h -o intrinsics.h.gch/${level})
+  target_sources(ingot_tests PRIVATE intrinsics.h.gch/${level})
+endforeach()
+
 find_file(DOCTEST_SCRIPT doctest.cmake HINTS ${doctest_DIR} REQUIRED)
 include(${DOCTEST_SCRIPT})
 doctest_discover_tests(ingot_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: " TIMEOUT 600)

@@ -18,9 +18,11 @@ Tensors stored_tensors(const fs::path &folder, const Plan &plan, bool outputs)
 
 void check_float_vectors(const std::string &platform)
 {
+    // These are many builds, and the random graphs are optimized on each platform.
+    const Toolchain toolchain{"gcc", {platform == "avx512zen" ? "-O2" : "-O0"}};
     for (const fs::path &folder : cases_in(root / "tests/vectors/float")) {
         CAPTURE(folder);
-        const Network network(slurp(folder / "case.graph"), platform);
+        const Network network(slurp(folder / "case.graph"), platform, toolchain);
         const std::string params = slurp(folder / "params.bin");
         REQUIRE(std::ssize(params) == network.plan.interface.params_bytes);
         check_close(network.run(params, stored_tensors(folder, network.plan, false)),

@@ -52,18 +52,19 @@ Network::Network(const std::string &text, const std::string &platform, const Too
     compiler_ = std::vector<std::string>{toolchain.compiler, "-std=c99", "-Wall",   "-Wextra",
                                          "-pedantic",        "-Werror",  "-pthread"} +
                 toolchain.flags;
-    std::vector<std::string> emulation;
     const bool portable = target_names(plan).back() == "portable";
-    if (!portable && launcher.empty() && plan.target.name.starts_with("avx") &&
-        toolchain.emulate.value_or(!plan.target.runs_here() || setting("INGOT_EMULATE", 0) != 0)) {
-        // Unoptimized, because SIMDe inlined into a register tile takes minutes to build.
-        emulation = {"-isystem", root / "tests/emulation", "-Wno-psabi", "-O0"};
-    }
-    must_run(compiler_ + emulation +
-             std::vector<std::string>{"-c", folder / (plan.graph.config.prefix + ".c"), "-o",
-                                      folder / "network.o"});
+    const bool x86 = !portable && launcher.empty() && plan.target.name.starts_with("avx");
+    const bool emulated =
+        x86 && toolchain.emulate.value_or(!plan.target.runs_here() || setting("INGOT_EMULATE", 0) != 0);
+    std::vector<std::string> build = {"-c", folder / (plan.graph.config.prefix + ".c"), "-o",
+                                      folder / "network.o"};
+    if (emulated) // unoptimized, because SIMDe inlined into a register tile takes minutes to build
+        build.insert(build.end(), {"-isystem", root / "tests/emulation", "-Wno-psabi", "-O0"});
+    else if (x86 && toolchain.compiler == "gcc")
+        build.insert(build.end(), {"-include", INGOT_BUILD "/tests/intrinsics.h"});
+    must_run(compiler_ + build);
     compiler_.insert(compiler_.end(), {"-I", folder.path, folder / "network.o"});
-    if (portable || !emulation.empty())
+    if (portable || emulated)
         compiler_.emplace_back("-lm");
 }
 
