@@ -73,11 +73,10 @@ static ptrdiff_t image_groups(const grid *tasks, ptrdiff_t batch, ptrdiff_t thre
     return greater(fewest, lesser(round_up(fewest, threads), batch / tasks->least_images));
 }
 
-/* A thief of another group's band must first prepare that group's inputs, so such bands are wide. */
 static ptrdiff_t band_count(const grid *tasks, int tier, ptrdiff_t groups, ptrdiff_t threads)
 {
-    if (tasks->merges_bands && groups > 1)
-        return lesser(tasks->bands[tier], ceil_div(4 * threads, groups));
+    if (tasks->thread_tasks && groups > 1)
+        return lesser(tasks->bands[tier], ceil_div(tasks->thread_tasks * threads, groups));
     return tasks->few_bands ? lesser(tasks->bands[tier], threads) : tasks->bands[tier];
 }
 

@@ -35,6 +35,7 @@ typedef struct {
     int strips[TIERS], bands[TIERS];
     int few_bands; /* no more than there are threads */
     int merges_bands; /* neighbouring bands that a thread takes at once are one task */
+    int thread_tasks; /* with several groups, bands widen until each thread has about this many tasks, unless it is 0 */
     int phased_tier;
     ptrdiff_t shared; /* in the arena, for what one phase hands to the next */
 } grid;

@@ -1,6 +1,6 @@
 /* Prepares the inputs of quantized layers: cuts each row into records of one block, and rounds them.
  *
- * A record has the block's inputs as signed bytes, a float scale for each span of them (see is_chained), and tables of
+ * A record has the block's inputs as signed bytes, a float scale for each span of them, and tables of
  * their sums by group. The records of one block follow one another through a group of images.
  *
  * With three digits, the second rounds what the first missed and the third what both did. Each is a
@@ -23,7 +23,9 @@ typedef struct {
 enum { MOST_SUM_TABLES = 8 };
 
 typedef struct {
-    int block, span, digits, bytes, tables;
+    int block, span, digits;
+    int chained; /* whether two spans share one sum. The first's scale is then relative to the second's, within bounds */
+    int bytes, tables;
     int least_group; /* of any table */
     sum_table table[MOST_SUM_TABLES];
 } record_shape;
@@ -129,9 +131,6 @@ INLINE void balance_errors(rounding *how, const round_work *w, int first, int sp
     vf32_store(how->nudges, vf32_clip(vf32_load(how->nudges), -0.1f, 0.1f));
 }
 
-/* Two spans of several groups share one sum, so the first's scale is relative to the second's. Their ratio is bounded. */
-HELPER int is_chained(record_shape s) { return s.span < s.block && s.least_group < s.span; }
-
 HELPER int is_balanced(record_shape s) { return s.digits == 1 && s.span > 32; }
 
 /* The inputs of a block that one turn of a loop rounds. Fewer would spend more on the loop than on them. */
@@ -227,7 +226,7 @@ INLINE void round_blocks(const void *work, record_shape s)
         return;
     }
     largest_magnitudes(scales, w, s);
-    if (is_chained(s)) {
+    if (s.chained) {
         const vf32 least = vf32_mul(vf32_combine(scales[0], scales[1], BY_MAX_OF_BITS), vf32_splat(0x1p-40f));
 
         UNROLL for (int i = 0; i < spans; i++)
@@ -243,12 +242,12 @@ INLINE void round_blocks(const void *work, record_shape s)
             balance_errors(&how[i], w, i * s.span, s.span);
     ROLLED for (int first = 0; first < s.block; first += run_inputs(s))
         round_run(&sums[first / s.least_group * s.digits], &how[first / s.span], w, first, s);
-    if (is_chained(s))
+    if (s.chained)
         scales[0] = vf32_div(scales[0], scales[1]);
     ROLLED for (int digit = 0; digit < s.digits; digit++) {
         UNROLL for (int i = 0; i < spans; i++) {
             store_by_block(w, digit * s.bytes + s.block + 4 * i, scales[i]);
-            if (i > 0 || !is_chained(s))
+            if (i > 0 || !s.chained)
                 scales[i] = vf32_mul(scales[i], vf32_splat(1 / 254.f));
         }
         UNROLL for (int i = 0; i < s.tables; i++)
@@ -331,10 +330,11 @@ INLINE void round_images(const quant_round_layer *l, const task *t, const int32_
         w.records = records_at(&l->result, t) + (block * t->images + images.begin) * image_bytes;
         if (order || end * l->block > l->inputs) { /* then so for all later blocks, and the old offsets can go */
             w.inputs = (const char *)t->scratch;
-            for (int i = 0; i < w.blocks; i++) {
-                gather_block(l, order, rows + i % count * l->source.stride, (block + i / count) * l->block, t->scratch + i * l->block);
-                w.input_offsets[i] = i * block_bytes;
-            }
+            for (ptrdiff_t b = block, i = 0; b < end; b++)
+                for (ptrdiff_t image = 0; image < count; image++, i++) {
+                    gather_block(l, order, rows + image * l->source.stride, b * l->block, t->scratch + i * l->block);
+                    w.input_offsets[i] = i * block_bytes;
+                }
         }
         l->round(&w);
     }
@@ -348,9 +348,9 @@ KERNEL void quant_round_task(const void *layer, const task *t)
     const quant_header *header = (const quant_header *)constants_at(t, l->header);
     const int32_t *order = l->order && header->reordered ? (const int32_t *)constants_at(t, l->order) : NULL;
     const int shared = l->result.space != SCRATCH;
-    const range all = {0, l->blocks};
+    const range blocks = shared ? band_of(t, l->blocks) : (range){0, l->blocks};
 
     if ((shared || t->fresh) && !(l->order && header->as_sibling))
         for (ptrdiff_t first = 0; first < t->images; first += LANES)
-            round_images(l, t, order, (range){first, lesser(first + LANES, t->images)}, shared ? band_of(t, l->blocks) : all);
+            round_images(l, t, order, (range){first, lesser(first + LANES, t->images)}, blocks);
 }

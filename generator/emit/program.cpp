@@ -125,10 +125,11 @@ private:
         out_.list(members);
         out_.close("},");
         const Grid &grid = launch.grid;
-        out_.line(".tasks = {{.images = {}, .least_images = {}, .strips = {{{}}}, .bands = {{{}}}{}{}{}}},",
+        out_.line(".tasks = {{.images = {}, .least_images = {}, .strips = {{{}}}, .bands = {{{}}}{}{}{}{}}},",
                   grid.images, grid.least_images.value_or(grid.images), fmt::join(grid.strips, ", "),
                   fmt::join(grid.bands, ", "), grid.few_bands ? ", .few_bands = 1" : "",
                   grid.merges_bands ? ", .merges_bands = 1" : "",
+                  grid.thread_tasks == 0 ? "" : fmt::format(", .thread_tasks = {}", grid.thread_tasks),
                   grid.phased_tier == 0 ? ""
                                         : fmt::format(", .phased_tier = {}, .shared = {}", grid.phased_tier,
                                                       plan_.arena.shared.at(index)));

@@ -22,6 +22,9 @@ constexpr Int rows_together = 144;
 /// could also follow the number of threads; see quant_tile_height() in templates/quant.h.
 constexpr Int least_group_images = 16;
 
+/// Such a thread has only this many tasks, because the thief of one must first round those images again.
+constexpr Int own_images_tasks = 4;
+
 /// A band that takes less time than this much of the weights is not worth taking from another core.
 constexpr Int least_band_bytes = 48 << 10;
 
@@ -162,9 +165,10 @@ Launch plan_round(KernelContext &context, const Step &step)
         tables.push_back(fmt::format("{{{}, {}, {}, {:d}}}", offset, table.group, table.zero, table.shifted));
         least_group = std::min(least_group, table.group);
     }
-    const std::string shape = fmt::format(
-        "(record_shape){{{}, {}, {}, {}, {}, {}, {{{}}}}}", kind.block, kind.span, kind.digits, records.bytes,
-        tables.size(), least_group, tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
+    const std::string shape =
+        fmt::format("(record_shape){{{}, {}, {}, {:d}, {}, {}, {}, {{{}}}}}", kind.block, kind.span,
+                    kind.digits, kind.chained, records.bytes, tables.size(), least_group,
+                    tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
     const Int inputs = context.source(step).shape.elements();
     const Int images = context.graph.config.most_images();
     Grid grid =
@@ -238,6 +242,7 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     if (context.schedule.tensors[rounding.result].per_thread) {
         launch.grid.images = images_together;
         launch.grid.least_images = least_group_images;
+        launch.grid.thread_tasks = own_images_tasks;
         Launch &rounder = context.program.inference.at(&rounding - context.schedule.steps.data());
         if (rounding.node == step.node)
             rounder.fields.push_back({"next", weights.initializer});

@@ -36,7 +36,8 @@ RecordKind record_kind(const Graph &graph, NodeId layer, const Target &target)
             choose_digits(linear, graph.config.most_images(), target),
             ordered,
             ordered ? linear.group_size : 0,
-            linear.activations == op::QuantizedLinear::Activations::BFloat16 && target.bfloat16_dots};
+            linear.activations == op::QuantizedLinear::Activations::BFloat16 && target.bfloat16_dots,
+            layout.group < layout.span && layout.span < layout.block};
 }
 
 SumTable sum_table(const Graph &graph, NodeId layer)

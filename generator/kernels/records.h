@@ -12,6 +12,7 @@ struct RecordKind {
     bool ordered = false;
     Int group_size = 0;    ///< if ordered
     bool bfloat16 = false; ///< if it has no digits
+    bool chained = false;  ///< whether a block's spans share one sum, as they do if each has several groups
 
     Int rows_per_image() const { return std::max<Int>(digits, 1); }
     bool has_long_blocks() const { return block > 128; }

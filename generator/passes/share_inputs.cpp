@@ -96,7 +96,9 @@ private:
         // Long ones would take too much scratch memory. Each thread would also unpack all the long blocks.
         for (const Step &step : siblings)
             weight_bytes += param_bytes(graph_, step.node);
-        const Int small_bytes = (kind_of(siblings.front()).has_long_blocks() ? 1 : 4) * target_.caches.l2;
+        const bool long_blocks =
+            std::ranges::any_of(siblings, [&](const Step &step) { return kind_of(step).has_long_blocks(); });
+        const Int small_bytes = (long_blocks ? 1 : 4) * target_.caches.l2;
         for (Step &rounding : roundings)
             schedule_.tensors[rounding.result].per_thread = rounding.joined =
                 weight_bytes <= small_bytes && record_bytes <= target_.caches.l2 / 16;
