@@ -4,6 +4,7 @@ import argparse
 import importlib
 from pathlib import Path
 
+from .free_cores import least_width
 from .limits import measure_limits
 from .measure import cpu_name
 
@@ -29,6 +30,12 @@ def main() -> None:
         "--shapes", nargs="+", default=["4096x14336", "2048x5632", "576x1536"], help="for quantized"
     )
     parser.add_argument("--alone", action="store_true", help="for quantized: leave out the peers")
+    parser.add_argument(
+        "--free-cores",
+        type=float,
+        metavar="WIDTH",
+        help="for quantized: wait for rounds in which each thread can issue so many instructions a cycle",
+    )
     options = parser.parse_args()
 
     print(f"{cpu_name()}, platform {options.platform}")
@@ -36,7 +43,8 @@ def main() -> None:
         limit = measure_limits(options.platform, threads, trials=5)
         print(
             f"Limits on {threads} thread(s): {limit.float_gflops:.0f} GFLOP/s, "
-            f"{limit.int8_gops:.0f} int8 GOP/s, {limit.read_gbps:.1f} GB/s"
+            f"{limit.int8_gops:.0f} int8 GOP/s, {limit.read_gbps:.1f} GB/s, "
+            f"{least_width(threads):.1f} instructions a cycle"
         )
     module = options.suite if options.suite in ("quantized", "layers", "balance") else "networks"
     importlib.import_module("." + module, __package__).run(options)

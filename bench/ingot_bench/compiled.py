@@ -26,6 +26,15 @@ def output_of(*command: str | Path, stdin: str = "") -> str:
     return subprocess.run(command, input=stdin, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
+def load_c(source: str, *flags: str) -> ctypes.CDLL:
+    """The source may include the project's files."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "library.so"
+        compiler = (CC, "-O2", "-fPIC", "-shared", "-pthread", *flags)
+        output_of(*compiler, "-I", ROOT, "-o", path, "-xc", "-", stdin=source)
+        return ctypes.CDLL(str(path))
+
+
 def seconds_for(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()

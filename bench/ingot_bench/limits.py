@@ -2,12 +2,10 @@
 
 import ctypes
 import json
-import tempfile
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
-from .compiled import CC, INGOT, ROOT, output_of
+from .compiled import INGOT, load_c, output_of
 
 
 @dataclass(frozen=True)
@@ -26,11 +24,7 @@ def load_probes(platform: str) -> tuple[ctypes.CDLL, ctypes.c_void_p]:
         "platform"
     ]
     files = [f"runtime/vector/{name}.h", f"runtime/bytes/{name}.h", "templates/probes/limits.h"]
-    source = "".join(f'#include "{file}"\n' for file in files)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "probes.so"
-        output_of(CC, "-O2", "-fPIC", "-shared", "-pthread", "-I", ROOT, "-o", path, "-xc", "-", stdin=source)
-        library = ctypes.CDLL(str(path))
+    library = load_c("".join(f'#include "{file}"\n' for file in files))
     library.ingot_limits.restype = ctypes.c_char_p
     library.ingot_limits_memory.restype = ctypes.c_void_p
     return library, ctypes.c_void_p(library.ingot_limits_memory())

@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -10,6 +11,7 @@ from operator import itemgetter
 import numpy as np
 
 from .compiled import Array, Compiled, Engine
+from .free_cores import has_width
 from .ggml import TYPES, Chains, Ggml, find_peers
 from .limits import measure_limits
 from .measure import best_of_burst, print_head, print_row, typical, wait_until_idle
@@ -29,7 +31,7 @@ DEFAULT = [
     "QuipHI",
 ]
 WEIGHTS, MOST_PAIRS = 230_000_000, 150
-BURST = 0.08  # seconds
+BURST, PATIENCE = 0.08, 300  # seconds
 
 Ratios = dict[tuple[str, int, int], list[float]]
 
@@ -63,15 +65,27 @@ def limit_seconds(compiled: Compiled, int8: bool, rows: int, platform: str, thre
 
 
 def time_round(
-    ours: Callable[[], object], theirs: dict[str, Callable[[], Array]], limits: Callable[[], dict[str, float]]
+    ours: Callable[[], object],
+    theirs: dict[str, Callable[[], Array]],
+    limits: Callable[[], dict[str, float]],
+    is_free: Callable[[], bool],
 ) -> dict[str, float]:
     """A shared host's clock and bandwidth change from moment to moment, so the limits are measured
-    just before ingot's turn and just after. The stricter counts."""
-    seconds = {name: best_of_burst(run, BURST) for name, run in theirs.items()}
-    wait_until_idle()
-    before = limits()
-    seconds["ingot"] = best_of_burst(ours, BURST)
-    return seconds | {bound: min(before[bound], after) for bound, after in limits().items()}
+    just before ingot's turn and just after. The stricter counts. The round begins again, whatever its times,
+    unless the cores are free at both ends of that turn."""
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        if not is_free():
+            continue
+        seconds = {name: best_of_burst(run, BURST) for name, run in theirs.items()}
+        wait_until_idle()
+        before = limits()
+        if is_free():
+            seconds["ingot"] = best_of_burst(ours, BURST)
+            wait_until_idle()
+            if is_free():
+                return seconds | {bound: min(before[bound], after) for bound, after in limits().items()}
+    raise SystemExit(f"the cores were not free for {PATIENCE} seconds; the limits above give their width")
 
 
 def limit_share(seconds: dict[str, float]) -> str:
@@ -126,7 +140,10 @@ def compare(
                     engine.tensors[f"x{i}"][:rows, :, 0, 0] = x
                 theirs = {peer: chains.runner(x, threads) for peer, chains in rivals.items()}
                 limits = partial(limit_seconds, compiled, int8, rows, options.platform, threads)
-                rounds = [time_round(engine.runner(rows), theirs, limits) for _ in range(options.rounds)]
+                is_free = partial(has_width, threads, options.free_cores)
+                rounds = [
+                    time_round(engine.runner(rows), theirs, limits, is_free) for _ in range(options.rounds)
+                ]
                 seconds = typical(rounds)
                 best = min(rounds, key=itemgetter("ingot"))
                 speeds = dict.fromkeys(theirs, "differs")
