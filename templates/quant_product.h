@@ -78,7 +78,7 @@ INLINE void touch_head(block_ref b, format f)
 
 INLINE block_ref block_at(const quant_work *w, format f, ptrdiff_t block, int v)
 {
-    const block_ref b = {w->words + block * f.words * PANEL_CHANNELS + v * LANES, w->table, 0};
+    const block_ref b = {w->words + block * f.words * PANEL_CHANNELS + v * LANES, w->table, 0, 0, 0};
     return b;
 }
 
@@ -224,7 +224,7 @@ INLINE void multiply_codes(const void *work, int rows, format f, record_map m, w
     const quant_work w = *(const quant_work *)work;
     const int whole = m.span == f.group;
     uintptr_t ahead;
-    group_source from = {source, 0, {NULL, NULL, 0}, w.unpacked, NULL, &ahead, w.ahead_step};
+    group_source from = {source, 0, {NULL, NULL, 0, 0, 0}, w.unpacked, NULL, &ahead, w.ahead_step};
     sum_rows sums = w.before;
     vf32 scaled[MOST_SUMS];
 

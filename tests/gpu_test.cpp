@@ -4,6 +4,7 @@
 #include "report/explain.h"
 #include "support/network.h"
 
+#include <algorithm>
 #include <cmath>
 #include <doctest/doctest.h>
 #include <regex>
@@ -60,7 +61,8 @@ static const struct {{ const char *name; size_t floats; void (*decompress)(const
 /// A graph that is compiled for a GPU, and built against the model with warnings as errors.
 class Modelled {
 public:
-    Modelled(const std::string &text, const std::string &platform) : plan(plan_for(text, platform))
+    Modelled(const std::string &text, const std::string &platform, const Words &flags = {})
+        : plan(plan_for(text, platform))
     {
         write_files(folder.path, emit(plan));
         folder.write("glue.h", glue(plan));
@@ -73,7 +75,7 @@ public:
         add_object({"g++", "-std=c++17", "-O1", "-I", model, "-include", "threads.cpp",
                     folder.write("model.cpp", unity)});
         if (cuda) {
-            add_object(compiler() + Words{"-xc++", folder / "Case.cu"});
+            add_object(compiler() + flags + Words{"-xc++", folder / "Case.cu"});
         } else {
             // Clang for Linux knows none of Metal's attributes.
             const std::string plain =
@@ -149,17 +151,18 @@ double tolerance(const Plan &plan, const Node &node, Int batch, const Tolerances
     const auto *layer = std::get_if<op::QuantizedLinear>(&node.operation);
     if (plan.target.name == "metal" || layer == nullptr)
         return allowed.floats;
-    if (layer->int8())
-        return allowed.bytes;
-    return batch == 1 ? allowed.floats : allowed.halves;
+    if (batch > 1)
+        return allowed.halves;
+    return layer->int8() ? allowed.bytes : allowed.floats;
 }
 
 /// Compares each image by itself, as their sizes may differ widely, and every layer's weights bit for bit.
 void check_run(const Modelled &network, const std::string &params, const Tensors &inputs,
-               const Tensors &expected, const std::vector<Int> &batches, const Tolerances &allowed = {})
+               const Tensors &expected, const std::vector<Int> &batches, const Tolerances &allowed = {},
+               const std::string &fault = "")
 {
     const Plan &plan = network.plan;
-    const Finished finished = network.run(params, inputs, batches);
+    const Finished finished = network.run(params, inputs, batches, fault);
     REQUIRE_MESSAGE(finished.status == 0, finished.err);
     for (const Node &node : plan.graph.nodes) {
         CAPTURE(node.name);
@@ -179,6 +182,12 @@ void check_run(const Modelled &network, const std::string &params, const Tensors
             }
         }
     }
+}
+
+bool has_launch(const Plan &plan, bool (*wanted)(const gpu::Dispatch &))
+{
+    return std::ranges::any_of(
+        plan.gpu_work, [&](const gpu::Work &work) { return std::ranges::any_of(work.dispatches, wanted); });
 }
 
 #define GPU_TEST(name, function)                                                                             \
@@ -295,7 +304,7 @@ GPU_TEST("fused layers, FullyConnected and Hadamard", check_fused_layers)
 void check_large_cases(const std::string &platform)
 {
     const Modelled network(R"(Config Prefix=Case MaxBatch=70
-        Input ToTensor=x Channels=136  Input ToTensor=deep Channels=2080
+        Input ToTensor=x Channels=136  Input ToTensor=deep Channels=8224
         QuantizedLinear FromTensor=x ToTensor=d4 ToChannels=9 Format=QuipD4
         QuantizedLinear FromTensor=x ToTensor=e8p ToChannels=9 Format=QuipE8P Activations=Int8
         QuantizedLinear FromTensor=x ToTensor=wide ToChannels=133 Format=BF16
@@ -305,7 +314,7 @@ void check_large_cases(const std::string &platform)
         Output FromTensor=split  Output FromTensor=bytes)",
                            platform);
     const Plan &plan = network.plan;
-    CHECK(plan.program.inference.back().summary.find("split 8 x 1") != std::string::npos);
+    CHECK(has_launch(plan, [](const gpu::Dispatch &d) { return d.tiling.splits > 1 && d.least_rows <= 3; }));
     Random random(8);
     std::string params = random_params(plan.graph, plan.interface, random);
     const auto offset = [&](const char *layer, const char *suffix) {
@@ -323,6 +332,27 @@ void check_large_cases(const std::string &platform)
 }
 
 GPU_TEST("split sums, long batches and odd codebooks", check_large_cases)
+
+/// A build for either card must run on both, as the driver compiles PTX for later cards.
+void check_tall_tiles(const Words &flags)
+{
+    const Int rows = 513;
+    const Modelled network(R"(Config Prefix=Case MaxBatch=33000
+        Input ToTensor=x Channels=544  Output FromTensor=y
+        QuantizedLinear FromTensor=x ToTensor=y ToChannels=100 Format=Q4_0)",
+                           "cuda", flags);
+    const Plan &plan = network.plan;
+    CHECK(has_launch(plan, [](const gpu::Dispatch &d) { return d.tiling.bands >= 8; }));
+    Random random(11);
+    const std::string params = random_params(plan.graph, plan.interface, random);
+    const Tensors inputs = random_inputs(plan.graph, random, rows);
+    const Tensors expected = evaluate({plan.graph, plan.interface, params}, inputs, rows);
+    for (const std::string card : {"", "small card"})
+        check_run(network, params, inputs, expected, {9, rows}, {}, card);
+}
+
+TEST_CASE("tall tiles on a model of cuda, with wgmma") { check_tall_tiles({}); }
+TEST_CASE("tall tiles on a model of cuda, for sm_80") { check_tall_tiles({"-DFOR_SM_80"}); }
 
 const std::string small_layer =
     "Input ToTensor=x Channels=128 Output FromTensor=y "
@@ -382,28 +412,40 @@ TEST_CASE("a layer that a GPU lacks is named, with the platform")
             UserError);
 }
 
-/// The slow half of nvcc runs once, and ptxas assembles its result for both cards.
-void check_with_nvcc(const std::string &text)
+/// A note from ptxas counts as a failure, as it tells so of wgmmas that it had to serialize.
+void check_with_nvcc(const std::string &text, const std::string &card)
 {
     if (!have("nvcc"))
         return;
     const TemporaryFolder folder;
     write_files(folder.path, emit(plan_for(text, "cuda")));
-    const Finished built = run({"nvcc", "-O1", "-gencode", "arch=compute_80,code=[sm_80,sm_90a]", "-Werror",
-                                "all-warnings", "-Xcompiler", "-Wall,-Wextra,-Werror", "-Xptxas",
-                                "--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error", "-c",
-                                folder / "Case.cu", "-o", folder / "Case.o"});
-    CHECK_MESSAGE(built.status == 0, built.err);
+    const Finished built = run({"nvcc", "-O1", "-gencode", fmt::format("arch=compute_{0},code=sm_{0}", card),
+                                "-Werror", "all-warnings", "-Xcompiler", "-Wall,-Wextra,-Werror", "-Xptxas",
+                                "--warn-on-spills,--warn-on-local-memory-usage", "-c", folder / "Case.cu",
+                                "-o", folder / "Case.o"});
+    CHECK(built.status == 0);
+    CHECK(built.out + built.err == "");
 }
 
-TEST_CASE("nvcc builds the fused layers with no spills") { check_with_nvcc(fused_layers); }
-TEST_CASE("nvcc builds every format with no spills, for Float")
+TEST_CASE("nvcc builds the fused layers with no spills")
 {
-    check_with_nvcc(every_format(64, {"Float"}));
+    for (const std::string card : {"80", "90a"})
+        check_with_nvcc(fused_layers, card);
 }
-TEST_CASE("nvcc builds every format with no spills, for Int8")
+TEST_CASE("nvcc builds every format with no spills, for one row")
 {
-    check_with_nvcc(every_format(64, {"Int8"}));
+    check_with_nvcc(every_format(1, {"Float", "Int8"}), "80");
+}
+TEST_CASE("nvcc builds every format with no spills, for batches")
+{
+    check_with_nvcc(every_format(2, {"Int8"}), "90a");
+}
+TEST_CASE("nvcc builds tiles of every height with no spills")
+{
+    for (const std::string card : {"80", "90a"})
+        check_with_nvcc("Config Prefix=Case MaxBatch=512 Input ToTensor=x Channels=4096 Output FromTensor=y "
+                        "QuantizedLinear FromTensor=x ToTensor=y ToChannels=14336 Format=Q6_K",
+                        card);
 }
 
 } // namespace

@@ -15,8 +15,8 @@ from torch_int4 import int4_seconds
 
 HERE = Path(__file__).resolve().parent
 MOST_ROWS = 512
-CHECKED_ROWS = (1, 2, 16, 17, 65, 300, MOST_ROWS + 1)
-SANITIZED_ROWS = (1, 3, 17)
+CHECKED_BATCHES = (2, 16, 17, 65, 300, MOST_ROWS + 2)
+SANITIZED_ROWS = (1, 3, 65)
 TIMED_ROWS = (1, 8, 16, 64, MOST_ROWS)
 TIMED_SHAPES = ((4096, 14336), (14336, 4096))
 COPIES = 16  # of about 30 MB each at 4 bits, against an L2 of 50 MB
@@ -49,6 +49,10 @@ def run(folder: Path, *command: object) -> str:
     return done.stdout
 
 
+def query(fields: str) -> str:
+    return run(HERE, "nvidia-smi", "--id=0", f"--query-gpu={fields}", "--format=csv,noheader").strip()
+
+
 def checked_layers() -> list[Layer]:
     """Ragged sizes, and enough inputs that groups split them, for each row of the table of formats."""
     table = (HERE.parents[1] / "generator/formats.cpp").read_text()
@@ -77,7 +81,8 @@ def build(layer: Layer, program: str, work: Path, options: argparse.Namespace) -
 
 def check(layer: Layer, folder: Path, sanitize: bool) -> str:
     command = ("./check", "params", 2e-2 if layer.activations == "Int8" else 2e-3)
-    run(folder, *command, *CHECKED_ROWS)
+    run(folder, *command, 1)
+    run(folder, "./check", "params", 2e-3, *CHECKED_BATCHES)
     for tool in ("memcheck", "racecheck", "synccheck") if sanitize else ():
         run(folder, "compute-sanitizer", "--tool", tool, "--error-exitcode", 1, *command, *SANITIZED_ROWS)
     return f"passed {layer}"
@@ -103,7 +108,7 @@ def main() -> None:
     parser.add_argument("--ingot", type=Path, required=True, help="the compiler; bench/gpu/run supplies it")
     parser.add_argument("--formats", nargs="+", help="check only these")
     parser.add_argument("--timed", nargs="*", default=["Q4_0", "Q4_K", "GPTQ4"], help="the formats to time")
-    parser.add_argument("--arch", default="native", help="for nvcc")
+    parser.add_argument("--arch", help="for nvcc; by default the card's own")
     parser.add_argument("--build-only", action="store_true", help="build the programs, which needs no card")
     options = parser.parse_args()
     options.ingot = options.ingot.resolve()
@@ -111,7 +116,10 @@ def main() -> None:
         if not shutil.which(tool):
             sys.exit(f"SKIPPED: there is no {tool}")
     if not options.build_only:
-        print(run(HERE, "nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"), end="")
+        print(query("name,driver_version"))
+    options.arch = options.arch or (
+        "sm_90a" if options.build_only or query("compute_cap") == "9.0" else "native"
+    )
 
     layers = checked_layers()
     if unknown := {*(options.formats or ()), *options.timed} - {layer.format for layer in layers}:

@@ -7,7 +7,7 @@
 #include <cublas_v2.h>
 #include <cuda_fp16.h>
 
-enum { INPUTS = Case_x_SIZE, OUTPUTS = Case_y_SIZE, REPEATS = 20 };
+enum { INPUTS = Case_x_SIZE, OUTPUTS = Case_y_SIZE, REPEATS = 20, COPY_THREADS = 256 };
 
 static void succeed(cublasStatus_t status) { require(status == CUBLAS_STATUS_SUCCESS, "cuBLAS failed"); }
 
@@ -20,6 +20,13 @@ static Element *random_on_device(size_t count)
 
     succeed(cudaMemcpy(memory, elements.data(), count * sizeof(Element), cudaMemcpyHostToDevice));
     return memory;
+}
+
+/* Faster than cudaMemcpyAsync in a graph. */
+static __global__ void copy_quads(uint4 *to, const uint4 *from)
+{
+    const size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+    to[i] = from[i];
 }
 
 /* The best time of one call of enqueue(copy). */
@@ -61,7 +68,7 @@ int main(int argc, char **argv)
     std::vector<__half *> dense(copies, random_on_device<__half>(weights));
     float *x = random_on_device<float>(Case_MAX_BATCH * INPUTS), *y = random_on_device<float>(Case_MAX_BATCH * OUTPUTS);
     __half *half_x = random_on_device<__half>(Case_MAX_BATCH * INPUTS);
-    void *from = device_bytes(copied_bytes), *to = device_bytes(copied_bytes);
+    uint4 *from = (uint4 *)device_bytes(copied_bytes), *to = (uint4 *)device_bytes(copied_bytes);
     const float one = 1, zero = 0;
     cudaStream_t stream;
     cublasHandle_t blas;
@@ -82,7 +89,7 @@ int main(int argc, char **argv)
     }
 
     const double bandwidth = 2.0 * copied_bytes / seconds_of(stream, 1, [&](int) {
-        succeed(cudaMemcpyAsync(to, from, copied_bytes, cudaMemcpyDeviceToDevice, stream));
+        copy_quads<<<copied_bytes / sizeof *to / COPY_THREADS, COPY_THREADS, 0, stream>>>(to, from);
     });
     for (int i = 3; i < argc; i++) {
         const int rows = atoi(argv[i]);

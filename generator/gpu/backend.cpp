@@ -8,11 +8,19 @@ namespace {
 
 const std::vector<gpu::Backend> &backends()
 {
-    // An H100 has 132 multiprocessors, and each should have 16 warps.
+    // The large card is an H100, each of whose multiprocessors should have 16 warps. The small one has the
+    // multiprocessors of an A100 and the shared memory of an RTX 3090.
+    static const std::vector<gpu::Card> cards = {{"LARGE_CARDS", 227 << 10, 132, true},
+                                                 {"SMALL_CARDS", 99 << 10, 108}};
     static const std::vector<gpu::Backend> table = {
-        {"cuda", true, true, 2048, 16, ".cu",
-         "Build with `nvcc -O2 -arch=sm_80 -c {0}`, or for a later card"},
-        {"metal", false, false, 1024, 8, ".cpp",
+        {"cuda", cards, true, 2048, 16, ".cu",
+         "Build with `nvcc -O2 -arch=sm_80 -c {0}`, or for a later card: sm_90a for an H100"},
+        {"metal",
+         {},
+         false,
+         1024,
+         8,
+         ".cpp",
          "Build with `c++ -std=c++17 -O2 -c {0}`; link -framework Metal, Foundation and CoreGraphics"},
     };
     return table;

@@ -1,6 +1,7 @@
 // Plans templates/gpu/product.h and the kernels that stand on it.
 
 #include "gpu/steps.h"
+#include "gpu/tiling.h"
 #include "kernels/quant_weights.h"
 
 #include <algorithm>
@@ -9,22 +10,20 @@
 namespace ingot::gpu {
 namespace {
 
-constexpr Int step_places = 128;   // STEP in templates/gpu/product.h
-constexpr Int tile_warps = 4;      // TILE_WARPS in templates/gpu/mma_tile.h
-constexpr Int band_rows = 8;       // BAND there
-constexpr Int sums_stride = 33;    // SUMS_STRIDE there
-constexpr Int decoded_stride = 53; // OUTPUT_STRIDE in templates/gpu/mma_bytes.h
+constexpr Int simd_groups = 4;       // of templates/gpu/simdgroup.h
+constexpr Int byte_step_floats = 48; // four of byte_slice in templates/gpu/matvec_bytes.h
+constexpr Int tallest_tile = 128;
 constexpr Int least_warp_steps = 2;
 
-/// The ranges of rows that have launches of their own end at these.
-constexpr std::array<Int, 5> range_ends = {1, 16, 64, 256, most_launch_rows};
+/// The ranges of batches that may have launches of their own end at these.
+constexpr std::array<Int, 8> range_ends = {8, 16, 32, 64, 128, 256, 512, most_launch_rows};
 
 /// A kernel that multiplies, and the one that stages its inputs.
 struct Method {
     std::string name;
     Dispatch stage, product;
-    Int team = 1;        ///< warps in a group that share the steps of one panel
     Int step_floats = 0; ///< that a row's step takes when it is staged
+    Int least_rows = 1, most_rows = 1;
 };
 
 class ProductPlanner {
@@ -48,13 +47,12 @@ public:
         launch_.summary =
             fmt::format("{} product, {} -> {}", layer_.format->name, sizes.inputs, sizes.outputs);
 
-        Int least = 1;
-        for (const Int end : range_ends)
-            if (least <= most_rows_)
-                add_range(std::exchange(least, end + 1), std::min(end, most_rows_));
-        if (most_rows_ > 1 && uses_tensor_cores() && !layer_.int8()) {
+        add_methods({matvec(1)}, {});
+        for (const Card &card : uses_tensor_cores() ? backend_.cards : std::vector<Card>(1))
+            add_methods(batch_methods(card), card);
+        if (most_rows_ > 1 && uses_tensor_cores()) {
             sizes.norms = context_.reserve_constants(panels_ * lanes);
-            work_.dispatches.push_back({.file = "mma_halves",
+            work_.dispatches.push_back({.file = "mma_inputs",
                                         .kernel = {"measure", "{format}"},
                                         .x = panels_,
                                         .threads = lanes,
@@ -66,7 +64,7 @@ public:
                                         .x = groups_for(step_places),
                                         .when = "AT_EXPORT"});
 
-        sizes.staged = round_up(most_rows_, lanes); // after a norm for each row
+        sizes.staged = round_up(most_rows_, tallest_tile); // after a norm for each row
         sizes.partials = sizes.staged + staged_floats_;
         launch_.scratch_floats = sizes.partials + partial_floats_;
         return {launch_, work_};
@@ -76,7 +74,7 @@ private:
     /// FullyConnected keeps the precision of floats.
     bool uses_tensor_cores() const
     {
-        return backend_.tensor_cores && context_.graph[node_].is<op::QuantizedLinear>();
+        return !backend_.cards.empty() && context_.graph[node_].is<op::QuantizedLinear>();
     }
 
     Int groups_for(Int threads_a_step) const { return ceil_div(steps_ * threads_a_step, plain_threads); }
@@ -88,99 +86,124 @@ private:
 
     Method with_bytes() const
     {
-        return {.stage = {"mma_bytes", {"stage_bytes"}, groups_for(lanes)}, .step_floats = 40};
+        return {.stage = {"matvec_bytes", {"stage_bytes"}, groups_for(lanes)},
+                .step_floats = byte_step_floats};
     }
 
-    Method with_halves() const
+    /// Splitting the inputs among groups costs a launch, so it waits until half the card would idle.
+    Int choose_splits(const Dispatch &product, Int rows) const
     {
-        return {.stage = {"mma_halves", {"stage_halves"}, 1, 1024, lanes}, .step_floats = step_places / 2};
+        const Int warps = product.x * product.threads / lanes * ceil_div(rows, product.group_rows);
+        return std::max<Int>(
+            1, std::min(backend_.busy_warps / warps, steps_ / (product.tiling.team * least_warp_steps)));
     }
 
     Method matvec(Int rows) const
     {
         const bool bytes = uses_tensor_cores() && layer_.int8();
         const Int wanted = std::min(ceil_div(backend_.busy_warps, panels_ * rows), steps_);
+        const Int team = std::clamp(static_cast<Int>(std::bit_ceil(static_cast<uint64_t>(wanted))), Int{4},
+                                    backend_.group_warps);
         Method method = bytes ? with_bytes() : with_floats();
         method.name = bytes ? "int8 matrix-vector" : "matrix-vector";
-        method.team = std::clamp(static_cast<Int>(std::bit_ceil(static_cast<uint64_t>(wanted))), Int{4},
-                                 backend_.group_warps);
         method.product = {
             "matvec",
             {"matvec", fmt::format("{{format}}, {{after}}, {}_inputs", bytes ? "byte" : "float")},
             panels_,
-            method.team * lanes,
-            method.team * lanes};
+            team * lanes,
+            team * lanes};
+        method.product.tiling = {.team = team};
+        method.product.tiling.splits = choose_splits(method.product, rows);
         return method;
     }
 
-    Method mma(Int most) const
-    {
-        const Int rows = most <= 16 ? 16 : 64;
-        const std::string kind = layer_.int8() ? "bytes" : "halves";
-        Method method = layer_.int8() ? with_bytes() : with_halves();
-        method.name = fmt::format("{} mma of {} rows", layer_.int8() ? "int8" : "float16", rows);
-        method.team = rows == 16 ? tile_warps : 1;
-        method.product = {
-            "mma_" + kind,
-            {"product_" + kind, fmt::format("{{format}}, {{after}}, {}, {}", rows / band_rows, method.team)},
-            ceil_div(panels_ * method.team, tile_warps),
-            tile_warps * lanes,
-            tile_warps * std::max(rows * sums_stride, layer_.int8() ? lanes * decoded_stride : 0)};
-        method.product.group_rows = rows;
-        return method;
-    }
-
-    Method simdgroup() const
+    Method simdgroup(Int rows) const
     {
         Method method = with_floats();
         method.name = "SIMD-group matrices";
         method.product = {"simdgroup",
                           {"product_simdgroup", "{format}, {after}"},
                           panels_,
-                          tile_warps * lanes,
+                          simd_groups * lanes,
                           step_places * lanes};
-        method.product.group_rows = tile_warps * band_rows;
+        method.product.group_rows = simd_groups * band_rows;
+        method.product.tiling.splits = choose_splits(method.product, rows);
         return method;
     }
 
-    Method choose_method(Int least, Int most) const
+    Method mma(Int rows, const Card &card) const
     {
-        if (most > 1 && !backend_.tensor_cores)
-            return simdgroup();
-        return most > 1 && uses_tensor_cores() ? mma(most) : matvec(least);
+        const auto [tiling, shared_floats] = tile_mma({layout_, panels_, steps_}, rows, card);
+        Method method{
+            fmt::format("mma of {} x {}", tiling.bands * band_rows, tiling.panels * lanes),
+            {"mma_inputs", {"stage_halves"}, 1, std::min<Int>(round_up(8 * steps_, lanes), 1024), lanes},
+            {"mma",
+             {"product_mma", fmt::format("{{format}}, {{after}}, {}", tiling.bands)},
+             ceil_div(panels_, tiling.panels),
+             tiling.panels * tiling.team * lanes,
+             shared_floats},
+            step_places / 2};
+        method.stage.most_threads = 1024;
+        method.product.most_threads = most_mma_threads(tiling.bands);
+        method.product.group_rows = tiling.bands * band_rows;
+        method.product.tiling = tiling;
+        return method;
     }
 
-    /// Splitting the inputs among groups costs a launch, so it waits until half the card would idle.
-    Int choose_splits(const Method &method, Int rows) const
+    /// Neighbouring ranges that are tiled alike become one.
+    std::vector<Method> batch_methods(const Card &card) const
     {
-        const Dispatch &product = method.product;
-        const Int warps = product.x * product.threads / lanes * ceil_div(rows, product.group_rows);
-        return std::max<Int>(
-            1, std::min(backend_.busy_warps / warps, steps_ / (method.team * least_warp_steps)));
+        std::vector<Method> methods;
+        for (Int least = 2; least <= most_rows_; least = methods.back().most_rows + 1) {
+            const Int most = std::min(*std::ranges::lower_bound(range_ends, least), most_rows_);
+            Method method = uses_tensor_cores()      ? mma(most, card)
+                            : backend_.cards.empty() ? simdgroup(least)
+                                                     : matvec(least);
+            method.least_rows = least;
+            if (methods.empty() || methods.back().product.tiling != method.product.tiling)
+                methods.push_back(method);
+            methods.back().most_rows = most;
+        }
+        return methods;
     }
 
-    void add_range(Int least, Int most)
+    /// The summary leaves out all cards but the first.
+    void add_methods(const std::vector<Method> &methods, const Card &card)
     {
-        Method method = choose_method(least, most);
-        const Int splits = choose_splits(method, least);
-        method.product.y = splits;
+        for (const Method &method : methods) {
+            const Tiling &tiling = method.product.tiling;
+            add_method(method, card);
+            if (card.multiprocessors == 0 || card.name == backend_.cards.front().name)
+                launch_.summary +=
+                    fmt::format("; {}: {}, inputs split {} x {}",
+                                method.most_rows == 1 ? "1 row" : fmt::format("to {} rows", method.most_rows),
+                                method.name, tiling.splits, tiling.team);
+        }
+    }
+
+    void add_method(Method method, const Card &card)
+    {
+        const Int most = method.most_rows;
+        const Tiling tiling = method.product.tiling;
+        method.product.y = tiling.splits;
         std::vector<Dispatch> dispatches = {method.stage, method.product};
-        if (splits > 1) {
-            dispatches.push_back(
-                {"product", {"add_splits", "{after}"}, ceil_div(layer_.channels, plain_threads)});
-            partial_floats_ = std::max(partial_floats_, splits * most * layer_.channels);
+        if (tiling.splits > 1) {
+            const Int rows = most <= 16 ? 1 : 8;
+            dispatches.push_back({.file = "product",
+                                  .kernel = {"add_splits", fmt::format("{{after}}, {}", rows)},
+                                  .x = ceil_div(layer_.channels, plain_threads),
+                                  .group_rows = rows});
+            partial_floats_ = std::max(partial_floats_, tiling.splits * most * layer_.channels);
         }
         for (Dispatch &dispatch : dispatches) {
-            dispatch.least_rows = least;
+            dispatch.cards = card.name;
+            dispatch.least_rows = method.least_rows;
             dispatch.most_rows = most;
-            dispatch.splits = splits;
+            dispatch.tiling = tiling;
             work_.dispatches.push_back(dispatch);
         }
-        const Int rows = round_up(most, std::max(band_rows, method.product.group_rows));
-        staged_floats_ = std::max(staged_floats_, rows * steps_ * method.step_floats);
-        launch_.summary += fmt::format("; {}: {}, inputs split {} x {}",
-                                       most == 1 ? "1 row" : fmt::format("to {} rows", most), method.name,
-                                       splits, method.team);
+        staged_floats_ =
+            std::max(staged_floats_, round_up(most, method.product.group_rows) * steps_ * method.step_floats);
     }
 
     KernelContext &context_;

@@ -116,9 +116,13 @@ private:
     std::string initializer(const Work &work, const Dispatch &d)
     {
         text_.files.insert(d.file);
-        return fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}",
-                           define_entry(work, d.kernel, d.threads), d.when, d.least_rows, d.most_rows, d.x,
-                           d.y, d.group_rows, d.threads, d.shared_floats * float_bytes, d.splits);
+        const Tiling &t = d.tiling;
+        const std::array sizes = {
+            d.least_rows, d.most_rows, d.x, d.y, d.group_rows, d.threads, d.shared_floats * float_bytes};
+        return fmt::format("{{{}, {}, {}, {}, {{{}}}}}",
+                           define_entry(work, d.kernel, d.most_threads.value_or(d.threads)), d.when, d.cards,
+                           fmt::join(sizes, ", "),
+                           fmt::join(std::array{t.splits, t.panels, t.team, t.bands, t.slots}, ", "));
     }
 
     static std::string initializer(const Sizes &s)

@@ -10,6 +10,13 @@ constexpr Int most_launch_rows = 65535; // MOST_LAUNCH_ROWS in runtime/gpu/progr
 /// Threads in a group, for kernels that do not care.
 constexpr Int plain_threads = 256;
 
+/// See `product_tiling` in runtime/gpu/bindings.h.
+struct Tiling {
+    Int splits = 1, panels = 1, team = 1, bands = 0, slots = 0;
+
+    bool operator==(const Tiling &) const = default;
+};
+
 /// See `dispatch` in runtime/gpu/program.h.
 struct Dispatch {
     std::string file;   ///< in templates/gpu/
@@ -17,7 +24,10 @@ struct Dispatch {
     Int x = 1;
     Int threads = plain_threads;
     Int shared_floats = 0;
-    Int y = 1, group_rows = 1, splits = 1;
+    std::optional<Int> most_threads; ///< that the kernel is built for, where launches differ in theirs
+    Int y = 1, group_rows = 1;
+    Tiling tiling;
+    std::string cards = "ALL_CARDS";
     Int least_rows = 1, most_rows = most_launch_rows;
     std::string when = "AT_INFERENCE";
 };

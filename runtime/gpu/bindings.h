@@ -16,9 +16,17 @@ typedef struct {
 typedef struct {
     int64_t words, biases, tables;
     int64_t order; /* 0 if the inputs keep their own */
-    int32_t slices, steps, passes;
+    int32_t panels, slices, steps, passes;
     float multiplier;
 } layer_weights;
+
+/* How a launch divides a product. */
+typedef struct {
+    int32_t splits;       /* groups of threads that share a sum over the inputs */
+    int32_t panels, team; /* in a group, and the warps there that share each */
+    int32_t bands;        /* of rows, in a tile */
+    int32_t slots;        /* turns of a team that are fetched at one time */
+} product_tiling;
 
 typedef struct {
     GLOBAL float *tensors[MOST_TENSORS]; /* the result, the source, then operands of fused layers */
@@ -26,7 +34,7 @@ typedef struct {
     GLOBAL float *scratch;
     layer_sizes sizes;
     layer_weights weights;
-    int32_t rows;   /* images, or else the outputs to decompress */
-    int32_t first;  /* of those outputs */
-    int32_t splits; /* thread groups that share a sum over the inputs */
+    product_tiling tiling;
+    int32_t rows;  /* images, or else the outputs to decompress */
+    int32_t first; /* of those outputs */
 } bindings;

@@ -9,6 +9,8 @@ typedef void (*entry_point)(bindings);
 typedef struct {
     int number;
     const entry_point *entries;
+    int card;     /* SMALL_CARDS or LARGE_CARDS */
+    int overlaps; /* whether the kernels were built to begin before the one before has ended */
 } gpu_device;
 
 typedef struct {
@@ -53,11 +55,17 @@ private:
 static const char *device_open(gpu_device *device, const entry_point *entries, char *buffer)
 {
     const char *cause = cause_of(cudaGetDevice(&device->number));
-    cudaFuncAttributes attributes;
+    cudaFuncAttributes attributes = {};
+    int shared_bytes = 0;
 
+    if (!cause)
+        cause = cause_of(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device->number));
     /* This loads each kernel now, and finds a card that they were not built for. */
     for (device->entries = entries; *entries && !cause; entries++)
-        cause = cause_of(cudaFuncGetAttributes(&attributes, (const void *)*entries));
+        if (!(cause = cause_of(cudaFuncGetAttributes(&attributes, (const void *)*entries))))
+            cause = cause_of(cudaFuncSetAttribute((const void *)*entries, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
+    device->card = shared_bytes >= LARGE_SHARED_BYTES ? LARGE_CARDS : SMALL_CARDS;
+    device->overlaps = attributes.ptxVersion >= 90;
     if (cause)
         snprintf(buffer, CAUSE_BYTES, "no CUDA device can run this network: %s", cause);
     return cause ? buffer : NULL;
@@ -105,7 +113,12 @@ static const char *queue_launch(gpu_queue *queue, const gpu_device *device, cons
                                 bindings *b, const gpu_memory *const * /* used */)
 {
     void *arguments[] = {b};
+    cudaLaunchAttribute overlap = {};
 
-    return cause_of(cudaLaunchKernel((const void *)device->entries[d->entry], dim3(d->x, d->y, z), dim3(d->threads),
-                                     arguments, d->shared_bytes, queue->stream));
+    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+
+    const cudaLaunchConfig_t config = {dim3(d->x, d->y, z), dim3(d->threads), d->shared_bytes, queue->stream,
+                                       &overlap,            device->overlaps && d->when == AT_INFERENCE ? 1u : 0u};
+    return cause_of(cudaLaunchKernelExC(&config, (const void *)device->entries[d->entry], arguments));
 }

@@ -35,6 +35,7 @@ static void release(id object) { message<void>(object, "release"); }
 typedef struct {
     id handle;
     id *pipelines; /* ends with a null pointer */
+    int card;
 } gpu_device;
 
 typedef struct {
@@ -76,6 +77,7 @@ static const char *device_open(gpu_device *device, const entry_point *entries, c
     if (!message<BOOL>(device->handle, "supportsFamily:", FAMILY_APPLE_7) ||
         !message<BOOL>(device->handle, "supportsFamily:", FAMILY_METAL_3))
         return "this network needs Metal 3 on an Apple M1, A14 or later";
+    device->card = ALL_CARDS;
     while (entries[count])
         count++;
     if (!(device->pipelines = (id *)calloc(count + 1, sizeof(id))))

@@ -26,6 +26,7 @@
 #define LOAD_BYTES(words, lane) (uint32_t)((device const int8_t *)(words))[lane]
 
 INLINE void group_barrier() { metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup); }
+INLINE void await_earlier_launches() {}
 INLINE float lane_exchange(float x, int distance) { return metal::simd_shuffle_xor(x, (ushort)distance); }
 
 INLINE float vf32_from_bits(uint32_t x) { return as_type<float>(x); }

@@ -28,8 +28,8 @@ static const char *launch_step(const gpu_net *net, gpu_queue *queue, ptrdiff_t i
     b->sizes = s->sizes;
     b->weights = net->weights[index];
     for (const dispatch *d = s->dispatches; d < s->dispatches + s->dispatch_count && !cause; d++)
-        if (d->when == when && d->least_rows <= b->rows && b->rows <= d->most_rows) {
-            b->splits = d->splits;
+        if (d->when == when && (d->cards & net->device.card) && d->least_rows <= b->rows && b->rows <= d->most_rows) {
+            b->tiling = d->tiling;
             cause = queue_launch(queue, &net->device, d, (unsigned)ceil_div(b->rows, d->group_rows), b, used);
         }
     return cause;

@@ -52,6 +52,7 @@ static layer_weights describe_weights(const quant_weights *w, const task *t)
     described.biases = w->biases;
     described.tables = (const float *)header->tables - constants_at(t, 0);
     described.order = header->reordered ? w->order : 0;
+    described.panels = (int32_t)quant_panels(w);
     described.slices = (int32_t)(w->blocks * w->f.block / 32);
     described.steps = (int32_t)ceil_div(described.slices, 4);
     described.passes = header->passes;

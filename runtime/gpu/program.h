@@ -12,15 +12,18 @@ typedef struct {
 
 typedef enum { AT_CREATION, AT_INFERENCE, AT_EXPORT } occasion;
 
-/* A launch of one kernel, which happens if the rows are in its range. Its grid is x by y groups for
- * each `group_rows` rows. */
+/* Products are tiled for two sizes of shared memory: 99 KiB, which every card can give a group, and LARGE_SHARED_BYTES. */
+enum { SMALL_CARDS = 1, LARGE_CARDS = 2, ALL_CARDS = SMALL_CARDS | LARGE_CARDS, LARGE_SHARED_BYTES = 227 << 10 };
+
+/* A launch of one kernel, which happens if it is for the card and the rows are in its range. Its grid is x by y
+ * groups for each `group_rows` rows. */
 typedef struct {
     int entry; /* in the program's list */
     occasion when;
-    int least_rows, most_rows;
+    int cards, least_rows, most_rows;
     unsigned x, y, group_rows;
     unsigned threads, shared_bytes;
-    int splits;
+    product_tiling tiling;
 } dispatch;
 
 typedef struct {

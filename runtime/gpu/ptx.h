@@ -30,7 +30,7 @@ INLINE uint32_t halves_fma(uint32_t a, uint32_t b, uint32_t c)
     return a;
 }
 
-/* The first bytes are unsigned and the second signed, here and in mma_bytes. */
+/* The first bytes are unsigned and the second signed. */
 INLINE int dot_bytes(uint32_t codes, uint32_t inputs, int sum)
 {
     asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(codes), "r"(inputs));
@@ -44,18 +44,34 @@ INLINE void mma_halves(float *c, const uint32_t *a, uint32_t b0, uint32_t b1)
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 }
 
-INLINE void mma_bytes_16(int *c, const uint32_t *a, uint32_t b0)
+INLINE uint32_t shared_address(const void *p) { return (uint32_t)__cvta_generic_to_shared(p); }
+
+/* Word `lane` of each of four runs of 32 in shared memory. */
+INLINE uint4 load_matrices(const uint32_t *from, int lane)
 {
-    asm("mma.sync.aligned.m16n8k16.row.col.s32.u8.s8.s32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-        : "+r"(c[0]), "+r"(c[1]), "+r"(c[2]), "+r"(c[3])
-        : "r"(a[0]), "r"(a[1]), "r"(b0));
+    uint4 x;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(x.x), "=r"(x.y), "=r"(x.z), "=r"(x.w)
+                 : "r"(shared_address(from + 4 * lane)));
+    return x;
 }
 
-INLINE void mma_bytes_32(int *c, const uint32_t *a, uint32_t b0, uint32_t b1)
+/* Starts to copy 16 bytes to shared memory, or if they do not exist, zeros. */
+INLINE void copy_later(uint32_t *to, const uint32_t *from, bool exist)
 {
-    asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+r"(c[0]), "+r"(c[1]), "+r"(c[2]), "+r"(c[3])
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+    asm volatile("{ .reg .pred absent; setp.eq.u32 absent, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, absent; }"
+                 :
+                 : "r"(shared_address(to)), "l"(from), "r"((int)exist));
+}
+
+/* Makes a set of the thread's copies since the last. */
+INLINE void end_copies() { asm volatile("cp.async.commit_group;" : : : "memory"); }
+
+/* Waits for all but the latest sets. */
+template <int LATEST>
+INLINE void await_copies()
+{
+    asm volatile("cp.async.wait_group %0;" : : "n"(LATEST) : "memory");
 }
 
 #endif

@@ -43,25 +43,29 @@ typedef struct {
 typedef struct {
     GLOBAL const uint32_t *words;
     GLOBAL const code_table *table;
-    int lane; /* on a GPU */
+    int lane;             /* on a GPU */
+    int padding, skipped; /* in a copy there: words after each of the panel's, and words of codes that it leaves out */
 } block_ref;
 
 typedef struct {
     vf32 scale, zero, offset;
 } scaling;
 
-INLINE vi32 block_word(block_ref b, int word) { return LOAD_WORDS(b.words + word * PANEL_CHANNELS, b.lane); }
+INLINE GLOBAL const uint32_t *block_line(block_ref b, int word) { return b.words + word * (PANEL_CHANNELS + b.padding); }
+
+/* Of the codes. */
+INLINE vi32 block_word(block_ref b, int word) { return LOAD_WORDS(block_line(b, word - b.skipped), b.lane); }
 
 /* Halves 2i and 2i + 1 take the place of word i. */
 INLINE vf32 block_half(block_ref b, int index)
 {
-    return LOAD_HALVES(b.words + index / 2 * PANEL_CHANNELS + index % 2 * (LANES / 2), b.lane);
+    return LOAD_HALVES(block_line(b, index / 2) + index % 2 * (LANES / 2), b.lane);
 }
 
 /* Likewise, four signed bytes take the place of each word from `first` on. */
 INLINE vi32 block_byte(block_ref b, int first, int index)
 {
-    return LOAD_BYTES(b.words + (first + index / 4) * PANEL_CHANNELS + index % 4 * (LANES / 4), b.lane);
+    return LOAD_BYTES(block_line(b, first + index / 4) + index % 4 * (LANES / 4), b.lane);
 }
 
 /* In each byte, moves `bits` bits from place `from` to place `to`, and clears the rest. */

@@ -33,6 +33,7 @@ INLINE void elementwise(BOUND b, worker w)
     const int64_t size = b.sizes.outputs * b.sizes.pixels, i = (int64_t)w.x * w.count + w.id;
     const site at = {w.z * size + i, i / b.sizes.pixels};
 
+    await_earlier_launches();
     if (i < size)
         store_result<Chain>(b, at, b.tensors[1][at.index]);
 }

@@ -15,6 +15,7 @@ INLINE void hadamard(BOUND b, worker w)
     const float scale = 1 / vf32_sqrt((float)b.sizes.order);
     GLOBAL const float *factors = b.constants + b.sizes.factor + mine / slow * b.sizes.row_step;
 
+    await_earlier_launches();
     for (int i = w.id; i < run; i += w.count) {
         float sum = 0;
 

@@ -43,10 +43,13 @@ INLINE void matvec(BOUND b, worker w)
 {
     const format f = Format::get();
     const int warp = w.id / LANES, warps = w.count / LANES, t = w.id & 3, first_lane = w.id & (LANES - 4);
+    const int steps = (b.weights.steps - 1) / b.tiling.splits + 1, first = w.y * steps;
+    const int end = first + steps < b.weights.steps ? first + steps : b.weights.steps;
     float sums[THREAD_OUTPUTS] = {};
 
+    await_earlier_launches();
     ROLLED for (int pass = 0; pass < passes_of<Format>(b); pass++) {
-        ROLLED for (int step = w.y * warps + warp; step < b.weights.steps; step += b.splits * warps) {
+        ROLLED for (int step = first + warp; step < end; step += warps) {
             const int slice = step * STEP_SLICES + t;
             Inputs::add_slice(f, b, slice_at(f, b, pass, w.x, slice), first_lane, w.z, slice, sums);
         }
@@ -63,6 +66,6 @@ INLINE void matvec(BOUND b, worker w)
 
         for (int i = w.id; i < w.count; i += LANES)
             sum += w.shared[i];
-        deliver<Chain>(b, w, w.z, (int64_t)w.x * LANES + w.id, sum);
+        deliver<Chain, 1>(b, w, w.z, (int64_t)w.x * LANES + w.id, &sum);
     }
 }

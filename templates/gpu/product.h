@@ -16,14 +16,24 @@ typedef struct {
     int first_quad;
 } slice_ref;
 
-/* A slice past the end repeats the last, which then meets zeros. So does a panel, which is not stored. */
+/* A panel past the end repeats the last, and is not stored. */
+INLINE int existing_panel(BOUND b, int panel) { return panel < b.weights.panels ? panel : b.weights.panels - 1; }
+
+/* A line is a word of each output. */
+INLINE int panel_lines(format f, BOUND b) { return (int)((unsigned)b.weights.slices / (f.block / SLICE)) * f.words; }
+
+INLINE GLOBAL const uint32_t *panel_words(format f, BOUND b, int panel)
+{
+    return (GLOBAL const uint32_t *)(b.constants + b.weights.words) + (int64_t)existing_panel(b, panel) * panel_lines(f, b) * LANES;
+}
+
+INLINE GLOBAL const code_table *table_of(BOUND b, int pass) { return (GLOBAL const code_table *)(b.constants + b.weights.tables) + pass; }
+
+/* A slice past the end repeats the last, which then meets zeros. */
 INLINE slice_ref slice_at(format f, BOUND b, int pass, int panel, int slice)
 {
-    const int panels = (int)((b.sizes.outputs + LANES - 1) / LANES);
     const unsigned per_block = f.block / SLICE, index = slice < b.weights.slices ? slice : b.weights.slices - 1;
-    const int64_t block = (int64_t)(panel < panels ? panel : panels - 1) * (b.weights.slices / per_block) + index / per_block;
-    const slice_ref s = {{(GLOBAL const uint32_t *)(b.constants + b.weights.words) + block * f.words * LANES,
-                          (GLOBAL const code_table *)(b.constants + b.weights.tables) + pass, 0},
+    const slice_ref s = {{panel_words(f, b, panel) + (int64_t)(index / per_block) * f.words * LANES, table_of(b, pass), 0, 0, 0},
                          (int)(index % per_block) * SLICE_QUADS};
     return s;
 }
@@ -31,7 +41,7 @@ INLINE slice_ref slice_at(format f, BOUND b, int pass, int panel, int slice)
 INLINE vi32 slice_codes(format f, slice_ref s, int lane, int quad)
 {
     s.block.lane = lane;
-    return format_codes(f, s.block, s.first_quad + quad);
+    return format_codes(f, s.block, s.first_quad | quad);
 }
 
 /* That of one of the slice's inputs. */
@@ -63,10 +73,30 @@ INLINE int input_at(BOUND b, int64_t place)
     return place < (int64_t)b.weights.slices * SLICE ? ((GLOBAL const int32_t *)(b.constants + b.weights.order))[place] : -1;
 }
 
-INLINE float gather_input(BOUND b, int row, int64_t place)
+/* Loads COUNT inputs of a row, from runs of RUN places that begin STRIDE apart. No load waits for another input. */
+template <int COUNT, int RUN, int STRIDE>
+INLINE void gather_inputs(BOUND b, int row, int64_t first, LOCAL float *x)
 {
-    const int input = input_at(b, place);
-    return input < 0 ? 0 : b.tensors[1][row * b.sizes.inputs + input];
+    GLOBAL const float *from = b.tensors[1] + row * b.sizes.inputs;
+    int inputs[COUNT];
+
+    if (b.weights.order == 0 && first + (COUNT / RUN - 1) * STRIDE + RUN <= b.sizes.inputs) {
+        UNROLL for (int i = 0; i < COUNT; i++)
+            x[i] = from[first + i / RUN * STRIDE + i % RUN];
+        return;
+    }
+    UNROLL for (int i = 0; i < COUNT; i++)
+        inputs[i] = input_at(b, first + i / RUN * STRIDE + i % RUN);
+    UNROLL for (int i = 0; i < COUNT; i++)
+        x[i] = inputs[i] < 0 ? 0 : from[inputs[i]];
+}
+
+/* The largest among so many neighbouring threads. */
+INLINE float warp_largest(float x, int threads)
+{
+    UNROLL for (int distance = 1; distance < threads; distance *= 2)
+        x = vf32_max(x, lane_exchange(x, distance));
+    return x;
 }
 
 INLINE int64_t places_of(BOUND b) { return (int64_t)b.weights.steps * STEP; }
@@ -75,16 +105,28 @@ INLINE int64_t places_of(BOUND b) { return (int64_t)b.weights.steps * STEP; }
 INLINE void stage_floats(BOUND b, worker w)
 {
     const int64_t place = (int64_t)w.x * w.count + w.id;
+    float x;
 
+    await_earlier_launches();
+    gather_inputs<1, 1, 0>(b, w.z, place, &x);
     if (place < places_of(b))
-        b.scratch[b.sizes.staged + w.z * places_of(b) + place] = gather_input(b, w.z, place);
+        b.scratch[b.sizes.staged + w.z * places_of(b) + place] = x;
 }
 
-template <class Chain>
-INLINE void finish_output(BOUND b, int row, int64_t output, float sum)
+/* Takes an output's sums in ROWS rows, of which the first exists. All that the chain needs is loaded before any store. */
+template <class Chain, int ROWS>
+INLINE void finish_outputs(BOUND b, int first_row, int64_t output, LOCAL float *sums)
 {
-    const site at = {row * b.sizes.outputs + output, output};
-    store_result<Chain>(b, at, sum * b.weights.multiplier + b.constants[b.weights.biases + output]);
+    const float bias = b.constants[b.weights.biases + output];
+    const int64_t first = first_row * b.sizes.outputs + output;
+
+    UNROLL for (int i = 0; i < ROWS; i++) {
+        const site at = {first_row + i < b.rows ? first + i * b.sizes.outputs : first, output};
+        sums[i] = Chain::apply(sums[i] * b.weights.multiplier + bias, b, at);
+    }
+    UNROLL for (int i = 0; i < ROWS; i++)
+        if (first_row + i < b.rows)
+            b.tensors[0][first + i * b.sizes.outputs] = sums[i];
 }
 
 INLINE GLOBAL float *partial_at(BOUND b, int split, int row, int64_t output)
@@ -92,30 +134,39 @@ INLINE GLOBAL float *partial_at(BOUND b, int split, int row, int64_t output)
     return b.scratch + b.sizes.partials + ((int64_t)split * b.rows + row) * b.sizes.outputs + output;
 }
 
-/* Takes a group's sum. Where several groups split the inputs, add_splits() finishes it. */
-template <class Chain>
-INLINE void deliver(BOUND b, worker w, int row, int64_t output, float sum)
+/* Takes a group's sums likewise. Where several groups split the inputs, add_splits() finishes them. */
+template <class Chain, int ROWS>
+INLINE void deliver(BOUND b, worker w, int first_row, int64_t output, LOCAL float *sums)
 {
-    if (row >= b.rows || output >= b.sizes.outputs)
+    if (first_row >= b.rows || output >= b.sizes.outputs)
         return;
-    if (b.splits > 1)
-        *partial_at(b, w.y, row, output) = sum;
-    else
-        finish_output<Chain>(b, row, output, sum);
+    if (b.tiling.splits == 1)
+        return finish_outputs<Chain, ROWS>(b, first_row, output, sums);
+    UNROLL for (int i = 0; i < ROWS; i++)
+        if (first_row + i < b.rows)
+            partial_at(b, w.y, first_row, output)[i * b.sizes.outputs] = sums[i];
 }
 
-/* The order is fixed, unlike that of atomic additions, so every run gives the same bits. */
-template <class Chain>
+/* A thread takes an output in ROWS rows. The order is fixed, unlike that of atomic additions, so every run gives the
+ * same bits. */
+template <class Chain, int ROWS>
 INLINE void add_splits(BOUND b, worker w)
 {
+    enum { TOGETHER = ROWS == 1 ? 8 : 2 };
     const int64_t output = (int64_t)w.x * w.count + w.id;
-    float sum = 0;
+    const int first_row = w.z * ROWS;
+    float sums[ROWS] = {};
 
+    await_earlier_launches();
     if (output >= b.sizes.outputs)
         return;
-    for (int split = 0; split < b.splits; split++)
-        sum += *partial_at(b, split, w.z, output);
-    finish_output<Chain>(b, w.z, output, sum);
+    ROLLED for (int first = 0; first < b.tiling.splits; first += TOGETHER) {
+        UNROLL for (int i = 0; i < TOGETHER * ROWS; i++) {
+            const int split = first + i / ROWS, row = first_row + i % ROWS;
+            sums[i % ROWS] += split < b.tiling.splits && row < b.rows ? *partial_at(b, split, row, output) : 0;
+        }
+    }
+    finish_outputs<Chain, ROWS>(b, first_row, output, sums);
 }
 
 /* Writes weights as rows of floats. A thread takes one place of one output. */

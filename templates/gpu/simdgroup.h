@@ -17,7 +17,7 @@ INLINE void product_simdgroup(BOUND b, worker w)
     UNROLL for (int i = 0; i < LANES / 8; i++)
         sums[i] = metal::make_filled_simdgroup_matrix<float, 8, 8>(0.0f);
     ROLLED for (int pass = 0; pass < passes_of<Format>(b); pass++) {
-        ROLLED for (int step = w.y; step < b.weights.steps; step += b.splits) {
+        ROLLED for (int step = w.y; step < b.weights.steps; step += b.tiling.splits) {
             const slice_ref s = slice_at(f, b, pass, w.x, step * STEP_SLICES + warp);
 
             UNROLL for (int input = 0; input < SLICE; input++)
@@ -36,6 +36,9 @@ INLINE void product_simdgroup(BOUND b, worker w)
     UNROLL for (int i = 0; i < LANES / 8; i++)
         metal::simdgroup_store(sums[i], mine + 8 * i, (ulong)LANES);
     group_barrier();
-    ROLLED for (int row = 0; row < 8; row++)
-        deliver<Chain>(b, w, first_row + row, (int64_t)w.x * LANES + lane, mine[row * LANES + lane]);
+
+    float column[8];
+    UNROLL for (int row = 0; row < 8; row++)
+        column[row] = mine[row * LANES + lane];
+    deliver<Chain, 8>(b, w, first_row, (int64_t)w.x * LANES + lane, column);
 }

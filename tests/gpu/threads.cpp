@@ -9,8 +9,9 @@
 
 extern "C" void __asan_poison_memory_region(const volatile void *, size_t);
 extern "C" void __asan_unpoison_memory_region(const volatile void *, size_t);
+extern "C" void *__asan_region_is_poisoned(const void *, size_t);
 
-alignas(16) float shared_memory[most_shared_bytes / sizeof(float)];
+alignas(128) float shared_memory[most_shared_bytes / sizeof(float)];
 
 namespace model {
 
@@ -18,7 +19,6 @@ Triple thread_index, group_size, group_index;
 
 namespace {
 
-constexpr unsigned most_threads = 1024;
 constexpr size_t stack_bytes = size_t{64} * 1024;
 constexpr size_t most_exchanged = 64;
 
@@ -163,6 +163,11 @@ uint32_t to_half(double value)
     const int exponent = size < 0x1p-14 ? -14 : std::ilogb(size);
     return sign |
            (((exponent + 14) << 10) + static_cast<uint32_t>(std::nearbyint(std::ldexp(size, 10 - exponent))));
+}
+
+bool is_addressable(const void *first, size_t bytes)
+{
+    return __asan_region_is_poisoned(first, bytes) == nullptr;
 }
 
 void require(bool condition, const char *what)

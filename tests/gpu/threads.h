@@ -9,6 +9,7 @@
 namespace model {
 
 constexpr unsigned lanes = 32;
+constexpr unsigned most_threads = 1024;
 
 struct Triple {
     unsigned x, y, z;
@@ -42,6 +43,9 @@ inline unsigned lane() { return thread_index.x % lanes; }
 float from_half(uint32_t bits);
 uint32_t to_half(double value); ///< to the nearest, and ties to even
 
+/// Whether the sanitizer, which does not see the model's own accesses, would allow one.
+bool is_addressable(const void *first, size_t bytes);
+
 /// Ends the process unless the condition holds.
 void require(bool condition, const char *what);
 
@@ -50,5 +54,5 @@ bool has_fault(const char *name);
 
 } // namespace model
 
-constexpr size_t most_shared_bytes = size_t{48} * 1024;
-extern float shared_memory[];
+constexpr size_t most_shared_bytes = size_t{227} * 1024;
+alignas(128) extern float shared_memory[];

@@ -7,6 +7,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <set>
 #include <utility>
 #include <vector>
@@ -22,7 +23,11 @@ struct CUstream_st : CUgraph_st {
 namespace {
 
 std::set<const void *> allocations;
+std::map<const void *, size_t> shared_limits; ///< by entry
 bool capturing = false;
+std::vector<bool> has_waited; ///< for earlier launches, by thread
+
+int card_shared_bytes() { return (model::has_fault("small card") ? 99 : 227) * 1024; }
 
 cudaError_t add_work(cudaStream_t stream, const std::function<void()> &work)
 {
@@ -44,6 +49,25 @@ cudaError_t cudaGetDevice(int *number)
 {
     *number = 0;
     return model::has_fault("device") ? cudaErrorNoDevice : cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr /*attribute*/, int /*device*/)
+{
+    *value = card_shared_bytes();
+    return cudaSuccess;
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void * /*entry*/)
+{
+    attributes->ptxVersion = model::has_fault("small card") ? 80 : 90;
+    return cudaSuccess;
+}
+
+cudaError_t cudaFuncSetAttribute(const void *entry, cudaFuncAttribute /*attribute*/, int value)
+{
+    model::require(value <= card_shared_bytes(), "the card has less shared memory");
+    shared_limits[entry] = value;
+    return cudaSuccess;
 }
 
 cudaError_t cudaMalloc(void **address, size_t bytes)
@@ -92,14 +116,26 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream)
     return cudaSuccess;
 }
 
-cudaError_t cudaLaunchKernel(const void *entry, dim3 grid, dim3 group, void **arguments, size_t shared_bytes,
-                             cudaStream_t stream)
+void cudaGridDependencySynchronize() { has_waited[model::thread_index.x] = true; }
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *entry, void **arguments)
 {
     const bindings b = *static_cast<const bindings *>(arguments[0]);
     const auto function = reinterpret_cast<void (*)(bindings)>(const_cast<void *>(entry));
+    const bool overlaps = config->numAttrs > 0;
     if (b.scratch != nullptr && model::has_fault("launch"))
         return cudaErrorLaunchFailure;
-    return add_work(stream, [=] { model::launch(grid, group.x, shared_bytes, [&] { function(b); }); });
+    model::require(config->dynamicSmemBytes <= shared_limits[entry],
+                   "a kernel may not have so much shared memory");
+    return add_work(config->stream, [=, c = *config] {
+        has_waited.assign(c.group.x, false);
+        model::launch(c.grid, c.group.x, c.dynamicSmemBytes, [&] {
+            function(b);
+            model::require(!overlaps || has_waited[model::thread_index.x],
+                           "a thread did not wait for earlier launches");
+            has_waited[model::thread_index.x] = false;
+        });
+    });
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, int /*mode*/)
