@@ -23,7 +23,7 @@ Int step_lines(const Blocking &b)
                                  : b.words() * step_places / b.block;
 }
 
-/// Gives the ring as many slots as fit, unless that is too few.
+/// Gives the ring the slots that it can use and that fit, unless those are too few.
 std::optional<MmaPlan> fit(const ProductShape &shape, Tiling tiling, const Card &card)
 {
     const bool wgmma = card.wgmma && tiling.bands % wgmma_bands == 0;
@@ -38,7 +38,8 @@ std::optional<MmaPlan> fit(const ProductShape &shape, Tiling tiling, const Card 
     return MmaPlan{tiling, std::max(tiling.slots * slot, sums)};
 }
 
-/// In cycles. Groups that fit on a multiprocessor together share its turns.
+/// In cycles, with rates that rank tilings as an H100 does on Q4_0.
+/// Groups that fit on a multiprocessor together share its turns.
 double estimate(const ProductShape &shape, Int rows, const MmaPlan &plan, const Card &card)
 {
     const Tiling &t = plan.tiling;
@@ -52,7 +53,7 @@ double estimate(const ProductShape &shape, Int rows, const MmaPlan &plan, const 
     const double arithmetic = real(ceil_div(warps, schedulers)) * step + 300;
     const double bytes = real(float_bytes * (together * t.team * t.bands * band_floats +
                                              warps * step_lines(shape.blocking) * lanes));
-    const double turn = std::max(arithmetic, bytes / 30);
+    const double turn = std::max(arithmetic, bytes / 40);
     const double group = real(ceil_div(shape.steps, t.splits * t.team)) * turn + 1500 + 300 * real(t.bands);
     const double partial_bytes = real(t.splits * rows * shape.panels * lanes * float_bytes);
     return real(ceil_div(queued, together)) * group + (t.splits > 1 ? 3000 + partial_bytes / 1500 : 0);
