@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(ingot VERSION 0.1.0 LANGUAGES NONE DESCRIPTION "Ahead-of-time compiler for neural networks")
 
 include(cmake/ingot_add_network.cmake)
@@ -13,8 +13,12 @@ elseif(NOT top_level AND CMAKE_CROSSCOMPILING)
 endif()
 
 enable_language(C CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Building ingot needs GCC 16 or later, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF) # which would turn off unity builds
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -59,10 +63,11 @@ file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS generator/*.cpp)
 list(FILTER generator_sources EXCLUDE REGEX "/main.cpp$")
 add_library(ingot_generator STATIC ${generator_sources} embedded_files.cpp)
 target_include_directories(ingot_generator PUBLIC generator)
-target_compile_definitions(ingot_generator PUBLIC INGOT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(ingot_generator PUBLIC INGOT_VERSION="${PROJECT_VERSION}" _GLIBCXX_ASSERTIONS)
 target_link_libraries(ingot_generator PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE Iconv::Iconv ingot_onnx_schema)
 
-# Most of the build is spent in the libraries' headers, so a folder compiles as one unit, as it is linted.
+# Most of the build is spent in the libraries' headers, so those are precompiled, and a folder compiles as one unit, as it is linted.
+target_precompile_headers(ingot_generator PRIVATE <algorithm> <filesystem> <fmt/format.h> <fmt/ranges.h> <functional> <map> <ranges> <set> <variant>)
 set_target_properties(ingot_generator PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS generator_sources)
   cmake_path(GET source PARENT_PATH folder)

@@ -4,7 +4,7 @@
 #
 # Makes <name> a static library of the compiled network. docs/cmake.md describes the arguments.
 include_guard(GLOBAL)
-cmake_policy(VERSION 3.20...3.25)
+cmake_policy(VERSION 4.4)
 
 set(INGOT_HOST_PROGRAM "" CACHE FILEPATH "An ingot that runs on this machine, to use in place of building one")
 

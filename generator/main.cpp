@@ -27,7 +27,7 @@ public:
         std::vector<std::string> names;
         for (const CLI::App *known : app_.get_subcommands(nullptr))
             names.push_back(known->get_name());
-        if (argc > 1 && argv[1][0] != '-' && std::ranges::count(names, argv[1]) == 0)
+        if (argc > 1 && argv[1][0] != '-' && !std::ranges::contains(names, argv[1]))
             fail("{} is not a command{}", in_quotes(argv[1]), suggestion_or_list(argv[1], names));
         try {
             app_.parse(argc, argv);

@@ -23,7 +23,7 @@ cores() { getconf _NPROCESSORS_ONLN; }
 
 # Builds the named target in build/. Further arguments go to CMake's configure step.
 build_target() {
-    install_packages g++ make cmake libfmt-dev libcli11-dev nlohmann-json3-dev libonnx-dev libprotobuf-dev protobuf-compiler
+    install_packages make libfmt-dev libcli11-dev nlohmann-json3-dev libonnx-dev libprotobuf-dev protobuf-compiler
     cmake -S "$root" -B "$build" "${@:2}" >/dev/null
     cmake --build "$build" --target "$1" --parallel "$(cores)" >&2
 }

@@ -3,6 +3,8 @@ find_package(doctest REQUIRED)
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
 add_executable(ingot_tests ${test_sources})
 target_include_directories(ingot_tests PRIVATE .)
+target_precompile_headers(ingot_tests PRIVATE support/network.h <doctest/doctest.h>)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(ingot_tests PRIVATE ingot_generator doctest::doctest)
 target_compile_definitions(
   ingot_tests PRIVATE INGOT_ROOT="${PROJECT_SOURCE_DIR}" INGOT_PROGRAM="$<TARGET_FILE:ingot>"
@@ -10,12 +12,19 @@ target_compile_definitions(
 add_dependencies(ingot_tests ingot server mlp)
 
 # GCC takes longer to read the intrinsics than to build a small network. It picks the copy that suits its flags, if any.
-file(CONFIGURE OUTPUT intrinsics.h CONTENT "#define _DEFAULT_SOURCE 1\n#ifdef __x86_64__\n#include <immintrin.h>\n#endif\n")
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/intrinsics.h.gch)
-foreach(level IN ITEMS O0 O2)
-  add_custom_command(OUTPUT intrinsics.h.gch/${level} COMMAND gcc -std=c99 -pthread -${level} intrinsics.h -o intrinsics.h.gch/${level})
-  target_sources(ingot_tests PRIVATE intrinsics.h.gch/${level})
-endforeach()
+function(precompile_intrinsics header level)
+  file(CONFIGURE OUTPUT ${header} CONTENT "#define _DEFAULT_SOURCE 1\n#ifdef __x86_64__\n#include <immintrin.h>\n#endif\n")
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${header}.gch)
+  add_custom_command(OUTPUT ${header}.gch/${level} DEPENDS emulation/immintrin.h
+                     COMMAND gcc -std=c99 -pthread -${level} ${ARGN} ${header} -o ${header}.gch/${level})
+  target_sources(ingot_tests PRIVATE ${header}.gch/${level})
+endfunction()
+
+set(emulation -isystem ${CMAKE_CURRENT_SOURCE_DIR}/emulation -Wno-psabi -U__OPTIMIZE__)
+precompile_intrinsics(intrinsics.h O0)
+precompile_intrinsics(intrinsics.h O2)
+precompile_intrinsics(emulated.h O0 ${emulation})
+precompile_intrinsics(emulated.h O1 ${emulation})
 
 find_file(DOCTEST_SCRIPT doctest.cmake HINTS ${doctest_DIR} REQUIRED)
 include(${DOCTEST_SCRIPT})

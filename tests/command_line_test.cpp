@@ -13,7 +13,7 @@ void check_refused(std::vector<std::string> arguments, const std::string &cause)
     arguments.insert(arguments.begin(), INGOT_PROGRAM);
     const Finished finished = run(arguments);
     CHECK(finished.status == 1);
-    CHECK_MESSAGE(finished.err.find(cause) != std::string::npos, finished.err);
+    CHECK_MESSAGE(finished.err.contains(cause), finished.err);
 }
 
 TEST_CASE("compile reads standard input and writes exactly two files")
@@ -88,7 +88,7 @@ TEST_CASE("input past a limit is refused within a second and 400 MB")
         const Finished finished = run({"sh", "-c", "ulimit -v 400000; ulimit -t 1; exec \"$@\"", "sh",
                                        INGOT_PROGRAM, "compile", path, folder / "out"});
         CHECK(finished.status == 1);
-        CHECK_MESSAGE(finished.err.find(limit) != std::string::npos, finished.err);
+        CHECK_MESSAGE(finished.err.contains(limit), finished.err);
     }
 }
 

@@ -32,9 +32,8 @@ std::string side_by_side(const std::vector<Layer> &layers, const std::string &co
 
 Int count_steps(const Plan &plan, std::string_view words)
 {
-    return std::ranges::count_if(plan.program.inference, [&](const Launch &launch) {
-        return launch.summary.find(words) != std::string::npos;
-    });
+    return std::ranges::count_if(plan.program.inference,
+                                 [&](const Launch &launch) { return launch.summary.contains(words); });
 }
 
 const std::string same3 = " FilterH=3 FilterW=3 PaddingH=1 PaddingW=1";

@@ -32,10 +32,12 @@ Output FromTensor=y
 
 void check_compilers(const std::string &platform)
 {
-    for (const char *compiler : {"gcc", "clang"})
-        for (const char *level : {"-O0", "-Og", "-O2", "-Ofast"}) {
-            INFO(fmt::format("{} {}", compiler, level));
-            check_against_reference(network_text, platform, {compiler, {level}});
+    for (const char *compiler : {"gcc", clang})
+        for (const std::vector<std::string> &level : {{"-O0"}, {"-Og"}, {"-O2"}, fast_math}) {
+            INFO(fmt::format("{} {}", compiler, level.front()));
+            check_against_reference(network_text, platform, {compiler, level});
+            if (!plan_for(network_text, platform).target.runs_here())
+                break; // emulated code has its own level
         }
 }
 
@@ -56,9 +58,8 @@ TEST_CASE("the API keeps its promises under the sanitizers")
 {
     for (const char *sanitizers : {"-fsanitize=address,undefined", "-fsanitize=thread"}) {
         const Network network(network_text, "native",
-                              {"clang", {"-O1", sanitizers, "-fno-sanitize-recover=all"}});
-        // Clang 14's sanitizers cannot start under the widest address randomization.
-        must_run({"setarch", "-R", network.link(programs / "api.c", {"-lm"})});
+                              {clang, {"-O1", sanitizers, "-fno-sanitize-recover=all"}});
+        must_run({network.link(programs / "api.c", {"-lm"})});
     }
 }
 
@@ -66,8 +67,8 @@ TEST_CASE("the threader runs each task once and each pass in turn, however late 
 {
     const TemporaryFolder folder;
     for (const char *flag : {"-O2", "-fsanitize=thread"}) {
-        must_run({"clang", flag, "-pthread", "-I", root, programs / "threader.c", "-o", folder / "threader"});
-        must_run({"setarch", "-R", folder / "threader", "1500"});
+        must_run({clang, flag, "-pthread", "-I", root, programs / "threader.c", "-o", folder / "threader"});
+        must_run({folder / "threader", "1500"});
     }
 }
 
@@ -110,22 +111,22 @@ TEST_CASE("linked parameters run in the caller's memory, also with no threads an
         check_close({{"y", to_floats(must_run({program, threads}))}},
                     evaluate({plan.graph, plan.interface, params}, ones, 1));
     };
-    check_run(Network(network_text, "native", {"clang", {"-O0", linked}}), "3");
+    check_run(Network(network_text, "native", {clang, {"-O0", linked}}), "3");
 
     const Network bare(network_text, "portable",
                        {"gcc", {"-O1", linked, "-DINGOT_NO_THREADS", "-DINGOT_NO_HEAP"}});
     check_run(bare, "1");
     const std::string needed = must_run({"nm", "--undefined-only", bare.folder / "network.o"});
     for (const char *name : {"pthread", "sched", "alloc", "memalign", "free", "open", "mmap"})
-        CHECK_MESSAGE(needed.find(name) == std::string::npos, needed);
+        CHECK_MESSAGE(!needed.contains(name), needed);
 
     for (const size_t size : {params.size() - 1, params.size() + 1})
-        for (const char *compiler : {"gcc", "clang"}) {
+        for (const char *compiler : {"gcc", clang}) {
             folder.write("params", std::string(size, 0));
             const Finished built =
                 run({compiler, "-c", linked, bare.folder / "Net.c", "-o", folder / "Net.o"});
             CHECK(built.status != 0);
-            CHECK(built.err.find(fmt::format("must have {} bytes", params.size())) != std::string::npos);
+            CHECK(built.err.contains(fmt::format("must have {} bytes", params.size())));
         }
 }
 

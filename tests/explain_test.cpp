@@ -20,8 +20,6 @@ FullyConnected FromTensor=both ToTensor=y ToChannels=5
 Output FromTensor=y
 )";
 
-bool has(const std::string &text, const std::string &part) { return text.find(part) != std::string::npos; }
-
 TEST_CASE("a step that reads a Concat depends on the writers of its parts")
 {
     const Dataflow flow = trace_dataflow(plan_for(branching_text));
@@ -35,9 +33,9 @@ TEST_CASE("the table and the JSON cover each platform")
 {
     const Plan plan = plan_for(branching_text, "avx2,portable");
     const std::string table = explain_as_table(plan);
-    CHECK(has(table, "; with node\n"));
-    CHECK(has(table, "\navx2: Net "));
-    CHECK(has(table, "\nportable: Net "));
+    CHECK(table.contains("; with node\n"));
+    CHECK(table.contains("\navx2: Net "));
+    CHECK(table.contains("\nportable: Net "));
     const auto json = nlohmann::json::parse(explain_as_json(plan));
     CHECK(json["platform"] == "avx2");
     CHECK(json["steps"][1]["fused"][0] == "node");
@@ -63,13 +61,13 @@ TEST_CASE("a file's name stays text in the page and in Graphviz")
 {
     Plan plan = plan_for(branching_text);
     plan.graph.file = "<b>\"a\" &lt; \\N.graph";
-    CHECK(has(explain_as_html(plan), "&#60;b&#62;&#34;a&#34; &#38;lt; \\N.graph"));
+    CHECK(explain_as_html(plan).contains("&#60;b&#62;&#34;a&#34; &#38;lt; \\N.graph"));
     if (!have_tools({"dot"}))
         return;
     const Finished drawn = run({"dot", "-Tsvg"}, explain_as_graphviz(plan));
     CHECK(drawn.err.empty());
-    CHECK(has(drawn.out, "with node"));
-    CHECK(has(drawn.out, "&lt;b&gt;&quot;a&quot; &amp;lt; \\N.graph"));
+    CHECK(drawn.out.contains("with node"));
+    CHECK(drawn.out.contains("&lt;b&gt;&quot;a&quot; &amp;lt; \\N.graph"));
 }
 
 } // namespace

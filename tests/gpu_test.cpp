@@ -18,17 +18,8 @@ const fs::path model = root / "tests/gpu";
 
 Words operator+(Words a, const Words &b)
 {
-    a.insert(a.end(), b.begin(), b.end());
+    a.append_range(b);
     return a;
-}
-
-/// Prints why the test is skipped, if the program is missing.
-bool have(const std::string &program)
-{
-    const bool found = run({"sh", "-c", "command -v " + program}).status == 0;
-    if (!found)
-        fmt::print("SKIPPED: there is no {}\n", program);
-    return found;
 }
 
 /// Tells tests/gpu/driver.c about a network whose prefix is Case.
@@ -72,7 +63,7 @@ public:
         for (const std::string &file :
              cuda ? Words{"cuda/instructions", "cuda/runtime"} : Words{"metal/framework"})
             unity += fmt::format("#include \"{}.cpp\"\n", file);
-        add_object({"g++", "-std=c++17", "-O1", "-I", model, "-include", "threads.cpp",
+        add_object({"g++", "-std=c++23", "-O1", "-I", model, "-include", "threads.cpp",
                     folder.write("model.cpp", unity)});
         if (cuda) {
             add_object(compiler() + flags + Words{"-xc++", folder / "Case.cu"});
@@ -92,7 +83,7 @@ public:
     std::string link(const std::string &name, const Words &source, const Words &more_objects = {}) const
     {
         must_run(compiler() + source + Words{"-c", "-o", folder / "main.o"});
-        must_run(Words{"clang++", "-fsanitize=address", "-rdynamic", "-pthread", folder / "main.o", "-o",
+        must_run(Words{clang_for_cpp, "-fsanitize=address", "-rdynamic", "-pthread", folder / "main.o", "-o",
                        folder / name} +
                  objects_ + more_objects);
         return folder / name;
@@ -117,7 +108,7 @@ public:
 private:
     Words compiler() const
     {
-        return {"clang++",
+        return {clang_for_cpp,
                 "-std=c++14",
                 "-Wall",
                 "-Wextra",
@@ -290,7 +281,7 @@ void check_fused_layers(const std::string &platform)
     const Modelled network(fused_layers, platform);
     const Plan &plan = network.plan;
     CHECK(plan.program.inference.size() == 9);
-    CHECK(explain_as_table(plan).find("; with folded, h") != std::string::npos);
+    CHECK(explain_as_table(plan).contains("; with folded, h"));
     Random random(7);
     const std::string params = random_params(plan.graph, plan.interface, random);
     const Tensors inputs = random_inputs(plan.graph, random, 4);
@@ -386,7 +377,7 @@ GPU_TEST("failures are messages", check_failures)
 TEST_CASE("the check for real cards passes on a model of cuda, which captures a graph")
 {
     const Modelled network("Config Prefix=Case MaxBatch=3 " + small_layer, "cuda");
-    const Network cpu("Config Prefix=Cpu MaxBatch=3 " + small_layer, "portable", {"gcc", {"-O0"}});
+    const Network cpu("Config Prefix=Cpu MaxBatch=3 " + small_layer, "portable", unoptimized);
     Random random(10);
     const std::string params =
         network.folder.write("params", random_params(cpu.plan.graph, cpu.plan.interface, random));
@@ -415,7 +406,7 @@ TEST_CASE("a layer that a GPU lacks is named, with the platform")
 /// A note from ptxas counts as a failure, as it tells so of wgmmas that it had to serialize.
 void check_with_nvcc(const std::string &text, const std::string &card)
 {
-    if (!have("nvcc"))
+    if (!have_tools({"nvcc"}))
         return;
     const TemporaryFolder folder;
     write_files(folder.path, emit(plan_for(text, "cuda")));

@@ -55,7 +55,7 @@ INLINE range function(int x) { int local = q_id; return sqrtf("}"[0]); }
             renamed += line.substr(line.rfind(' '));
     CHECK(renamed == " A_s B_s function_s other_s pointer_s q_id_s table_s tag_s type_s vector_s");
     CHECK(section.starts_with("#include <math.h>\n"));
-    CHECK(section.find("#undef ID\n") != std::string::npos);
+    CHECK(section.contains("#undef ID\n"));
 }
 
 TEST_CASE("a list of platforms is checked")
@@ -72,7 +72,7 @@ TEST_CASE("a list of platforms is checked")
 TEST_CASE("one file serves every CPU")
 {
     const std::string all = "avx512vnni,avx2,neon,portable";
-    check_against_reference(mixed_text, all, {"clang", {"-O0"}});
+    check_against_reference(mixed_text, all, {clang, {"-O0"}});
     check_against_reference(mixed_text, all, {"tcc", {}});
 #if defined(__x86_64__)
     if (!have_tools({"qemu-x86_64"}))
@@ -102,7 +102,7 @@ TEST_CASE("neon takes sdot where the CPU has it")
                          {"qemu-aarch64", "-cpu", "cortex-a72"}) ==
           "NetNetLoad: this CPU lacks the sdot instruction");
     check_against_reference(mixed_text, "neon",
-                            {"clang",
+                            {clang,
                              {"--target=aarch64-linux-gnu", "-O2", "-static", "-Qunused-arguments"},
                              false,
                              on_arm("cortex-a76").launcher});
@@ -114,7 +114,7 @@ std::vector<fs::path> arm_cases(const std::string &kind, const std::vector<std::
     std::vector<fs::path> cases = cases_in(root / "tests/vectors" / kind);
     if (setting("INGOT_ALL_ON_ARM", 0) == 0)
         std::erase_if(cases, [&](const fs::path &path) {
-            return std::ranges::count(chosen, path.filename().string()) == 0;
+            return !std::ranges::contains(chosen, path.filename().string());
         });
     REQUIRE(cases.size() >= chosen.size());
     return cases;

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <doctest/doctest.h>
+#include <ranges>
 
 namespace ingot::test {
 namespace {
@@ -36,14 +37,12 @@ double relative_norm(const std::vector<float> &got, const std::vector<float> &ex
 
 void check_vectors(const std::string &platform)
 {
-    // These are many builds, and check_every_format() has each format optimized on each platform.
-    const Toolchain toolchain{"gcc", {"-O0"}};
     for (const fs::path &folder : cases_in(root / "tests/vectors/quantized"))
         for (const std::string activations : {"Int8", "Float"}) {
             INFO(folder, " ", activations);
             std::string text = slurp(folder / "case.graph");
             text.insert(text.find("Format="), "Activations=" + activations + " ");
-            const Network network(text, platform, toolchain);
+            const Network network(text, platform, unoptimized);
             const std::string params = slurp(folder / "params.bin");
             REQUIRE(std::ssize(params) == network.plan.interface.params_bytes);
             CHECK((decompress(network, params).out == slurp(folder / "weights.f32")));
@@ -101,12 +100,13 @@ void check_layer(const std::string &text, const std::string &platform, Random &r
 void check_every_format(const std::string &platform)
 {
     Random random(std::ssize(platform));
-    for (const Format &format : formats()) {
+    for (const auto &[index, format] : std::views::enumerate(formats())) {
         const Int inputs = format.input_multiple * ceil_div(random.between(300, 1400), format.input_multiple);
         const Int outputs = round_up(random.between(33, 90), format.output_multiple);
         check_layer(
             one_layer(random_format_keys(format, random, true), inputs, outputs, random.pick({2, 19, 19})),
-            platform, random);
+            platform, random,
+            sometimes_optimized(index + (platform == "portable" || platform == "avx512" ? 1 : 0)));
     }
 }
 
@@ -118,8 +118,7 @@ TEST_CASE("BF16 weights may round their inputs where that is faster")
     const std::string text = one_layer("Format=BF16 Activations=BFloat16", 333, 41, 19);
     for (const std::string platform : {"avx512zen", "avx2"}) {
         const bool rounds =
-            plan_for(text, platform).program.inference.back().summary.find("bfloat16 products") !=
-            std::string::npos;
+            plan_for(text, platform).program.inference.back().summary.contains("bfloat16 products");
         CHECK(rounds == (platform == "avx512zen"));
         check_layer(text, platform, random);
     }
@@ -134,7 +133,7 @@ TEST_CASE("short rows of an odd number of groups are not padded")
     for (const std::string format : {"Q4_0", "Q5_0", "Q8_0", "IQ4_NL"}) {
         const std::string text = one_layer("Format=" + format, 96, 40, 7);
         CHECK(block_layout(*find_named(formats(), format), 96, 96).blocks == 3);
-        check_layer(text, "native", random);
+        check_layer(text, "native", random, unoptimized);
     }
 }
 
@@ -143,10 +142,10 @@ TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
     Random random(1);
     for (const char *keys : {"Format=IQ3_K_R4", "Format=GPTQ8 GroupSize=100", "Format=QuipE8P"}) {
         const std::string text = one_layer(keys, 512, 36, 7);
-        check_layer(text, "native", random, {"clang", {"-Ofast"}});
+        check_layer(text, "native", random, {clang, fast_math});
         check_layer(text, "native", random, {"gcc", {"-Ofast"}});
         check_layer(text, "native", random,
-                    {"clang", {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
+                    {clang, {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
         check_layer(text, "portable", random, {"tcc", {}});
         for (const char *platform : {"avx512zen", "avx512vnni", "avx512", "avx2"})
             check_layer(text, platform, random, {.emulate = true});
@@ -182,7 +181,7 @@ TEST_CASE("beside small weights each thread rounds images of its own, also for s
                                              images);
         CHECK(kernels_of(plan_for(text, "avx512vnni")) ==
               "quant_round+quant_round+quant+quant quant_round+quant ");
-        check_against_reference(text, "native");
+        check_against_reference(text, "native", images == 67 ? Toolchain{} : unoptimized);
     }
 }
 
@@ -197,7 +196,7 @@ TEST_CASE("a thread's own records stay near the size of L2")
 TEST_CASE("codebooks unlike the standard ones are exact too")
 {
     for (const std::string format : {"QuipD4", "QuipE8P"}) {
-        const Network network(one_layer("Format=" + format, 136, 20, 3), "native");
+        const Network network(one_layer("Format=" + format, 136, 20, 3), "native", unoptimized);
         const Plan &plan = network.plan;
         Random random(2);
         std::string params = random_params(plan.graph, plan.interface, random);
@@ -215,7 +214,7 @@ TEST_CASE("codebooks unlike the standard ones are exact too")
 TEST_CASE("NetCreate refuses contents that could lead a kernel astray")
 {
     const auto refusal = [](const std::string &keys, const char *suffix, const std::string &bytes) {
-        const Network network(one_layer(keys, 128, 8, 1), "native");
+        const Network network(one_layer(keys, 128, 8, 1), "native", unoptimized);
         const Plan &plan = network.plan;
         Random random(3);
         std::string params = random_params(plan.graph, plan.interface, random);
@@ -313,7 +312,7 @@ TEST_CASE("siblings of mixed formats and sizes, and a complete QuIP# layer")
         QuantizedLinear FromTensor=left ToTensor=w ToChannels=768 Format=QuipD4
         Hadamard FromTensor=w ToTensor=right FactorSize=3 ToChannels=700  Scale FromTensor=right ToTensor=y
         Output FromTensor=i  Output FromTensor=j  Output FromTensor=y)",
-                            "native");
+                            "native", unoptimized);
 }
 
 } // namespace

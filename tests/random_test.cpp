@@ -1,5 +1,4 @@
-// Seeded random graphs against the reference. INGOT_FIRST_SEED and INGOT_SEEDS choose others, and
-// INGOT_OPTIMIZE=0 builds them faster.
+// Seeded random graphs against the reference. INGOT_FIRST_SEED and INGOT_SEEDS choose others.
 
 #include "support/random.h"
 
@@ -10,19 +9,18 @@ namespace {
 
 double tolerance_of(const std::string &text)
 {
-    const auto has = [&](std::string_view word) { return text.find(word) != std::string::npos; };
+    const auto has = [&](std::string_view word) { return text.contains(word); };
     return has("=Int8") || has("=BFloat16") ? 0.1 : has("=Int16") ? 1e-2 : 1e-4;
 }
 
 void check_random_graphs(const std::string &platform)
 {
-    const Toolchain toolchain{"gcc", {fmt::format("-O{}", setting("INGOT_OPTIMIZE", 2))}};
-    const auto fault_of = [&](const std::string &text) {
-        return fault_against_reference(text, platform, toolchain, tolerance_of(text));
-    };
     // Each platform draws its own graphs.
     const Int first = setting("INGOT_FIRST_SEED", 1'000'000 * std::ssize(platform));
     for (Int seed = first; seed < first + setting("INGOT_SEEDS", 20); seed++) {
+        const auto fault_of = [&](const std::string &text) {
+            return fault_against_reference(text, platform, sometimes_optimized(seed), tolerance_of(text));
+        };
         Random random(seed);
         const std::string text = random_graph(random);
         std::string fault = fault_of(text);
@@ -46,7 +44,7 @@ TEST_CASE("a failing graph shrinks to the layers that make it fail")
                              "Add FromTensor1=b FromTensor2=d ToTensor=e\n"
                              "Output FromTensor=e\n";
     const auto fails = [](const std::string &part) {
-        return part.find("Scale") != std::string::npos && part.find("Softmax") != std::string::npos;
+        return part.contains("Scale") && part.contains("Softmax");
     };
     CHECK(shrink(text, fails) == "Config Prefix=Drawn\n"
                                  "Input ToTensor=b Shape=4x3x3\n"

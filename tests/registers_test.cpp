@@ -45,7 +45,7 @@ void check_registers(const std::string &text, const std::string &platform, std::
     write_files(folder.path, emit(plan_for(text, platform)));
     command.insert(command.end(), {"-O2", "-S", "-fno-verbose-asm", folder / "Net.c", "-o", "-"});
     const std::vector<Loop> loops = inner_loops(must_run(command), std::min<Int>(tile, 20));
-    CHECK(std::ranges::count(loops, tile, &Loop::products) > 0);
+    CHECK(std::ranges::contains(loops, tile, &Loop::products));
     for (const Loop &loop : loops)
         CHECK_MESSAGE(loop.spills == 0, "in a loop of ", loop.products, " products");
 }
@@ -60,7 +60,7 @@ TEST_CASE("neon's inner loops keep their tiles in registers")
         Pooling FromTensor=a ToTensor=b Kind=AvgGlobal
         QuantizedLinear FromTensor=b ToTensor=y ToChannels=64 Format=Q4_0  Output FromTensor=y)";
     check_registers(text, "neondot", {gcc}, 24);
-    check_registers(text, "neondot", {"clang", "--target=aarch64-linux-gnu"}, 24);
+    check_registers(text, "neondot", {clang, "--target=aarch64-linux-gnu"}, 24);
 }
 
 #if defined(__x86_64__)
@@ -71,7 +71,7 @@ TEST_CASE("x86 inner loops keep their tiles in registers")
         Conv FromTensor=a ToTensor=y ToChannels=64 FilterH=3 FilterW=3 PaddingH=1 PaddingW=1  Output FromTensor=y)";
     const std::string wide = R"(Config Prefix=Net  Input ToTensor=x Channels=256 Height=10 Width=10
         Conv FromTensor=x ToTensor=y ToChannels=256 FilterH=1 FilterW=1  Output FromTensor=y)";
-    for (const char *compiler : {"gcc", "clang"}) {
+    for (const char *compiler : {"gcc", clang}) {
         check_registers(text, "avx512", {compiler}, 24);
         check_registers(text, "avx2", {compiler}, 12);
         check_registers(wide, "avx512zen", {compiler}, 60);

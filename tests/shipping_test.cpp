@@ -74,13 +74,13 @@ TEST_CASE("find_package builds two networks into one program, and again when the
     const Finished configured = app.configure({"-DCMAKE_PREFIX_PATH=" + app.folder / "moved"});
     REQUIRE_MESSAGE(configured.status == 0, configured.err);
     CHECK(app.build_and_run() == "-1 3\n");
-    CHECK(must_run({INGOT_CMAKE, "--build", app.build}).find("with ingot") == std::string::npos);
+    CHECK(!must_run({INGOT_CMAKE, "--build", app.build}).contains("with ingot"));
     app.write_graph("2");
     app.write_model(7);
     CHECK(app.build_and_run() == "-4 7\n");
 
     fs::remove(app.source / "first.graph");
-    CHECK(app.configure({}).err.find("ingot_add_network(first)") != std::string::npos);
+    CHECK(app.configure({}).err.contains("ingot_add_network(first)"));
 }
 
 TEST_CASE("FetchContent with a host ingot builds none of its own")
@@ -98,8 +98,7 @@ TEST_CASE("FetchContent with a host ingot builds none of its own")
               "--no-gpg-sign", "--message=Test"});
     const std::string url = "-DINGOT_URL=file://" + clone.string();
 
-    CHECK(app.configure({url, "-DCMAKE_SYSTEM_NAME=Linux"}).err.find("INGOT_HOST_PROGRAM") !=
-          std::string::npos);
+    CHECK(app.configure({url, "-DCMAKE_SYSTEM_NAME=Linux"}).err.contains("INGOT_HOST_PROGRAM"));
     const Finished configured = app.configure({url, "-DINGOT_HOST_PROGRAM=" INGOT_PROGRAM});
     REQUIRE_MESSAGE(configured.status == 0, configured.err);
     CHECK(app.build_and_run() == "-1 3\n");
@@ -117,10 +116,10 @@ TEST_CASE("CPack makes an archive and a Debian package")
             continue;
         const bool debian = path.extension() == ".deb";
         const std::string files = must_run({debian ? "dpkg-deb" : "tar", debian ? "-c" : "-tf", path});
-        CHECK(files.find("/bin/ingot\n") != std::string::npos);
-        CHECK(files.find("/share/cmake/ingot/ingot-config.cmake\n") != std::string::npos);
+        CHECK(files.contains("/bin/ingot\n"));
+        CHECK(files.contains("/share/cmake/ingot/ingot-config.cmake\n"));
         if (debian)
-            CHECK(must_run({"dpkg-deb", "--field", path, "Depends"}).find("libfmt") != std::string::npos);
+            CHECK(must_run({"dpkg-deb", "--field", path, "Depends"}).contains("libfmt"));
         packages++;
     }
     CHECK(packages == 2);
@@ -145,7 +144,7 @@ TEST_CASE("the server example answers alike with one Engine and with four")
 
 TEST_CASE("the quantized MLP example agrees with float arithmetic")
 {
-    CHECK(must_run({INGOT_BUILD "/examples/mlp/mlp"}).find("relative error 0.0") != std::string::npos);
+    CHECK(must_run({INGOT_BUILD "/examples/mlp/mlp"}).contains("relative error 0.0"));
 }
 
 TEST_CASE("the Python example calls a shared library")

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(mlp LANGUAGES C)
 
 if(NOT COMMAND ingot_add_network)

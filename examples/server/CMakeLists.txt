@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(server LANGUAGES CXX)
 
 if(NOT COMMAND ingot_add_network)
@@ -8,5 +8,5 @@ endif()
 ingot_add_network(scorer GRAPH Scorer.graph)
 
 add_executable(server server.cpp)
-target_compile_features(server PRIVATE cxx_std_20)
+target_compile_features(server PRIVATE cxx_std_23)
 target_link_libraries(server PRIVATE scorer)

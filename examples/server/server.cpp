@@ -76,7 +76,7 @@ void serve(ScorerEngine *engine, Requests &requests)
 
         ScorerEngineInference(engine, features.data(), scores.data());
 
-        const auto best = std::max_element(scores.begin(), scores.end());
+        const auto best = std::ranges::max_element(scores);
         std::printf("%ld %td %.6f\n", request->number, best - scores.begin(), *best);
         std::fflush(stdout);
     }
@@ -91,7 +91,7 @@ int main(int argc, char **argv)
         return 1;
     }
     try {
-        const int count = std::atoi(argv[2]);
+        const int count = std::stoi(argv[2]);
         const Net net = load_net(argv[1], count);
         std::vector<Engine> engines;
         for (int i = 0; i < count; i++)

@@ -47,7 +47,7 @@ std::string choice(const Json &json, const std::vector<std::string> &keys,
     std::set<std::string> values;
     for (const std::string &key : keys)
         if (const Json *found = json.find(key)) {
-            if (std::ranges::count(choices, lower_case(found->string())) == 0)
+            if (!std::ranges::contains(choices, lower_case(found->string())))
                 fail("{} is {}, a layout that ingot does not read; it reads {}", key,
                      in_quotes(found->string()), fmt::join(choices, " and "));
             values.insert(lower_case(found->string()));

@@ -142,7 +142,7 @@ void expect_only_settings(const Json &settings, std::string_view known)
 {
     const std::vector<std::string_view> keys = split(known, ' ');
     for (const Json &setting : settings.members())
-        if (setting.kind != Json::Kind::Null && std::ranges::count(keys, setting.name) == 0)
+        if (setting.kind != Json::Kind::Null && !std::ranges::contains(keys, setting.name))
             fail("ingot does not know the setting {}; remove it if it does not change what the tensors mean",
                  in_quotes(setting.name));
 }

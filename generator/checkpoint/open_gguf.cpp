@@ -22,7 +22,7 @@ std::string activation_of(const GgufMetadata &metadata)
     for (const auto &[key, value] : metadata)
         if (key != stated && key.starts_with(architecture + "."))
             for (const char *word : {"activation", "swiglu"})
-                if (key.find(word) != std::string::npos)
+                if (key.contains(word))
                     fail("ingot does not know what the setting {} does to the MLP", in_quotes(key));
     // llama.cpp may mean either form of GELU by "gelu", so only this one can be taken at its word.
     if (const auto found = metadata.find(stated); found != metadata.end()) {
@@ -31,7 +31,7 @@ std::string activation_of(const GgufMetadata &metadata)
         return found->second;
     }
     for (const auto &[activation, names] : architectures_by_activation)
-        if (std::ranges::count(split(names, ' '), architecture) > 0)
+        if (std::ranges::contains(split(names, ' '), architecture))
             return activation;
     fail("ingot does not know the activation of the architecture {}; take the layers with --layer",
          in_quotes(architecture));

@@ -92,7 +92,7 @@ TensorStore read_indexed(const fs::path &index_path)
     in_file(index_path, [&] {
         for (const Json &entry : index.at("weight_map").members()) {
             const std::string &file = entry.string();
-            if (file.find('/') != std::string::npos || printable(file) != file)
+            if (file.contains('/') || printable(file) != file)
                 fail("the shard {} is not the name of a file in this folder", in_quotes(file));
             shards.insert(index_path.parent_path() / file);
         }

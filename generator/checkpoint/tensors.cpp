@@ -79,7 +79,7 @@ std::vector<std::string> TensorStore::names_from(const std::string &prefix) cons
 void TensorStore::expect_only(const std::string &prefix, const std::vector<std::string> &known) const
 {
     for (auto it = tensors_.lower_bound(prefix); it != tensors_.end() && it->first.starts_with(prefix); ++it)
-        if (std::ranges::count(known, it->first.substr(prefix.size())) == 0)
+        if (!std::ranges::contains(known, it->first.substr(prefix.size())))
             fail("ingot does not know what the tensor {} does", it->first);
 }
 

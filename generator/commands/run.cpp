@@ -10,9 +10,8 @@ Outcome run_command(const Request &request)
     std::vector<std::pair<const Node *, std::string>> wanted;
     for (const std::string &option : request.outputs) {
         const NamedFile file = split_option(option);
-        wanted.emplace_back(&loaded.find(
-                                file.name, [](const Node &node) { return node.is_output; }, "output"),
-                            file.path);
+        wanted.emplace_back(
+            &loaded.find(file.name, [](const Node &node) { return node.is_output; }, "output"), file.path);
     }
     const Plan plan = plan_model(loaded.model, request, "native");
     LoadedNetwork network(plan, *loaded.model.params, request.threads);

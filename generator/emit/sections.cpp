@@ -68,7 +68,7 @@ Lexed lex(std::string_view text)
 
 bool is_one_of(std::string_view token, std::initializer_list<std::string_view> choices)
 {
-    return std::ranges::find(choices, token) != choices.end();
+    return std::ranges::contains(choices, token);
 }
 
 /// Functions, objects, types, tags and enumerators. The macros that stand where they could are among them.

@@ -108,7 +108,7 @@ private:
         const std::string entry =
             fmt::format("ENTRY_POINT({})", define(kernel.function, "gpu_entry.in", arg("function", function),
                                                   arg("threads", threads)));
-        if (std::ranges::count(entries_, entry) == 0)
+        if (!std::ranges::contains(entries_, entry))
             entries_.push_back(entry);
         return std::ranges::find(entries_, entry) - entries_.begin();
     }

@@ -63,10 +63,7 @@ std::vector<ParamField> fields_of(const Graph &graph, NodeId id)
         return ParamField{id, suffix, {node.shape.channels()}};
     };
     return match(
-        node.operation,
-        [&](const op::Constant &) {
-            return Fields{{id, "Values", node.shape.sizes}};
-        },
+        node.operation, [&](const op::Constant &) { return Fields{{id, "Values", node.shape.sizes}}; },
         [&](const op::Conv &conv) { return conv_fields(id, conv, graph.input_of(node).shape.channels()); },
         [&](op::ConvTranspose layer) {
             layer.conv.transposed = {layer.conv.y.size, layer.conv.x.size};
@@ -84,16 +81,15 @@ std::vector<ParamField> fields_of(const Graph &graph, NodeId id)
             return fields;
         },
         [&](const op::Hadamard &layer) {
-            return layer.factor_size > 1 ? Fields{{id, "Factor", {layer.factor_size, layer.factor_size}}}
-                                         : Fields{};
+            if (layer.factor_size <= 1)
+                return Fields{};
+            return Fields{{id, "Factor", {layer.factor_size, layer.factor_size}}};
         },
         [&](const op::BatchNorm &) {
             return Fields{per_channel("Means"), per_channel("Scales"), per_channel("Shifts"),
                           per_channel("Variances")};
         },
-        [&](const op::Scale &) {
-            return Fields{per_channel("Scales"), per_channel("Shifts")};
-        },
+        [&](const op::Scale &) { return Fields{per_channel("Scales"), per_channel("Shifts")}; },
         [](const auto &) { return Fields{}; });
 }
 

@@ -33,7 +33,7 @@ fs::path cache_folder()
                           : fs::temp_directory_path() / fmt::format("ingot-cache-{}", geteuid());
     fs::create_directories(folder.parent_path());
     mkdir(folder.c_str(), S_IRWXU);
-    struct stat status {};
+    struct stat status{};
     if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
         (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
         fail(
@@ -79,7 +79,8 @@ BuiltCode::BuiltCode(const std::vector<OutputFile> &files)
     std::error_code ignored;
     if (fs::exists(entry / "recipe") && MappedFile(entry / "recipe").bytes() == recipe) {
         fs::last_write_time(entry, fs::file_time_type::clock::now(), ignored);
-        if ((library_ = load(entry / "code.so")))
+        library_ = load(entry / "code.so");
+        if (library_)
             return;
         fs::remove_all(entry, ignored);
     }
@@ -90,7 +91,8 @@ BuiltCode::BuiltCode(const std::vector<OutputFile> &files)
     command.insert(command.end(), {sources / files.front().name, "-o", built / "code.so", "-lm"});
     if (const Finished finished = run(command); finished.status != 0)
         fail("{} could not build the code:\n{}", printable(command[0]), finished.err.substr(0, 4000));
-    if (!(library_ = load(built / "code.so")))
+    library_ = load(built / "code.so");
+    if (!library_)
         fail("cannot load the built code: {}", dlerror());
     // An entry appears whole or not at all. If another run is first, its entry serves as well.
     built.write("recipe", recipe);

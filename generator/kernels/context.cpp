@@ -9,7 +9,7 @@ TileCall activation_call(const std::string &prefix, const op::Activation &activa
 {
     if (activation.kind == op::Activation::Kind::ReLU && activation.slope == 0)
         return {prefix + "relu"};
-    const ActivationRow &row = activations()[static_cast<size_t>(activation.kind)];
+    const ActivationRow &row = activations()[std::to_underlying(activation.kind)];
     std::vector<std::string> arguments = {float_literal(activation.slope), float_literal(activation.second)};
     arguments.resize(row.arguments.size());
     return {prefix + row.function, fmt::format("{}", fmt::join(arguments, ", "))};
@@ -19,7 +19,7 @@ std::string arithmetic_function(const std::string &prefix, op::Arithmetic::Kind 
 {
     constexpr std::array names = {"add", "mul", "sub", "div", "min", "max"};
     const bool commutes = kind != op::Arithmetic::Kind::Sub && kind != op::Arithmetic::Kind::Div;
-    return prefix + names[static_cast<size_t>(kind)] + (reversed && !commutes ? "_reversed" : "");
+    return prefix + names[std::to_underlying(kind)] + (reversed && !commutes ? "_reversed" : "");
 }
 
 Chain Chain::after_bias(Int biases) const

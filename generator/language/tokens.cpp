@@ -37,7 +37,7 @@ std::string_view Tokenizer::take_word()
            space_length(rest_.substr(length)) == 0)
         length++;
     const std::string_view word = rest_.substr(0, length);
-    if (word.find('\0') != std::string_view::npos)
+    if (word.contains('\0'))
         fail_at(where_, "this is not a graph's text: it holds a zero byte");
     advance(length);
     return word;

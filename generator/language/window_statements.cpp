@@ -7,7 +7,7 @@ namespace {
 
 std::vector<KeySyntax> operator+(std::vector<KeySyntax> a, const std::vector<KeySyntax> &b)
 {
-    a.insert(a.end(), b.begin(), b.end());
+    a.append_range(b);
     return a;
 }
 

@@ -70,7 +70,7 @@ void BatchWatch::check_sizes(const std::string &name, const Value &sizes) const
         wanted.front() = 2;
         if (*other->second.values != wanted)
             refuse(name);
-    } else if (wanted.front() == 1 && std::ranges::count(wanted, -1) > 0) {
+    } else if (wanted.front() == 1 && std::ranges::contains(wanted, -1)) {
         fail("it joins the images along a later axis, so they cannot run apart");
     }
 }

@@ -4,6 +4,7 @@
 #include "support/bytes.h"
 
 #include <cmath>
+#include <ranges>
 
 namespace ingot::onnx_import {
 
@@ -53,7 +54,7 @@ LayerId Builder::add(std::string word, std::string keys, std::vector<LayerId> in
     Layer &layer = layers.emplace_back(
         Layer{std::move(word), std::move(keys), std::move(inputs), std::move(shape), {}, current_name});
     for (const auto &[suffix, values] : fields)
-        layer.fields[suffix] = to_bytes(std::vector<float>(values.begin(), values.end()));
+        layer.fields[suffix] = to_bytes(std::ranges::to<std::vector<float>>(values));
     return layers.size() - 1;
 }
 

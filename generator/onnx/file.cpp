@@ -8,6 +8,8 @@
 
 #include <onnx.pb.h>
 
+#include <ranges>
+
 namespace ingot::onnx_import {
 namespace {
 
@@ -33,8 +35,7 @@ fs::path external_path(const fs::path &model, const std::string &location)
     };
     const fs::path folder = fs::canonical(fs::absolute(model).parent_path());
     const fs::path named = (folder / location).lexically_normal();
-    if (location.find('\0') == std::string::npos && fs::path(location).is_relative() &&
-        within(named, folder)) {
+    if (!location.contains('\0') && fs::path(location).is_relative() && within(named, folder)) {
         fs::path real = fs::weakly_canonical(named);
         if (within(real, folder) || real.parent_path() == fs::canonical(model).parent_path())
             return real;
@@ -49,7 +50,7 @@ template <class Repeated>
 std::vector<double> raw_or(std::string_view bytes, std::vector<double> (*decode)(std::string_view),
                            const Repeated &listed)
 {
-    return bytes.empty() ? std::vector<double>(listed.begin(), listed.end()) : decode(bytes);
+    return bytes.empty() ? std::ranges::to<std::vector<double>>(listed) : decode(bytes);
 }
 
 std::vector<double> decode(const Proto &tensor, std::string_view raw)
@@ -155,7 +156,7 @@ bool is_standard(const std::string &domain) { return domain.empty() || domain ==
 Type type_of(Int data_type)
 {
     const auto among = [&](std::initializer_list<Int> types) {
-        return std::ranges::count(types, data_type) > 0;
+        return std::ranges::contains(types, data_type);
     };
     if (among({Proto::FLOAT, Proto::DOUBLE, Proto::FLOAT16, Proto::BFLOAT16}))
         return Type::Float;

@@ -118,7 +118,7 @@ private:
     void note(const FileNode &node, const std::string &cause)
     {
         problems_[fmt::format("{}: {}", printable(node.op.substr(0, 100)), cause)].push_back(node.name);
-        unknown_.insert(node.outputs.begin(), node.outputs.end());
+        unknown_.insert_range(node.outputs);
     }
 
     /// What can be checked even where an earlier problem has left the inputs unknown.
@@ -137,7 +137,7 @@ private:
         if (usable && std::ranges::any_of(node.inputs, [&](const std::string &name) {
                 return !name.empty() && unknown_.contains(name);
             })) {
-            unknown_.insert(node.outputs.begin(), node.outputs.end());
+            unknown_.insert_range(node.outputs);
             usable = false;
         }
         return usable ? row : nullptr;
@@ -235,7 +235,8 @@ ingot::Model ingot::import_onnx(const LoadOptions &options)
         })) {
         try {
             return Importer(options, file, true).run();
-        } catch (const UserError &) {
+        } catch (
+            const UserError &) { // NOLINT(bugprone-empty-catch): the import below reports any other fault
         }
     }
     return Importer(options, file, false).run();

@@ -56,7 +56,7 @@ void apply_shape_option(const std::string &option, std::vector<Port> &ports, Sym
             if (is_symbolic(port, axis))
                 known.push_back(symbol_at(port, axis));
     }
-    if (std::ranges::count(known, name) == 0)
+    if (!std::ranges::contains(known, name))
         fail("the model has no input or symbolic size {}{}", in_quotes(name),
              suggestion_or_list(name, known));
     if (sizes.size() != 1)

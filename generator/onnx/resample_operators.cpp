@@ -5,6 +5,7 @@
 #include "graph/limits.h"
 
 #include <cmath>
+#include <ranges>
 
 namespace ingot::onnx_import {
 namespace {
@@ -85,7 +86,7 @@ std::pair<Sizes, std::vector<float>> resized(const Call &call, size_t scales_inp
     const std::vector<Int> axes = listed_axes(call, SIZE_MAX), given = call.integers("", 3).value_or(Sizes{});
     const std::vector<float> listed = call.find<std::vector<float>>("scales").value_or(std::vector<float>{});
     std::vector<double> factors = call.has(scales_input) ? *call.constant(scales_input).values
-                                                         : std::vector<double>(listed.begin(), listed.end());
+                                                         : std::ranges::to<std::vector<double>>(listed);
     if (factors.size() + given.size() != axes.size() || (!factors.empty() && !given.empty()) ||
         x.elements() == 0)
         fail("it needs either a scale or a size for each axis");

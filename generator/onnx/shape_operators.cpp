@@ -81,7 +81,7 @@ Value slice_operator(const Call &call)
     const std::vector<Int> axes = call.integers("axes", 3).value_or(count_up(std::ssize(starts)));
     const std::vector<Int> steps = call.integers("steps", 4).value_or(Sizes(starts.size(), 1));
     if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size() ||
-        std::ranges::count(steps, 0) > 0)
+        std::ranges::contains(steps, 0))
         fail("starts, ends, axes and steps do not match");
     Value x = call[0];
     for (size_t i = 0; i < starts.size(); i++) {
@@ -106,7 +106,7 @@ std::vector<Value> split(const Call &call)
     even.back() = size - (parts - 1) * even.front();
     const Sizes counts = call.integers("split", 1).value_or(even);
     if (call.integer("num_outputs", parts) != parts || std::ssize(counts) != parts ||
-        std::ranges::min(counts) < 0 || std::accumulate(counts.begin(), counts.end(), Int{0}) != size)
+        std::ranges::min(counts) < 0 || std::ranges::fold_left(counts, Int{0}, std::plus()) != size)
         fail("its parts do not add up to {}", size);
     std::vector<Value> results;
     Int start = 0;
@@ -175,7 +175,7 @@ Value gathered(const Call &call, const Value &x, Int axis, const std::vector<Int
                         sliced(call, x, axis, indices[first], static_cast<Int>(end - first), step), axis);
     }
     Sizes sizes = x.sizes;
-    sizes.insert(sizes.erase(sizes.begin() + axis), places.begin(), places.end());
+    sizes.insert_range(sizes.erase(sizes.begin() + axis), places);
     return result.reshaped(sizes);
 }
 

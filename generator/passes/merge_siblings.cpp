@@ -22,7 +22,7 @@ public:
     {
         for (const Step &step : schedule_.steps)
             if (step.kind == Step::Kind::Layer && graph[step.node].is<op::Concat>())
-                concatenated_.insert(step.sources.begin(), step.sources.end());
+                concatenated_.insert_range(step.sources);
     }
 
     Schedule run()

@@ -27,8 +27,8 @@ public:
             floats += next->second;
             gaps_.erase(next);
         }
-        auto previous = gaps_.lower_bound(offset);
-        if (previous != gaps_.begin() && (--previous)->first + previous->second == offset)
+        const auto previous = std::reverse_iterator(gaps_.lower_bound(offset));
+        if (previous != gaps_.rend() && previous->first + previous->second == offset)
             previous->second += floats;
         else
             gaps_[offset] = floats;
@@ -52,7 +52,7 @@ std::vector<TensorId> read_in_place(const Step &step, const Schedule &schedule)
     if (step.kind == Step::Kind::Elementwise)
         in_place.push_back(std::exchange(rest.sources, {}).front());
     for (const TensorId id : step.reads())
-        if (std::ranges::count(in_place, id) == 0 || schedule.tensors[id].whole)
+        if (!std::ranges::contains(in_place, id) || schedule.tensors[id].whole)
             std::erase(in_place, schedule.owner(id));
     for (const TensorId id : rest.reads())
         std::erase(in_place, id);
@@ -89,7 +89,7 @@ Arena plan_memory(const Schedule &schedule, const Program &program, Int most_ima
         if (block != arena.blocks.end() && placed.insert(owner).second) {
             const std::vector<TensorId> reusable = read_in_place(step, schedule);
             const auto dying = std::find_if(live.begin(), live.upper_bound(pass), [&](const auto &entry) {
-                return !joined && owner == step.result && std::ranges::count(reusable, entry.second) > 0;
+                return !joined && owner == step.result && std::ranges::contains(reusable, entry.second);
             });
             if (dying == live.upper_bound(pass)) {
                 block->second.offset = allocator.allocate(block->second.floats);

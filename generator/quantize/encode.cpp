@@ -32,7 +32,7 @@ double sum_over_rows(const WeightMatrix &matrix, Progress &progress,
     for (std::future<void> &helper : helpers)
         helper.get();
     progress.advance(unreported);
-    return std::accumulate(sums.begin(), sums.end(), 0.0);
+    return std::ranges::fold_left(sums, 0.0, std::plus());
 }
 
 float as_half(float value) { return half_to_float(float_to_half(value)); }

@@ -47,7 +47,7 @@ Encoded encode_gptq(const Format &format, const WeightMatrix &matrix, Int group_
         for (Int g = 0; g < groups; g++) {
             const Int first = g * group_size, count = std::min(group_size, inputs - first);
             const Group weights = matrix.row(n).subspan(first, count);
-            group.assign(weights.begin(), weights.end());
+            group.assign_range(weights);
             group.resize(round_up(count, 4)); // 0 is always a level, so padding changes nothing
             const LevelGrid grid = gptq_grid(group, static_cast<int>(format.most));
             sum += round_to_grid(group, grid, codes);

@@ -93,7 +93,7 @@ std::string with_format(std::string_view text, const Places &places, const std::
     std::string result;
     const char *copied = text.data();
     const auto replace = [&](std::string_view old, const std::string &with) {
-        result.append(copied, old.data()).append(with);
+        result.append(copied, old.data() - copied).append(with);
         copied = old.data() + old.size();
     };
     const Node *node = nullptr;

@@ -17,8 +17,7 @@ std::string escaped(std::string_view text)
     constexpr std::string_view markup = "&<>\"'";
     std::string safe;
     for (const char letter : printable(text))
-        safe += markup.find(letter) == std::string_view::npos ? std::string(1, letter)
-                                                              : fmt::format("&#{};", int{letter});
+        safe += !markup.contains(letter) ? std::string(1, letter) : fmt::format("&#{};", int{letter});
     return safe;
 }
 

@@ -14,8 +14,11 @@ void each_index(const Sizes &sizes, Visit visit)
     Index index(sizes.size());
     for (Int left = product(sizes); left > 0; left--) {
         visit(index);
-        for (size_t axis = sizes.size(); axis-- > 0 && ++index[axis] == sizes[axis];)
+        for (size_t axis = sizes.size(); axis-- > 0;) {
+            if (++index[axis] < sizes[axis])
+                break;
             index[axis] = 0;
+        }
     }
 }
 

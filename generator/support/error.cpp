@@ -14,7 +14,7 @@ constexpr size_t longest_quotation = 60;
 size_t edit_distance(std::string_view a, std::string_view b)
 {
     std::vector<size_t> row(b.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
+    std::ranges::iota(row, 0);
     for (const char letter : a) {
         size_t diagonal = row[0]++;
         for (size_t j = 1; j < row.size(); j++) {

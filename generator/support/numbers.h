@@ -37,7 +37,7 @@ inline Int product(const std::vector<Int> &factors)
 inline std::vector<Int> count_up(Int count)
 {
     std::vector<Int> numbers(count);
-    std::iota(numbers.begin(), numbers.end(), 0);
+    std::ranges::iota(numbers, 0);
     return numbers;
 }
 

@@ -39,8 +39,7 @@ std::string lower_case(std::string_view text)
 std::string printable(std::string_view text)
 {
     std::string result(text);
-    std::ranges::replace_if(
-        result, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, '?');
+    std::ranges::replace_if(result, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, '?');
     return result;
 }
 

@@ -82,20 +82,20 @@ INLINE vf32 vf32_max(vf32 a, vf32 b) { return vf32_if_less(b, a, a, b); }
 /* Lane i of the result is lane lanes[i] % LANES of x. */
 INLINE vf32 vf32_permute(vf32 x, vi32 lanes)
 {
-    float from[LANES];
+    float from[LANES], to[LANES];
     vf32_store(from, x);
-    EACH_LANE LANE(x) = from[LANE(lanes) % LANES];
-    return x;
+    EACH_LANE to[i] = from[LANE(lanes) % LANES];
+    return vf32_load(to);
 }
 
 /* Interleaves the low (0) or high (1) halves: a0 b0 a1 b1. */
 INLINE vf32 vf32_zip(vf32 a, vf32 b, int half)
 {
-    float from[2][LANES];
+    float from[2][LANES], to[LANES];
     vf32_store(from[0], a);
     vf32_store(from[1], b);
-    EACH_LANE LANE(a) = from[i % 2][half * LANES / 2 + i / 2];
-    return a;
+    EACH_LANE to[i] = from[i % 2][half * LANES / 2 + i / 2];
+    return vf32_load(to);
 }
 
 /* Integer lanes wrap around, and shifts bring in zeros. */

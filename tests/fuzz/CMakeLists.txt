@@ -1,10 +1,10 @@
 # Each NAME.cpp here is a libFuzzer target, fuzz_NAME. tests/fuzz/run builds and runs them.
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(ingot_fuzz LANGUAGES C CXX)
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 add_compile_options(-gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
-add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_subdirectory(../.. ingot EXCLUDE_FROM_ALL)
 
 file(GLOB targets CONFIGURE_DEPENDS *.cpp)

@@ -8,8 +8,9 @@ TWIN = re.compile(r"constexpr \w+ \w+ = (\d+); +// ([A-Z_]+) in (\S+)")
 
 
 def enumerator(name, file):
-    """Its definition may use others from the same folder."""
-    text = "".join(path.read_text() for path in [file, *file.parent.glob("*.h")])
+    """Its definition may use others from the same folder, or its namesake in runtime/."""
+    folders = [file.parent, ROOT / "runtime" / file.parent.name]
+    text = "".join(path.read_text() for path in [file, *(h for f in folders for h in f.glob("*.h"))])
     definition = re.search(rf"\b{name} = ([^,}}]+)", text)[1]
     return eval(re.sub(r"[A-Z_]+", lambda other: str(enumerator(other[0], file)), definition))
 

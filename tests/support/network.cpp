@@ -5,14 +5,25 @@
 
 #include <cmath>
 #include <doctest/doctest.h>
+#include <ranges>
 
 namespace ingot::test {
 namespace {
 
 std::vector<std::string> operator+(std::vector<std::string> a, const std::vector<std::string> &b)
 {
-    a.insert(a.end(), b.begin(), b.end());
+    a.append_range(b);
     return a;
+}
+
+/// Optimizing SIMDe takes a second, and pays only for a network with much to do. Without __OPTIMIZE__,
+/// kernels force no inlining, which would take minutes.
+std::vector<std::string> emulation_flags(const Plan &plan)
+{
+    const double flops = std::ranges::fold_left(
+        plan.program.inference | std::views::transform(&Launch::flops), 0.0, std::plus());
+    return {"-isystem", root / "tests/emulation", "-Wno-psabi", "-U__OPTIMIZE__",
+            flops * real(plan.graph.config.most_images()) > 2e6 ? "-O1" : "-O0"};
 }
 
 /// Lets a C program call any network: API(NetCreate), and INFER(engine, batch, array of tensors).
@@ -44,6 +55,11 @@ bool have_tools(const std::vector<std::string> &tools)
     });
 }
 
+Toolchain sometimes_optimized(Int turn)
+{
+    return {"gcc", {fmt::format("-O{}", setting("INGOT_OPTIMIZE", turn % 2 == 0 ? 2 : 0))}};
+}
+
 Network::Network(const std::string &text, const std::string &platform, const Toolchain &toolchain)
     : plan(plan_for(text, platform)), launcher(toolchain.launcher)
 {
@@ -58,10 +74,11 @@ Network::Network(const std::string &text, const std::string &platform, const Too
         x86 && toolchain.emulate.value_or(!plan.target.runs_here() || setting("INGOT_EMULATE", 0) != 0);
     std::vector<std::string> build = {"-c", folder / (plan.graph.config.prefix + ".c"), "-o",
                                       folder / "network.o"};
-    if (emulated) // unoptimized, because SIMDe inlined into a register tile takes minutes to build
-        build.insert(build.end(), {"-isystem", root / "tests/emulation", "-Wno-psabi", "-O0"});
-    else if (x86 && toolchain.compiler == "gcc")
-        build.insert(build.end(), {"-include", INGOT_BUILD "/tests/intrinsics.h"});
+    if (emulated)
+        build.append_range(emulation_flags(plan));
+    if (x86 && toolchain.compiler == "gcc")
+        build.insert(build.end(), {"-include", emulated ? INGOT_BUILD "/tests/emulated.h"
+                                                        : INGOT_BUILD "/tests/intrinsics.h"});
     must_run(compiler_ + build);
     compiler_.insert(compiler_.end(), {"-I", folder.path, folder / "network.o"});
     if (portable || emulated)

@@ -6,6 +6,9 @@
 
 namespace ingot::test {
 
+inline constexpr const char *clang = "clang-22", *clang_for_cpp = "clang++-22";
+inline const std::vector<std::string> fast_math = {"-O3", "-ffast-math"}; ///< Clang deprecates -Ofast
+
 Plan plan_for(const std::string &text, const std::string &platform = "");
 
 /// How to build emitted code.
@@ -16,6 +19,12 @@ struct Toolchain {
     std::optional<bool> emulate;
     std::vector<std::string> launcher; ///< what runs the programs, if this CPU does not
 };
+
+/// For tests of something else than the optimizer's work, which takes most of a test's time.
+inline const Toolchain unoptimized{"gcc", {"-O0"}};
+
+/// Optimizes on even turns, unless INGOT_OPTIMIZE gives a level for all.
+Toolchain sometimes_optimized(Int turn);
 
 /// Whether all of these programs are on the PATH. If not, it marks the test as skipped.
 bool have_tools(const std::vector<std::string> &tools);

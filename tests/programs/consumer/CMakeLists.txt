@@ -1,5 +1,5 @@
 # A user's project with two networks. The test supplies first.graph and MODEL_FILE.
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES CXX)
 
 if(INGOT_URL)
