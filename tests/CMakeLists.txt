@@ -22,6 +22,7 @@ endfunction()
 
 set(emulation -isystem ${CMAKE_CURRENT_SOURCE_DIR}/emulation -Wno-psabi -U__OPTIMIZE__)
 precompile_intrinsics(intrinsics.h O0)
+precompile_intrinsics(intrinsics.h O1 -U__OPTIMIZE__)
 precompile_intrinsics(intrinsics.h O2)
 precompile_intrinsics(emulated.h O0 ${emulation})
 precompile_intrinsics(emulated.h O1 ${emulation})

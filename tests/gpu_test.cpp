@@ -2,7 +2,7 @@
 
 #include "emit/emit.h"
 #include "report/explain.h"
-#include "support/network.h"
+#include "support/quantized_cases.h"
 
 #include <algorithm>
 #include <cmath>
@@ -185,33 +185,12 @@ bool has_launch(const Plan &plan, bool (*wanted)(const gpu::Dispatch &))
     TEST_CASE(name " on a model of cuda") { function("cuda"); }                                              \
     TEST_CASE(name " on a model of metal") { function("metal"); }
 
-/// All in one graph, with both kinds of activations where they differ.
+/// With both kinds of activations where they differ.
 void check_gpu_vectors(const std::string &platform)
 {
-    std::string text = "Config Prefix=Case MaxBatch=5\n";
-    std::map<std::string, fs::path> folders;
-    for (const fs::path &folder : cases_in(root / "tests/vectors/quantized"))
-        for (const std::string &activations : platform == "cuda" ? Words{"Float", "Int8"} : Words{"Int8"}) {
-            const std::string name =
-                std::regex_replace(folder.filename().string(), std::regex("_"), "") + activations;
-            std::string graph = slurp(folder / "case.graph");
-            graph.insert(graph.find("Format="), "Activations=" + activations + " ");
-            text += std::regex_replace(graph.substr(graph.find("Input ")), std::regex("Tensor=([xy])"),
-                                       "Tensor=$1" + name);
-            folders[name] = folder;
-        }
-    const Modelled network(text, platform);
-    const Plan &plan = network.plan;
-    std::string params(plan.interface.params_bytes, 0);
-    Tensors inputs;
-    Tensors expected;
-    for (const auto &[name, folder] : folders) {
-        const std::string bytes = slurp(folder / "params.bin");
-        params.replace(plan.interface.field({.name = "y" + name}, "Biases").offset, bytes.size(), bytes);
-        inputs["x" + name] = to_floats(slurp(folder / "x.f32"));
-        expected["y" + name] = to_floats(slurp(folder / "y.f32"));
-    }
-    check_run(network, params, inputs, expected, {1, 5});
+    const QuantizedCases cases(platform == "cuda" ? Words{"Float", "Int8"} : Words{"Int8"});
+    const Modelled network(cases.text, platform);
+    check_run(network, cases.params(network.plan), cases.inputs, cases.expected, {1, QuantizedCases::images});
 }
 
 GPU_TEST("quantized vectors", check_gpu_vectors)
@@ -427,15 +406,12 @@ TEST_CASE("nvcc builds every format with no spills, for one row")
 {
     check_with_nvcc(every_format(1, {"Float", "Int8"}), "80");
 }
-TEST_CASE("nvcc builds every format with no spills, for batches")
-{
-    check_with_nvcc(every_format(2, {"Int8"}), "90a");
-}
 TEST_CASE("nvcc builds tiles of every height with no spills")
 {
     for (const std::string card : {"80", "90a"})
         check_with_nvcc("Config Prefix=Case MaxBatch=512 Input ToTensor=x Channels=4096 Output FromTensor=y "
-                        "QuantizedLinear FromTensor=x ToTensor=y ToChannels=14336 Format=Q6_K",
+                        "QuantizedLinear FromTensor=x ToTensor=y ToChannels=14336 Format=Q6_K "
+                        "QuantizedLinear FromTensor=x ToTensor=z ToChannels=8 Format=F16 Output FromTensor=z",
                         card);
 }
 

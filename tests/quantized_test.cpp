@@ -1,4 +1,5 @@
 #include "examples/examples.h"
+#include "support/quantized_cases.h"
 #include "support/random.h"
 #include "support/text.h"
 
@@ -10,18 +11,31 @@
 namespace ingot::test {
 namespace {
 
-std::string one_layer(const std::string &keys, Int inputs, Int outputs, Int most_images)
+/// From x<suffix> to y<suffix>.
+std::string layer_text(const std::string &keys, Int inputs, Int outputs, const std::string &suffix)
 {
-    return fmt::format("Config Prefix=Case MaxBatch={}\nInput ToTensor=x Channels={}\n"
-                       "QuantizedLinear FromTensor=x ToTensor=y ToChannels={} {}\nOutput FromTensor=y\n",
-                       most_images, inputs, outputs, keys);
+    return fmt::format(
+        "Input ToTensor=x{0} Channels={1}\n"
+        "QuantizedLinear FromTensor=x{0} ToTensor=y{0} ToChannels={2} {3}\nOutput FromTensor=y{0}\n",
+        suffix, inputs, outputs, keys);
 }
 
-Finished decompress(const Network &network, const std::string &params)
+std::string config_text(Int most_images)
+{
+    return fmt::format("Config Prefix=Case MaxBatch={}\n", most_images);
+}
+
+std::string one_layer(const std::string &keys, Int inputs, Int outputs, Int most_images)
+{
+    return config_text(most_images) + layer_text(keys, inputs, outputs, "");
+}
+
+Finished decompress(const Network &network, const std::string &params, const std::string &layer = "y")
 {
     const Graph &graph = network.plan.graph;
-    return run({network.link(programs / "decompress.c"), network.folder.write("params", params),
-                std::to_string(graph[0].shape.elements() * graph[1].shape.elements())});
+    const Node &node = *find_named(graph.nodes, layer);
+    return run({network.link(programs / "decompress.c"), network.folder.write("params", params), layer,
+                std::to_string(graph.input_of(node).shape.elements() * node.shape.elements())});
 }
 
 double relative_norm(const std::vector<float> &got, const std::vector<float> &expected)
@@ -37,27 +51,26 @@ double relative_norm(const std::vector<float> &got, const std::vector<float> &ex
 
 void check_vectors(const std::string &platform)
 {
-    for (const fs::path &folder : cases_in(root / "tests/vectors/quantized"))
-        for (const std::string activations : {"Int8", "Float"}) {
-            INFO(folder, " ", activations);
-            std::string text = slurp(folder / "case.graph");
-            text.insert(text.find("Format="), "Activations=" + activations + " ");
-            const Network network(text, platform, unoptimized);
-            const std::string params = slurp(folder / "params.bin");
-            REQUIRE(std::ssize(params) == network.plan.interface.params_bytes);
-            CHECK((decompress(network, params).out == slurp(folder / "weights.f32")));
-            for (const Int batch : {1, 2, 5}) {
-                const auto first_rows = [&](const char *file) {
-                    const std::string bytes = slurp(folder / file);
-                    return to_floats(bytes.substr(0, bytes.size() / 5 * batch));
-                };
-                const Tensors got = network.run(params, {{"x", first_rows("x.f32")}}, batch);
-                if (activations == "Float")
-                    check_close(got, {{"y", first_rows("y.f32")}});
-                else
-                    CHECK(relative_norm(got.at("y"), first_rows("y.f32")) < 1e-2);
-            }
+    const QuantizedCases cases({"Int8", "Float"});
+    const Network network(cases.text, platform, lightly_optimized);
+    const std::string params = cases.params(network.plan);
+    for (const auto &[layer, folder] : cases.folders)
+        CHECK_MESSAGE((decompress(network, params, layer).out == slurp(folder / "weights.f32")), layer);
+    for (const Int batch : {1, 2, 5}) {
+        const auto first_rows = [&](Tensors tensors) {
+            for (std::vector<float> &values : tensors | std::views::values)
+                values.resize(values.size() / QuantizedCases::images * batch);
+            return tensors;
+        };
+        const Tensors got = network.run(params, first_rows(cases.inputs), batch);
+        for (const auto &[layer, expected] : first_rows(cases.expected)) {
+            CAPTURE(layer);
+            if (layer.ends_with("Float"))
+                check_close({{layer, got.at(layer)}}, {{layer, expected}});
+            else
+                CHECK(relative_norm(got.at(layer), expected) < 1e-2);
         }
+    }
 }
 
 PLATFORM_TEST("quantized vectors", check_vectors)
@@ -68,46 +81,56 @@ TEST_CASE("the reference decodes the quantized vectors bit for bit")
         CAPTURE(folder);
         const Plan plan = plan_for(slurp(folder / "case.graph"));
         const std::string params = slurp(folder / "params.bin");
+        REQUIRE(std::ssize(params) == plan.interface.params_bytes);
         CHECK((to_bytes(dequantize({plan.graph, plan.interface, params}, plan.graph[1])) ==
                slurp(folder / "weights.f32")));
     }
 }
 
 /// Ragged sizes, random bytes, every count of rows up to two tiles, and inputs in the thousands.
-void check_layer(const std::string &text, const std::string &platform, Random &random,
-                 const Toolchain &toolchain = {})
+void check_layers(const std::string &text, const std::string &platform, Random &random,
+                  const Toolchain &toolchain = {})
 {
     INFO(text);
     const Network network(text, platform, toolchain);
     const Plan &plan = network.plan;
     const std::string params = random_params(plan.graph, plan.interface, random);
     const Weighted weighted{plan.graph, plan.interface, params};
-    CHECK((decompress(network, params).out == to_bytes(dequantize(weighted, plan.graph[1]))));
-    for (const Int batch : {0, 1, 2, 3, 4, 5, 7, 8, 11, 19, 29}) {
-        CAPTURE(batch);
+    auto layers = plan.graph.nodes | std::views::filter(&Node::is<op::QuantizedLinear>);
+    for (const Node &node : layers)
+        CHECK_MESSAGE((decompress(network, params, node.name).out == to_bytes(dequantize(weighted, node))),
+                      node.name);
+    network.run(params, random_inputs(plan.graph, random, 0), 0);
+    for (const Int batch : {1, 2, 3, 4, 5, 7, 8, 11, 19, 29}) {
         Tensors inputs = random_inputs(plan.graph, random, batch);
-        for (float &x : inputs["x"])
+        for (float &x : inputs | std::views::values | std::views::join)
             x = batch % 2 == 0 ? x : 3000 * x;
-        const Tensors got = network.run(params, inputs, batch);
-        if (batch > 0 && std::get<op::QuantizedLinear>(plan.graph[1].operation).activations !=
-                             op::QuantizedLinear::Activations::Float)
-            CHECK(relative_norm(got.at("y"), evaluate(weighted, inputs, batch).at("y")) < 1e-2);
-        else if (batch > 0)
-            check_close(got, evaluate(weighted, inputs, batch), 1e-5);
+        const Tensors got = network.run(params, inputs, batch), expected = evaluate(weighted, inputs, batch);
+        for (const Node &node : layers) {
+            const std::string &y = node.name;
+            INFO(y, " in a batch of ", batch);
+            if (std::get<op::QuantizedLinear>(node.operation).activations ==
+                op::QuantizedLinear::Activations::Float)
+                check_close({{y, got.at(y)}}, {{y, expected.at(y)}}, 1e-5);
+            else
+                CHECK(relative_norm(got.at(y), expected.at(y)) < 1e-2);
+        }
     }
 }
 
+/// The formats share three graphs, differently on each platform. Only the first is fully optimized.
 void check_every_format(const std::string &platform)
 {
     Random random(std::ssize(platform));
+    std::array texts = {config_text(19), config_text(19), config_text(2)};
     for (const auto &[index, format] : std::views::enumerate(formats())) {
         const Int inputs = format.input_multiple * ceil_div(random.between(300, 1400), format.input_multiple);
         const Int outputs = round_up(random.between(33, 90), format.output_multiple);
-        check_layer(
-            one_layer(random_format_keys(format, random, true), inputs, outputs, random.pick({2, 19, 19})),
-            platform, random,
-            sometimes_optimized(index + (platform == "portable" || platform == "avx512" ? 1 : 0)));
+        texts[(index + platform.size()) % texts.size()] +=
+            layer_text(random_format_keys(format, random, true), inputs, outputs, std::to_string(index));
     }
+    for (const std::string &text : texts)
+        check_layers(text, platform, random, text == texts.front() ? Toolchain{} : lightly_optimized);
 }
 
 PLATFORM_TEST("every format on random bytes", check_every_format)
@@ -120,9 +143,9 @@ TEST_CASE("BF16 weights may round their inputs where that is faster")
         const bool rounds =
             plan_for(text, platform).program.inference.back().summary.contains("bfloat16 products");
         CHECK(rounds == (platform == "avx512zen"));
-        check_layer(text, platform, random);
+        check_layers(text, platform, random);
     }
-    check_layer(text, "avx512zen", random, {.emulate = true});
+    check_layers(text, "avx512zen", random, {.emulate = true});
     CHECK_THROWS_WITH(plan_for(one_layer("Format=F16 Activations=BFloat16", 32, 32, 1)),
                       doctest::Contains("only BF16 weights"));
 }
@@ -133,7 +156,7 @@ TEST_CASE("short rows of an odd number of groups are not padded")
     for (const std::string format : {"Q4_0", "Q5_0", "Q8_0", "IQ4_NL"}) {
         const std::string text = one_layer("Format=" + format, 96, 40, 7);
         CHECK(block_layout(*find_named(formats(), format), 96, 96).blocks == 3);
-        check_layer(text, "native", random, unoptimized);
+        check_layers(text, "native", random, unoptimized);
     }
 }
 
@@ -142,13 +165,15 @@ TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
     Random random(1);
     for (const char *keys : {"Format=IQ3_K_R4", "Format=GPTQ8 GroupSize=100", "Format=QuipE8P"}) {
         const std::string text = one_layer(keys, 512, 36, 7);
-        check_layer(text, "native", random, {clang, fast_math});
-        check_layer(text, "native", random, {"gcc", {"-Ofast"}});
-        check_layer(text, "native", random,
-                    {clang, {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
-        check_layer(text, "portable", random, {"tcc", {}});
-        for (const char *platform : {"avx512zen", "avx512vnni", "avx512", "avx2"})
-            check_layer(text, platform, random, {.emulate = true});
+        check_layers(text, "native", random, {clang, fast_math});
+        check_layers(text, "native", random, {"gcc", {"-Ofast"}});
+        check_layers(text, "native", random,
+                     {clang, {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
+        check_layers(text, "portable", random, {"tcc", {}});
+        for (const std::string platform : {"avx512zen", "avx512vnni", "avx512", "avx2"})
+            // Other tests emulate the platforms that this CPU lacks.
+            if (platform == "avx512vnni" || plan_for(text, platform).target.runs_here())
+                check_layers(text, platform, random, {.emulate = true});
     }
 }
 

@@ -1,11 +1,13 @@
-/* Writes the weights of layer y to standard output, or NetCreate's message to standard error:
- * decompress PARAMS FLOATS */
+/* Writes the weights of a layer to standard output, or NetCreate's message to standard error:
+ * decompress PARAMS LAYER FLOATS */
 #include "expect.h"
+
+#define DECOMPRESS(layer) if (strcmp(argv[2], #layer) == 0) API(Decompress_##layer)(net, weights);
 
 int main(int argc, char **argv)
 {
-    EXPECT(argc == 3);
-    const size_t floats = (size_t)atol(argv[2]);
+    EXPECT(argc == 4);
+    const size_t floats = (size_t)atol(argv[3]);
     API(Params) *params = malloc(sizeof *params);
     float *weights = malloc(4 * floats);
     FILE *file = fopen(argv[1], "rb");
@@ -18,6 +20,6 @@ int main(int argc, char **argv)
         return 2;
     }
     free(params);
-    API(Decompress_y)(net, weights);
+    QUANTIZED_LAYERS(DECOMPRESS)
     return fwrite(weights, 4, floats, stdout) != floats;
 }

@@ -16,26 +16,31 @@ std::vector<std::string> operator+(std::vector<std::string> a, const std::vector
     return a;
 }
 
-/// Optimizing SIMDe takes a second, and pays only for a network with much to do. Without __OPTIMIZE__,
-/// kernels force no inlining, which would take minutes.
+/// Optimizing SIMDe takes a second, and pays only for a network with much to do. Inlined into
+/// a register tile, it would take minutes.
 std::vector<std::string> emulation_flags(const Plan &plan)
 {
     const double flops = std::ranges::fold_left(
         plan.program.inference | std::views::transform(&Launch::flops), 0.0, std::plus());
     return {"-isystem", root / "tests/emulation", "-Wno-psabi", "-U__OPTIMIZE__",
-            flops * real(plan.graph.config.most_images()) > 2e6 ? "-O1" : "-O0"};
+            flops * real(plan.graph.config.most_images()) > 3e5 ? "-O1" : "-O0"};
 }
 
-/// Lets a C program call any network: API(NetCreate), and INFER(engine, batch, array of tensors).
+/// Lets a C program call any network: API(NetCreate), INFER(engine, batch, array of tensors), and
+/// QUANTIZED_LAYERS(macro of a name).
 std::string glue(const Plan &plan)
 {
     std::string tensors;
     for (size_t i = 0; i < plan.interface.arguments.size(); i++)
         tensors += fmt::format(", t[{}]", i);
-    return fmt::format("#include \"{0}.h\"\n#define API(name) {0}##name\n"
+    std::string layers;
+    for (const Node &node : plan.graph.nodes)
+        if (node.is<op::QuantizedLinear>())
+            layers += fmt::format(" X({})", node.name);
+    return fmt::format("#include \"{0}.h\"\n#define API(name) {0}##name\n#define QUANTIZED_LAYERS(X){3}\n"
                        "#define INFER(engine, batch, t) ((void)(batch), {0}EngineInference{1}{2}))\n",
                        plan.graph.config.prefix,
-                       plan.graph.config.max_batch ? "Batch(engine, batch" : "(engine", tensors);
+                       plan.graph.config.max_batch ? "Batch(engine, batch" : "(engine", tensors, layers);
 }
 
 } // namespace
@@ -53,11 +58,6 @@ bool have_tools(const std::vector<std::string> &tools)
             fmt::print("SKIPPED: {} is not installed\n", program);
         return found;
     });
-}
-
-Toolchain sometimes_optimized(Int turn)
-{
-    return {"gcc", {fmt::format("-O{}", setting("INGOT_OPTIMIZE", turn % 2 == 0 ? 2 : 0))}};
 }
 
 Network::Network(const std::string &text, const std::string &platform, const Toolchain &toolchain)

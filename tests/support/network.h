@@ -20,11 +20,9 @@ struct Toolchain {
     std::vector<std::string> launcher; ///< what runs the programs, if this CPU does not
 };
 
-/// For tests of something else than the optimizer's work, which takes most of a test's time.
-inline const Toolchain unoptimized{"gcc", {"-O0"}};
-
-/// Optimizes on even turns, unless INGOT_OPTIMIZE gives a level for all.
-Toolchain sometimes_optimized(Int turn);
+/// Optimizing takes most of a test's time. Without __OPTIMIZE__, kernels force no inlining or unrolling.
+inline const Toolchain unoptimized{"gcc", {"-O0"}},
+    lightly_optimized{"gcc", {"-O1", "-U__OPTIMIZE__", "-Wno-maybe-uninitialized"}};
 
 /// Whether all of these programs are on the PATH. If not, it marks the test as skipped.
 bool have_tools(const std::vector<std::string> &tools);
