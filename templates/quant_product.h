@@ -66,7 +66,7 @@ HELPER int turn_inputs(int rows, format f, weight_source source)
 {
     if (source == UNPACKED)
         return f.group;
-    return f.block <= 64 ? f.block : rows <= 2 && f.bits < 4 ? 128 : (int)greater(f.group, 32);
+    return f.block <= 64 ? f.block : rows <= (LANES > 8 ? 2 : 1) && f.bits < 4 ? 128 : (int)greater(f.group, 32);
 }
 
 /* Reads the lines of a block's head in order. The decoders do not, and a gap would end the stream. */
@@ -134,26 +134,34 @@ INLINE void fetch_share(int rows, format f, group_source from, int quad)
     }
 }
 
+/* A run is the quads that one `dot` can hold. Where it is short, a sum takes a whole run before the next begins, so
+ * that dots and products do not both fill the registers. */
 INLINE void integer_products(vi32 *products, int rows, format f, record_map m, group_source from)
 {
     const int quads = f.group / 4, limit = dot_limit(f.most);
-    const int run = limit >= quads ? quads : limit >= 8 ? 8 : limit >= 4 ? 4 : limit >= 2 ? 2 : 1;
+    const int run = limit >= quads ? quads : limit >= 8 ? 8 : limit >= 4 ? 4 : limit >= 2 ? 2 : 1, together = run <= 2 ? run : 1;
+    dot dots[MOST_SUMS];
 
     EACH_SUM products[SUM] = f.shifted ? vi32_splat(0) : vi32_from_bits(record_word(from.records + r * m.bytes + m.sums, from.group));
-    UNROLL for (int start = 0; start < quads; start += run) {
-        dot dots[MOST_SUMS];
+    UNROLL for (int first = 0; first < quads; first += together) {
+        const int8_t *inputs = (const int8_t *)from.records + (ptrdiff_t)from.group * f.group + 4 * first;
+        vi32 codes[2][PANEL_VECTORS];
 
-        EACH_SUM dots[SUM] = dot_begin(products[SUM], f.most);
-        UNROLL for (int i = 0; i < run; i++) {
-            const int8_t *inputs = (const int8_t *)from.records + (ptrdiff_t)from.group * f.group + 4 * (start + i);
-            vi32 codes[PANEL_VECTORS];
-
-            fetch_share(rows, f, from, start + i);
+        if (first % run == 0)
+            EACH_SUM dots[SUM] = dot_begin(products[SUM], f.most);
+        UNROLL for (int i = 0; i < together; i++) {
+            fetch_share(rows, f, from, first + i);
             UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
-                codes[v] = group_row(f, from, start + i, v);
-            EACH_SUM dots[SUM] = dot_add(dots[SUM], codes[v], inputs + r * m.bytes, f.most);
+                codes[i][v] = group_row(f, from, first + i, v);
         }
-        EACH_SUM products[SUM] = dot_end(products[SUM], dots[SUM], f.most);
+        EACH_SUM {
+            UNROLL for (int i = 0; i < together; i++)
+                dots[SUM] = dot_add(dots[SUM], codes[i][v], inputs + 4 * i + r * m.bytes, f.most);
+            if ((first + together) % run == 0)
+                products[SUM] = dot_end(products[SUM], dots[SUM], f.most);
+            if (run <= 2)
+                SETTLE(products[SUM]);
+        }
     }
 }
 

@@ -73,7 +73,10 @@ Tiling tile_integers(const Format &format, const RecordKind &kind, const Target 
     const Heights heights{packed, stretches ? std::min(most_rows, packed + 2) : packed};
     // Long blocks are dear to decode again, but a row or two would make a slow tile of their own. Narrow
     // codes gain the least from unpacking, whose stores are as many for any width.
-    if (kind.has_long_blocks())
+    // Where the products take every vector pipe, fifth bits and tables of levels are dear too.
+    const bool dear =
+        target.int8_rate < 4 && format.family == Family::Gguf && format.bits < 8 && format.most > 15;
+    if (kind.has_long_blocks() || dear)
         return {heights, {tall, tall}, packed + packed / 3 + (stretches && format.bits <= 4 ? 2 : 0), true};
     return {heights, {}, most_rows};
 }

@@ -15,9 +15,9 @@ INLINE vi32 vi32_lookup_bytes(vi32 x, uint32_t t0, uint32_t t1, uint32_t t2, uin
     return join_halves(lookup_bytes_256(low_half(x), t0, t1, t2, t3), lookup_bytes_256(high_half(x), t0, t1, t2, t3));
 }
 
-INLINE vi32 vi32_lookup_pairs(vi32 x, const uint16_t *table)
+INLINE vi32 vi32_lookup_from(const uint8_t *indices, const void *table)
 {
-    return join_halves(lookup_pairs_256(low_half(x), table), lookup_pairs_256(high_half(x), table));
+    return join_halves(lookup_from_256(indices, table), lookup_from_256(indices + 32, table));
 }
 
 typedef struct {

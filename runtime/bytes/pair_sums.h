@@ -1,8 +1,8 @@
 /* Byte dot products in 256 bits, for CPUs without VNNI.
  *
  * vpmaddubsw sums pairs of products in 16 bits, and saturates. Small codes leave room to add several
- * such sums before they are widened. Codes above 128 could saturate at once, so their top bit is
- * multiplied apart, and their sums are kept in 32 bits. */
+ * such sums before they are widened. Codes above 128 could saturate at once, so they go through vpmaddwd.
+ * Each input is then the high byte of a word, and the 32-bit sums are 256 times too large. */
 #pragma once
 
 #include "runtime/base.h"
@@ -18,28 +18,32 @@ INLINE __m256i pair_sums_add(__m256i sums, __m256i codes, const int8_t *inputs, 
     int32_t four;
 
     memcpy(&four, inputs, sizeof four);
-    const __m256i x = _mm256_set1_epi32(four), low = _mm256_and_si256(codes, _mm256_set1_epi8(127));
+    const __m256i x = _mm256_set1_epi32(four), low = _mm256_set1_epi16(255);
     if (most <= 128)
         return _mm256_add_epi16(sums, _mm256_maddubs_epi16(codes, x));
-    sums = _mm256_add_epi32(sums, pair_sums_widen(_mm256_maddubs_epi16(low, x)));
-    return _mm256_add_epi32(sums, pair_sums_widen(_mm256_maddubs_epi16(_mm256_xor_si256(codes, low), x)));
+    sums = _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_and_si256(codes, low), _mm256_slli_epi16(x, 8)));
+    return _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_srli_epi16(codes, 8), _mm256_andnot_si256(low, x)));
 }
 
-INLINE __m256i pair_sums_end(__m256i sums, int most) { return most > 128 ? sums : pair_sums_widen(sums); }
+INLINE __m256i pair_sums_end(__m256i sums, int most) { return most > 128 ? _mm256_srai_epi32(sums, 8) : pair_sums_widen(sums); }
 
 INLINE __m256i lookup_bytes_256(__m256i x, uint32_t t0, uint32_t t1, uint32_t t2, uint32_t t3)
 {
     return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_setr_epi32((int)t0, (int)t1, (int)t2, (int)t3)), x);
 }
 
-/* Single loads, which with GCC on Zen 5 are twice as fast as a gather. */
-INLINE __m256i lookup_pairs_256(__m256i x, const uint16_t *table)
-{
-    uint8_t bytes[32];
-    short e[16];
+/* vi32_lookup_from(indices, table) takes the place of vi32_lookup_pairs(). Lane i has the entry that indices[4 * i] picks,
+ * and in its high half that entry shifted right by 4. It reads two bytes past an entry. Single loads are faster than a
+ * gather on Zen, and twice as fast if the indices come from memory as if from a register. */
+#define LOOKS_UP_FROM_MEMORY
 
-    memcpy(bytes, &x, sizeof bytes);
-    UNROLL for (int i = 0; i < 16; i++)
-        e[i] = (short)table[bytes[2 * i]];
-    return _mm256_setr_epi16(e[0], e[1], e[2], e[3], e[4], e[5], e[6], e[7], e[8], e[9], e[10], e[11], e[12], e[13], e[14], e[15]);
+INLINE __m256i lookup_from_256(const uint8_t *indices, const void *table)
+{
+    int32_t e[8];
+
+    UNROLL for (int i = 0; i < 8; i++)
+        memcpy(&e[i], (const uint16_t *)table + indices[4 * i], sizeof *e);
+
+    const __m256i entries = _mm256_setr_epi32(e[0], e[1], e[2], e[3], e[4], e[5], e[6], e[7]);
+    return _mm256_blend_epi16(entries, _mm256_slli_epi32(entries, 12), 0xaa);
 }
