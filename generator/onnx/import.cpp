@@ -235,8 +235,7 @@ ingot::Model ingot::import_onnx(const LoadOptions &options)
         })) {
         try {
             return Importer(options, file, true).run();
-        } catch (
-            const UserError &) { // NOLINT(bugprone-empty-catch): the import below reports any other fault
+        } catch (const UserError &) { // NOLINT(bugprone-empty-catch): the import below reports it
         }
     }
     return Importer(options, file, false).run();
