@@ -15,6 +15,11 @@
 #define FOLLOWS_STREAMS 0
 #endif
 
+/* Zen 3 reads the weights of a few rows a tenth faster if they are requested only just ahead. */
+#ifndef NEAR_REQUESTS
+#define NEAR_REQUESTS 0
+#endif
+
 #if MANY_MISS_BUFFERS
 #define PREFETCH_FAR PREFETCH
 #else

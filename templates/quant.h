@@ -38,11 +38,10 @@ INLINE ptrdiff_t quant_tile_height(ptrdiff_t tallest, ptrdiff_t rows_left)
 }
 
 /* In bytes, from the end of the block or chunk in use. On few rows, wide codes take few instructions a line, so a core with
- * many miss buffers looks far ahead by itself, and more requests than it can hold would be dropped. Their chunks fill L1.
- * Zen 3, which stands for AVX2, reads a few rows' weights a tenth faster when the requests are near. */
+ * many miss buffers looks far ahead by itself, and more requests than it can hold would be dropped. Their chunks fill L1. */
 HELPER uintptr_t fetch_distance(format f, ptrdiff_t rows, int in_chunks)
 {
-    if (LANES == 8 && rows < 4 && !in_chunks)
+    if (NEAR_REQUESTS && rows < 4 && !in_chunks)
         return 1024;
     if (f.bits < 8 || !MANY_MISS_BUFFERS)
         return 7168;
