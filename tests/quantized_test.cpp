@@ -118,19 +118,25 @@ void check_layers(const std::string &text, const std::string &platform, Random &
     }
 }
 
-/// The formats share three graphs, differently on each platform. Only the first is fully optimized.
+/// The formats share graphs. A third of them are fully optimized, and another third also get a short
+/// MaxBatch.
 void check_every_format(const std::string &platform)
 {
     Random random(std::ssize(platform));
-    std::array texts = {config_text(19), config_text(19), config_text(2)};
+    std::string optimized = config_text(19), others = optimized, short_batches = config_text(2);
     for (const auto &[index, format] : std::views::enumerate(formats())) {
         const Int inputs = format.input_multiple * ceil_div(random.between(300, 1400), format.input_multiple);
         const Int outputs = round_up(random.between(33, 90), format.output_multiple);
-        texts[(index + platform.size()) % texts.size()] +=
+        const std::string layer =
             layer_text(random_format_keys(format, random, true), inputs, outputs, std::to_string(index));
+        const Int third = (index + std::ssize(platform)) % 3;
+        (third == 0 ? optimized : others) += layer;
+        if (third == 2)
+            short_batches += layer;
     }
-    for (const std::string &text : texts)
-        check_layers(text, platform, random, text == texts.front() ? Toolchain{} : lightly_optimized);
+    check_layers(optimized, platform, random);
+    check_layers(others, platform, random, lightly_optimized);
+    check_layers(short_batches, platform, random, lightly_optimized);
 }
 
 PLATFORM_TEST("every format on random bytes", check_every_format)
