@@ -32,12 +32,13 @@ Output FromTensor=y
 
 void check_compilers(const std::string &platform)
 {
+    const bool emulated = !plan_for(network_text, platform).target.runs_here();
     for (const char *compiler : {"gcc", clang})
         for (const std::vector<std::string> &level : {{"-O0"}, {"-Og"}, {"-O2"}, fast_math}) {
             INFO(fmt::format("{} {}", compiler, level.front()));
             check_against_reference(network_text, platform, {compiler, level});
-            if (!plan_for(network_text, platform).target.runs_here())
-                break; // emulated code has its own level
+            if (emulated)
+                break; // such code has its own level
         }
 }
 

@@ -16,12 +16,6 @@ using Words = std::vector<std::string>;
 
 const fs::path model = root / "tests/gpu";
 
-Words operator+(Words a, const Words &b)
-{
-    a.append_range(b);
-    return a;
-}
-
 /// Tells tests/gpu/driver.c about a network whose prefix is Case.
 std::string glue(const Plan &plan)
 {

@@ -1,7 +1,7 @@
 #include "threads.h"
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -143,27 +143,8 @@ const unsigned char *const *exchange_bytes(const void *mine, size_t bytes)
     return &addresses[turn][thread - thread % lanes];
 }
 
-float from_half(uint32_t bits)
-{
-    const uint32_t exponent = bits >> 10 & 31;
-    const uint32_t fraction = bits & 1023;
-    float size = fraction != 0 ? NAN : INFINITY;
-    if (exponent < 31)
-        size = 0x1p-24F *
-               static_cast<float>(exponent == 0 ? fraction : uint64_t{1024 + fraction} << (exponent - 1));
-    return (bits & 0x8000) != 0 ? -size : size;
-}
-
-uint32_t to_half(double value)
-{
-    const uint32_t sign = std::signbit(value) ? 0x8000 : 0;
-    const double size = std::abs(value);
-    if (!(size < 65520))
-        return sign | (std::isnan(value) ? 0x7fff : 0x7c00);
-    const int exponent = size < 0x1p-14 ? -14 : std::ilogb(size);
-    return sign |
-           (((exponent + 14) << 10) + static_cast<uint32_t>(std::nearbyint(std::ldexp(size, 10 - exponent))));
-}
+float from_half(uint32_t bits) { return std::bit_cast<_Float16>(static_cast<uint16_t>(bits)); }
+uint32_t to_half(double value) { return std::bit_cast<uint16_t>(static_cast<_Float16>(value)); }
 
 bool is_addressable(const void *first, size_t bytes)
 {

@@ -10,12 +10,6 @@
 namespace ingot::test {
 namespace {
 
-std::vector<std::string> operator+(std::vector<std::string> a, const std::vector<std::string> &b)
-{
-    a.append_range(b);
-    return a;
-}
-
 /// Optimizing SIMDe takes a second, and pays only for a network with much to do. Inlined into
 /// a register tile, it would take minutes.
 std::vector<std::string> emulation_flags(const Plan &plan)

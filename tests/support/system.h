@@ -8,6 +8,13 @@ namespace ingot::test {
 
 namespace fs = std::filesystem;
 
+/// Joins the words of commands.
+inline std::vector<std::string> operator+(std::vector<std::string> a, const std::vector<std::string> &b)
+{
+    a.append_range(b);
+    return a;
+}
+
 inline const fs::path root = INGOT_ROOT, programs = root / "tests/programs";
 
 /// Runs a program. It throws unless that exits with 0. Returns its standard output.
