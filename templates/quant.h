@@ -12,20 +12,27 @@ typedef struct {
     quant_function *multiply[MOST_QUANT_ROWS + 1]; /* by number of rows */
 } multiplier_set;
 
+/* How to multiply one kind of records. */
+typedef struct {
+    ptrdiff_t digits, record_bytes, chunk_blocks;
+    ptrdiff_t images_together; /* as many as stay in the cache */
+    ptrdiff_t packed_rows;     /* up to here each tile decodes the weights for itself */
+    ptrdiff_t light_rows;      /* up to here a line of weights takes so little work that a stream keeps ahead */
+    multiplier_set packed, unpacked;
+    quant_function *unpack;    /* the first tile, which may have no rows */
+    ptrdiff_t unpack_rows;
+    ptrdiff_t unpacked_chunk;  /* its offset in scratch memory, after the sums */
+    const tile_set *tiles;
+    int plain; /* the sums are the outputs, if they begin as the biases */
+} quant_method;
+
 typedef struct {
     quant_weights weights;
     view records, sibling_records, result;
     const view *operands;
-    ptrdiff_t digits, record_bytes, chunk_blocks;
-    ptrdiff_t panels_together, images_together; /* as many as stay in the cache */
-    ptrdiff_t packed_rows;    /* up to here each tile decodes the weights for itself */
-    ptrdiff_t light_rows;     /* up to here a line of weights takes so little work that a stream keeps ahead */
-    multiplier_set packed, unpacked;
-    quant_function *unpack;   /* the first tile, which may have no rows */
-    ptrdiff_t unpack_rows;
-    ptrdiff_t unpacked_chunk; /* its offset in scratch memory, after the sums */
-    const tile_set *tiles;
-    int plain; /* the sums are the outputs, if they begin as the biases */
+    ptrdiff_t panels_together; /* as many as stay in the cache */
+    ptrdiff_t few_images;      /* a task with more takes the second method */
+    quant_method methods[2];
 } quant_layer;
 
 /* Short tiles are slow, so the last three share their rows evenly. A group of images then has none of fewer than
@@ -79,39 +86,39 @@ typedef struct {
 } panel_output;
 
 /* A store that misses holds up all later ones, so the lines are requested while their sums are being made. */
-INLINE void fetch_outputs(const quant_layer *l, const panel_output *o, const float *end)
+INLINE void fetch_outputs(const quant_method *m, const panel_output *o, const float *end)
 {
     const float *out = o->at.out;
 
-    for (const float *sums = o->totals.sums; sums < end; sums += l->digits * PANEL_CHANNELS, out += o->at.out_stride)
+    for (const float *sums = o->totals.sums; sums < end; sums += m->digits * PANEL_CHANNELS, out += o->at.out_stride)
         UNROLL for (int i = 0; i < PANEL_CHANNELS; i += CACHE_LINE / 4)
             PREFETCH_TO_WRITE((uintptr_t)out + sizeof *out * (size_t)i);
 }
 
-HELPER void skip_outputs(const quant_layer *l, panel_output *o, ptrdiff_t images)
+HELPER void skip_outputs(const quant_method *m, panel_output *o, ptrdiff_t images)
 {
-    o->totals.sums += images * l->digits * PANEL_CHANNELS;
+    o->totals.sums += images * m->digits * PANEL_CHANNELS;
     o->at.pixel += images;
     o->at.out += images * o->at.out_stride;
     o->images -= images;
 }
 
 /* Writes the images whose sums lie before `end`. Those that fill no tile wait, unless they are the last. */
-INLINE void write_outputs(const quant_layer *l, panel_output *o, const float *end)
+INLINE void write_outputs(const quant_method *m, panel_output *o, const float *end)
 {
     while (o->images > 0) {
-        const ptrdiff_t images = o->images >= l->tiles->rows ? l->tiles->rows : 1;
+        const ptrdiff_t images = o->images >= m->tiles->rows ? m->tiles->rows : 1;
 
-        if (images * l->digits * PANEL_CHANNELS > end - o->totals.sums)
+        if (images * m->digits * PANEL_CHANNELS > end - o->totals.sums)
             return;
         o->functions[images](&o->at, &o->totals);
-        skip_outputs(l, o, images);
+        skip_outputs(m, o, images);
     }
 }
 
 /* Unless `output` is null, the tile's outputs follow at once, so that the stores hide behind the next one's arithmetic.
  * No part of `w` is copied from another: a wide load of narrow stores would wait for the last tile to end. */
-INLINE void quant_tile(const quant_layer *l, quant_function *multiply, quant_work *w, ptrdiff_t rows, float *sums, float *start,
+INLINE void quant_tile(const quant_method *m, quant_function *multiply, quant_work *w, ptrdiff_t rows, float *sums, float *start,
                        panel_output *output)
 {
     const int direct = output && output->direct;
@@ -120,42 +127,42 @@ INLINE void quant_tile(const quant_layer *l, quant_function *multiply, quant_wor
     w->between = sums;
     w->after = (sum_rows){direct ? output->at.out : sums, direct ? output->at.out_stride : PANEL_CHANNELS};
     if (output)
-        fetch_outputs(l, output, sums + rows * PANEL_CHANNELS);
+        fetch_outputs(m, output, sums + rows * PANEL_CHANNELS);
     multiply(w);
     if (direct)
-        skip_outputs(l, output, rows);
+        skip_outputs(m, output, rows);
     else if (output)
-        write_outputs(l, output, sums + rows * PANEL_CHANNELS);
+        write_outputs(m, output, sums + rows * PANEL_CHANNELS);
 }
 
 /* All the tiles take one chunk of the panel, and share the fetching of the next. Each row's sums begin as `start`,
  * or if that is null, go on from an earlier pass. `output` is null if another follows. */
-INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, float *start, panel_output *output)
+INLINE void quant_panel(const quant_method *m, format f, quant_work w, ptrdiff_t rows, float *start, panel_output *output)
 {
-    const int unpacking = rows > l->packed_rows;
-    const multiplier_set *set = unpacking ? &l->unpacked : &l->packed;
-    const ptrdiff_t block_words = l->weights.f.words * PANEL_CHANNELS, blocks = w.blocks;
+    const int unpacking = rows > m->packed_rows;
+    const multiplier_set *set = unpacking ? &m->unpacked : &m->packed;
+    const ptrdiff_t block_words = f.words * PANEL_CHANNELS, blocks = w.blocks;
     const ptrdiff_t tallest = rows <= set->rows + set->most_rows ? set->most_rows : set->rows;
-    const ptrdiff_t tiles = unpacking ? (l->unpack_rows > 0) + ceil_div(rows - l->unpack_rows, tallest) : ceil_div(rows, tallest);
+    const ptrdiff_t tiles = unpacking ? (m->unpack_rows > 0) + ceil_div(rows - m->unpack_rows, tallest) : ceil_div(rows, tallest);
     const int in_chunks = rows > tallest || unpacking;
-    const int streams = FOLLOWS_STREAMS && !in_chunks && rows <= l->light_rows;
+    const int streams = FOLLOWS_STREAMS && !in_chunks && rows <= m->light_rows;
     const char *records = w.records;
     float *sums = w.between;
 
     /* A tile that streams asks only for its own sums. */
     w.ahead_step = streams ? 0 : in_chunks ? (uintptr_t)ceil_div(CACHE_LINE, tiles) : CACHE_LINE;
     for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
-        w.blocks = in_chunks ? lesser(l->chunk_blocks, blocks - block) : blocks;
+        w.blocks = in_chunks ? lesser(m->chunk_blocks, blocks - block) : blocks;
         w.ahead = streams ? (uintptr_t)sums
-                          : (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(l->weights.f, rows, in_chunks);
-        const uintptr_t share = (uintptr_t)(w.blocks * block_lines(l->weights.f)) * w.ahead_step;
+                          : (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(f, rows, in_chunks);
+        const uintptr_t share = (uintptr_t)(w.blocks * block_lines(f)) * w.ahead_step;
 
         for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {
             const int unpacks = unpacking && number == 0;
 
-            height = unpacks ? l->unpack_rows : quant_tile_height(tallest, rows - row);
-            w.records = records + block * w.record_step + row * l->record_bytes;
-            quant_tile(l, unpacks ? l->unpack : set->multiply[height], &w, height, sums + row * PANEL_CHANNELS, block == 0 ? start : NULL,
+            height = unpacks ? m->unpack_rows : quant_tile_height(tallest, rows - row);
+            w.records = records + block * w.record_step + row * m->record_bytes;
+            quant_tile(m, unpacks ? m->unpack : set->multiply[height], &w, height, sums + row * PANEL_CHANNELS, block == 0 ? start : NULL,
                        block + w.blocks == blocks ? output : NULL);
             w.ahead += height > 0 ? share : 0;
         }
@@ -163,27 +170,27 @@ INLINE void quant_panel(const quant_layer *l, quant_work w, ptrdiff_t rows, floa
 }
 
 /* `images` count from the task's first. */
-INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, range images)
+INLINE void quant_rectangle(const quant_layer *l, const quant_method *m, const task *t, range panels, range images)
 {
     const quant_header *header = quant_header_at(&l->weights, t);
-    const ptrdiff_t rows = (images.end - images.begin) * l->digits, image_bytes = l->digits * l->record_bytes;
-    quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + l->unpacked_chunk, .between = t->scratch};
+    const ptrdiff_t rows = (images.end - images.begin) * m->digits, image_bytes = m->digits * m->record_bytes;
+    quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + m->unpacked_chunk, .between = t->scratch};
     float zeros[PANEL_CHANNELS] = {0};
 
     w.records = records_at(header->as_sibling ? &l->sibling_records : &l->records, t) + images.begin * image_bytes;
     w.record_step = t->images * image_bytes;
     for (ptrdiff_t number = panels.begin; number < panels.end; number++) {
         const ptrdiff_t channel = number * PANEL_CHANNELS, left = l->weights.outputs - channel;
-        const int direct = l->plain && left >= PANEL_CHANNELS && header->multiplier == 1;
+        const int direct = m->plain && left >= PANEL_CHANNELS && header->multiplier == 1;
         float *biases = constants_at(t, l->weights.biases + channel), *start = direct ? biases : zeros;
-        panel_output output = {direct, tiles_for(l->tiles, left), {t->scratch, biases, header->multiplier},
+        panel_output output = {direct, tiles_for(m->tiles, left), {t->scratch, biases, header->multiplier},
                                site_in(t, l->operands, &l->result), images.end - images.begin};
 
         site_move(&output.at, &l->result, t->image + images.begin, channel);
         w.words = quant_block_at(&l->weights, t, number, 0);
         for (int pass = 0; pass < header->passes; pass++) {
             w.table = &header->tables[pass];
-            quant_panel(l, w, rows, pass == 0 ? start : NULL, pass == header->passes - 1 ? &output : NULL);
+            quant_panel(m, l->weights.f, w, rows, pass == 0 ? start : NULL, pass == header->passes - 1 ? &output : NULL);
         }
     }
 }
@@ -191,13 +198,14 @@ INLINE void quant_rectangle(const quant_layer *l, const task *t, range panels, r
 KERNEL void quant_task(const void *layer, const task *t)
 {
     const quant_layer *l = layer;
+    const quant_method *m = &l->methods[t->images > l->few_images];
     const range band = band_of(t, quant_panels(&l->weights));
-    const ptrdiff_t pieces = ceil_div(t->images, l->images_together);
+    const ptrdiff_t pieces = ceil_div(t->images, m->images_together);
 
     for (ptrdiff_t first = band.begin; first < band.end; first += l->panels_together)
         for (ptrdiff_t i = 0; i < pieces; i++) {
             const range panels = {first, lesser(first + l->panels_together, band.end)};
 
-            quant_rectangle(l, t, panels, part_of(t->images, i, pieces));
+            quant_rectangle(l, m, t, panels, part_of(t->images, i, pieces));
         }
 }

@@ -40,10 +40,16 @@ typedef struct {
 } round_work;
 
 typedef struct {
-    view source, result;
-    ptrdiff_t inputs, blocks, block, record_bytes, digits;
-    ptrdiff_t header, order; /* as in quant_weights */
+    ptrdiff_t image_bytes; /* of the records of one block */
     void (*round)(const void *work);
+} round_method;
+
+typedef struct {
+    view source, result;
+    ptrdiff_t inputs, blocks, block;
+    ptrdiff_t header, order; /* as in quant_weights */
+    ptrdiff_t few_images;    /* a task with more takes the second method */
+    round_method methods[2];
     quant_weights next; /* for records in scratch memory, of the first layer to read them */
 } quant_round_layer;
 
@@ -309,8 +315,9 @@ HELPER ptrdiff_t input_distance(const quant_round_layer *l, const task *t, range
  * at once. `images` count from the task's first. */
 INLINE void round_images(const quant_round_layer *l, const task *t, const int32_t *order, range images, range blocks)
 {
+    const round_method *m = &l->methods[t->images > l->few_images];
     const ptrdiff_t count = length_of(images), together = lesser(LANES / count, length_of(blocks));
-    const ptrdiff_t image_bytes = l->digits * l->record_bytes, block_bytes = 4 * l->block, row_bytes = 4 * l->source.stride;
+    const ptrdiff_t image_bytes = m->image_bytes, block_bytes = 4 * l->block, row_bytes = 4 * l->source.stride;
     const float *rows = view_at(&l->source, t->spaces, t->image + images.begin, 0);
     const uintptr_t weights = t->images == 1 && l->next.blocks > 0 ? fetch_start(l, t, rows) : 0;
     round_work w;
@@ -336,7 +343,7 @@ INLINE void round_images(const quant_round_layer *l, const task *t, const int32_
                     w.input_offsets[i] = i * block_bytes;
                 }
         }
-        l->round(&w);
+        m->round(&w);
     }
 }
 

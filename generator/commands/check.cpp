@@ -77,7 +77,7 @@ private:
     {
         for (NodeId id = 0; id < plan.graph.nodes.size(); id++)
             if (const auto *layer = std::get_if<op::QuantizedLinear>(&plan.graph[id].operation))
-                if (layer->int8() || record_kind(plan.graph, id, plan.target).bfloat16)
+                if (layer->int8() || record_kinds(plan.graph, id, plan.target).front().bfloat16)
                     return 5e-2;
         return plan.program.int16 ? 1e-2 : 1e-3;
     }

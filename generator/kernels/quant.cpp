@@ -7,6 +7,7 @@
 #include "kernels/records.h"
 
 #include <functional>
+#include <ranges>
 
 namespace ingot {
 namespace {
@@ -18,11 +19,8 @@ constexpr Int most_quant_rows = 12; // MOST_QUANT_ROWS in templates/quant_produc
 /// unpacking.
 constexpr Int rows_together = 144;
 
-/// A thread with images of its own reads all the weights, and needs this many to hide that. With fewer, bits
-/// could also follow the number of threads; see quant_tile_height() in templates/quant.h.
-constexpr Int least_group_images = 16;
-
-/// Such a thread has only this many tasks, because the thief of one must first round those images again.
+/// A thread with images of its own has only this many tasks, because the thief of one must first round those
+/// images again.
 constexpr Int own_images_tasks = 4;
 
 /// A band that takes less time than this much of the weights is not worth taking from another core.
@@ -97,13 +95,14 @@ void add_tiles(std::vector<Field> &fields, const std::string &name, Heights heig
 }
 
 /// Chooses the tile functions, and the chunk of a panel that they all take while it is in L1.
-void plan_products(Launch &launch, const KernelContext &context, const Step &step,
-                   const RecordLayout &records, const QuantWeights &weights)
+/// Returns the floats of scratch memory that the chunk needs.
+Int plan_products(std::vector<Field> &fields, const KernelContext &context, const Step &step,
+                  const RecordLayout &records, const QuantWeights &weights)
 {
     const Format &format = *std::get<op::QuantizedLinear>(context.graph[step.node].operation).format;
     const RecordKind &kind = records.kind;
     const bool integers = kind.digits > 0;
-    const Int most_rows = context.graph.config.most_images() * kind.rows_per_image();
+    const Int most_rows = records.most_rows();
     const Tiling tiling = integers ? tile_integers(format, kind, context.target, most_rows)
                                    : tile_floats(format, context.target, most_rows);
     const std::string arguments =
@@ -115,7 +114,6 @@ void plan_products(Launch &launch, const KernelContext &context, const Step &ste
                            fmt::format("{}, {}, {}", rows, arguments, source)};
     };
 
-    std::vector<Field> &fields = launch.fields;
     fields.push_back({"packed_rows", tiling.packed_rows});
     fields.push_back({"light_rows", light_rows(format, kind)});
     add_tiles(fields, "packed", tiling.packed,
@@ -137,7 +135,60 @@ void plan_products(Launch &launch, const KernelContext &context, const Step &ste
     const Int chunk_blocks =
         even_piece(kind.blocks, std::max<Int>(1, context.target.caches.l1 / 2 / block_bytes));
     fields.push_back({"chunk_blocks", chunk_blocks});
-    launch.reserve_scratch("unpacked_chunk", unpacks ? chunk_blocks * block_bytes / float_bytes : 0);
+    return unpacks ? chunk_blocks * block_bytes / float_bytes : 0;
+}
+
+/// The fields of a layer's methods, which `plan` gives for each kind of records.
+void add_methods(Launch &launch, const std::vector<RecordLayout> &layouts,
+                 const std::function<std::vector<Field>(const RecordLayout &)> &plan)
+{
+    launch.fields.push_back({"few_images", layouts.front().kind.most_images});
+    for (const auto &[index, records] : std::views::enumerate(layouts))
+        for (const Field &field : plan(records))
+            launch.fields.push_back({fmt::format("methods[{}].{}", index, field.name), field.value});
+}
+
+std::string describe_methods(const std::vector<RecordLayout> &layouts,
+                             std::string (&describe)(const RecordKind &))
+{
+    const RecordKind &few = layouts.front().kind;
+    return layouts.size() == 1 ? describe(few)
+                               : fmt::format("{} for up to {} rows, then {}", describe(few), few.most_images,
+                                             describe(layouts.back().kind));
+}
+
+std::string describe_records(const RecordKind &kind)
+{
+    if (kind.digits == 0)
+        return kind.bfloat16 ? "bfloat16" : "blocks of floats";
+    return fmt::format("{} in spans of {}", kind.digits == 1 ? "int8" : "three int8 digits", kind.span);
+}
+
+std::string describe_products(const RecordKind &kind)
+{
+    if (kind.digits == 0)
+        return kind.bfloat16 ? "bfloat16 products" : "float products";
+    return kind.digits == 1 ? "int8 products" : "float as three int8 digits";
+}
+
+/// A `record_shape` of templates/quant_round.h.
+std::string shape_literal(const RecordLayout &records)
+{
+    const RecordKind &kind = records.kind;
+    std::vector<std::string> tables;
+    Int least_group = kind.span;
+    for (const auto &[table, offset] : records.table_offsets) {
+        tables.push_back(fmt::format("{{{}, {}, {}, {:d}}}", offset, table.group, table.zero, table.shifted));
+        least_group = std::min(least_group, table.group);
+    }
+    return fmt::format("(record_shape){{{}, {}, {}, {:d}, {}, {}, {}, {{{}}}}}", kind.block, kind.span,
+                       kind.digits, kind.chained, records.bytes, tables.size(), least_group,
+                       tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
+}
+
+Int images_together(const RecordKind &kind)
+{
+    return std::min(kind.most_images, rows_together / kind.rows_per_image());
 }
 
 /// Bands merge, so they can be short enough to even out the threads at the end of a pass.
@@ -159,19 +210,9 @@ Grid divide_panels(const KernelContext &context, const QuantWeights &weights)
 
 Launch plan_round(KernelContext &context, const Step &step)
 {
-    const RecordLayout records = record_layout(context.graph, step.served, context.target);
-    const RecordKind &kind = records.kind;
+    const std::vector<RecordLayout> layouts = record_layouts(context.graph, step.served, context.target);
+    const RecordKind &kind = layouts.back().kind;
     const QuantWeights &weights = reserve_quant_header(context, step.node);
-    std::vector<std::string> tables;
-    Int least_group = kind.span;
-    for (const auto &[table, offset] : records.table_offsets) {
-        tables.push_back(fmt::format("{{{}, {}, {}, {:d}}}", offset, table.group, table.zero, table.shifted));
-        least_group = std::min(least_group, table.group);
-    }
-    const std::string shape =
-        fmt::format("(record_shape){{{}, {}, {}, {:d}, {}, {}, {}, {{{}}}}}", kind.block, kind.span,
-                    kind.digits, kind.chained, records.bytes, tables.size(), least_group,
-                    tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
     const Int inputs = context.source(step).shape.elements();
     const Int images = context.graph.config.most_images();
     Grid grid =
@@ -180,70 +221,68 @@ Launch plan_round(KernelContext &context, const Step &step)
     grid.images = images;
     // Records that another thread made are slow to read, so there are no small tasks to steal.
     grid.few_bands = true;
-    return {"quant_round",
-            kind.bfloat16      ? fmt::format("rounding of {} inputs to bfloat16", inputs)
-            : kind.digits == 0 ? fmt::format("copy of {} inputs into blocks", inputs)
-                               : fmt::format("rounding of {} inputs to {} in spans of {}", inputs,
-                                             kind.digits == 1 ? "int8" : "three int8 digits", kind.span),
-            {{"source", View{step.sources[0]}},
-             {"result", View{step.result}},
-             {"inputs", inputs},
-             {"blocks", kind.blocks},
-             {"block", kind.block},
-             {"record_bytes", records.bytes},
-             {"digits", kind.rows_per_image()},
-             {"header", weights.header},
-             {"order", weights.order},
-             {"round", Specialized{"round_blocks", shape}}},
-            grid,
-            context.target.lanes * kind.block};
+    Launch launch{"quant_round",
+                  fmt::format("{} inputs to {}", inputs, describe_methods(layouts, describe_records)),
+                  {{"source", View{step.sources[0]}},
+                   {"result", View{step.result}},
+                   {"inputs", inputs},
+                   {"blocks", kind.blocks},
+                   {"block", kind.block},
+                   {"header", weights.header},
+                   {"order", weights.order}},
+                  grid,
+                  context.target.lanes * kind.block};
+    add_methods(launch, layouts, [](const RecordLayout &records) {
+        return std::vector<Field>{{"image_bytes", records.kind.rows_per_image() * records.bytes},
+                                  {"round", Specialized{"round_blocks", shape_literal(records)}}};
+    });
+    return launch;
 }
 
 Launch plan_quantized(KernelContext &context, const Step &step, const op::QuantizedLinear &layer)
 {
     const Step &rounding = rounding_of(step, step.sources.back());
-    const RecordLayout records = record_layout(context.graph, rounding.served, context.target);
-    const RecordKind &kind = records.kind;
+    const std::vector<RecordLayout> layouts = record_layouts(context.graph, rounding.served, context.target);
+    const RecordKind &kind = layouts.back().kind;
     const Chain chain = context.chain(step.after);
     const QuantWeights &weights = pack_quant_weights(context, step.node, rounding.node, panel_vectors);
-    const Int images = context.graph.config.most_images();
     const Int inputs = context.graph.input_of(context.graph[step.node]).shape.elements();
     const Int channels = panel_vectors * context.target.lanes;
-
     const Int room =
         std::max(context.target.caches.l2, context.target.caches.l3 / 8); // for weights that are used again
-    const Int images_together = std::min(images, rows_together / kind.rows_per_image());
 
     Launch launch{"quant",
                   fmt::format("{} linear, {} -> {}; {} in panels of {}", layer.format->name, inputs,
-                              layer.channels,
-                              kind.bfloat16      ? "bfloat16 products"
-                              : kind.digits == 0 ? "float products"
-                              : layer.int8()     ? "int8 products"
-                                                 : "float as three int8 digits",
-                              channels),
+                              layer.channels, describe_methods(layouts, describe_products), channels),
                   {{"weights", weights.initializer},
                    {"records", View{step.sources.front()}},
                    {"sibling_records", View{step.sources.back()}},
                    {"result", View{step.result}},
                    {"operands", chain.operands},
-                   {"digits", kind.rows_per_image()},
-                   {"record_bytes", records.bytes},
-                   {"panels_together", ceil_div(room * weights.panels, weights.bytes)},
-                   {"images_together", images_together},
-                   {"plain", Int{step.after.empty() && kind.rows_per_image() == 1}},
-                   {"tiles", chain.tiles({"quant_fill", std::to_string(kind.rows_per_image())},
-                                         {std::min<Int>(images, 4), 1}, channels, layer.channels)}}};
-    launch.scratch_floats = images_together * kind.rows_per_image() * channels;
-    plan_products(launch, context, step, records, weights);
+                   {"panels_together", ceil_div(room * weights.panels, weights.bytes)}}};
+    add_methods(launch, layouts, [&](const RecordLayout &records) {
+        const Int digits = records.kind.rows_per_image(), images = images_together(records.kind);
+        const Int sums = round_up(images * digits * channels, cache_line_floats);
+        std::vector<Field> fields{
+            {"digits", digits},
+            {"record_bytes", records.bytes},
+            {"images_together", images},
+            {"unpacked_chunk", sums},
+            {"plain", Int{step.after.empty() && digits == 1}},
+            {"tiles", chain.tiles({"quant_fill", std::to_string(digits)}, {std::min<Int>(images, 4), 1},
+                                  channels, layer.channels)}};
+        launch.scratch_floats =
+            std::max(launch.scratch_floats, sums + plan_products(fields, context, step, records, weights));
+        return fields;
+    });
     launch.flops = 2 * real(inputs) * real(layer.channels);
     launch.float_share = kind.digits > 0 ? real(kind.digits) / context.target.int8_rate
                          : kind.bfloat16 ? 0.5
                                          : 1;
     launch.grid = divide_panels(context, weights);
-    launch.grid.images = images;
+    launch.grid.images = kind.most_images;
     if (context.schedule.tensors[rounding.result].per_thread) {
-        launch.grid.images = images_together;
+        launch.grid.images = images_together(kind);
         launch.grid.least_images = least_group_images;
         launch.grid.thread_tasks = own_images_tasks;
         Launch &rounder = context.program.inference.at(&rounding - context.schedule.steps.data());

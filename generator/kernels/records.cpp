@@ -12,32 +12,61 @@ const op::QuantizedLinear &operation(const Graph &graph, NodeId layer)
     return std::get<op::QuantizedLinear>(graph[layer].operation);
 }
 
-/// Float activations go through integer dot products as digits where that is faster. For one or two
-/// rows it is wherever those are not emulated, because the weights then need no conversion.
-Int choose_digits(const op::QuantizedLinear &layer, Int most_images, const Target &target)
+/// The most images whose floats are faster as digits. Float products must first convert the weights, which
+/// takes as long as multiplying several rows.
+Int most_digit_images(const Format &format, Int most_images, const Target &target)
 {
-    if (layer.int8())
-        return 1;
-    const double rate = target.int8_rate / (layer.format->most > 128 ? target.wide_code_cost : 1);
-    const bool faster = rate >= float_digits || (most_images <= 2 && rate >= 1);
-    return layer.format->has_codes() && faster ? float_digits : 0;
+    const double rate = target.int8_rate / (format.most > 128 ? target.wide_code_cost : 1);
+    if (!format.has_codes() || rate < 1)
+        return 0;
+    return rate > float_digits ? most_images
+                               : std::min<Int>(most_images, rate < float_digits ? 2 : least_group_images - 1);
+}
+
+RecordLayout lay_out(const RecordKind &kind, const Graph &graph, const std::vector<NodeId> &layers)
+{
+    RecordLayout layout{kind};
+    if (kind.digits == 0) {
+        layout.bytes = kind.block * (kind.bfloat16 ? 2 : float_bytes);
+        return layout;
+    }
+    layout.bytes = kind.block + kind.block / kind.span * float_bytes;
+    for (const NodeId layer : layers)
+        if (const SumTable table = sum_table(graph, layer);
+            layout.table_offsets.emplace(table, layout.bytes).second)
+            layout.bytes += kind.block / table.group * float_bytes;
+    return layout;
 }
 
 } // namespace
 
-RecordKind record_kind(const Graph &graph, NodeId layer, const Target &target)
+std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Target &target)
 {
     const op::QuantizedLinear &linear = operation(graph, layer);
     const BlockLayout layout = weight_blocks(graph, layer);
     const bool ordered = linear.format->family == Family::Gptq;
-    return {layout.block,
-            layout.span,
-            layout.blocks,
-            choose_digits(linear, graph.config.most_images(), target),
-            ordered,
-            ordered ? linear.group_size : 0,
-            linear.activations == op::QuantizedLinear::Activations::BFloat16 && target.bfloat16_dots,
-            layout.group < layout.span && layout.span < layout.block};
+    const auto kind = [&](Int most_images, Int digits) {
+        return RecordKind{most_images,
+                          layout.block,
+                          layout.span,
+                          layout.blocks,
+                          digits,
+                          ordered,
+                          ordered ? linear.group_size : 0,
+                          linear.activations == op::QuantizedLinear::Activations::BFloat16 &&
+                              target.bfloat16_dots,
+                          layout.group < layout.span && layout.span < layout.block};
+    };
+    const Int images = graph.config.most_images();
+    if (linear.int8())
+        return {kind(images, 1)};
+    std::vector<RecordKind> kinds;
+    const Int few_images = most_digit_images(*linear.format, images, target);
+    if (few_images > 0)
+        kinds.push_back(kind(few_images, float_digits));
+    if (few_images < images)
+        kinds.push_back(kind(images, 0));
+    return kinds;
 }
 
 SumTable sum_table(const Graph &graph, NodeId layer)
@@ -46,20 +75,13 @@ SumTable sum_table(const Graph &graph, NodeId layer)
     return {weight_blocks(graph, layer).group, format.zero, format.shifted};
 }
 
-RecordLayout record_layout(const Graph &graph, const std::vector<NodeId> &layers, const Target &target)
+std::vector<RecordLayout> record_layouts(const Graph &graph, const std::vector<NodeId> &layers,
+                                         const Target &target)
 {
-    RecordLayout layout{record_kind(graph, layers.front(), target)};
-    const Int block = layout.kind.block;
-    if (layout.kind.digits == 0) {
-        layout.bytes = block * (layout.kind.bfloat16 ? 2 : float_bytes);
-        return layout;
-    }
-    layout.bytes = block + block / layout.kind.span * float_bytes;
-    for (const NodeId layer : layers)
-        if (const SumTable table = sum_table(graph, layer);
-            layout.table_offsets.emplace(table, layout.bytes).second)
-            layout.bytes += block / table.group * float_bytes;
-    return layout;
+    std::vector<RecordLayout> layouts;
+    for (const RecordKind &kind : record_kinds(graph, layers.front(), target))
+        layouts.push_back(lay_out(kind, graph, layers));
+    return layouts;
 }
 
 } // namespace ingot

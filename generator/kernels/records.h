@@ -4,9 +4,14 @@
 
 namespace ingot {
 
+/// A thread with images of its own reads all the weights, and needs this many to hide that. What depends on
+/// the number of images does so only below this, or bits would follow the number of threads.
+constexpr Int least_group_images = 16;
+
 /// How a quantized layer wants its inputs. Layers that agree can share them.
 /// templates/quant_round.h describes the records.
 struct RecordKind {
+    Int most_images = 0; ///< for which it does
     Int block = 0, span = 0, blocks = 0;
     Int digits = 0; ///< 0 for floats
     bool ordered = false;
@@ -19,7 +24,8 @@ struct RecordKind {
     bool operator==(const RecordKind &) const = default;
 };
 
-RecordKind record_kind(const Graph &graph, NodeId layer, const Target &target);
+/// One kind, or one for few images and one for more.
+std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Target &target);
 
 struct SumTable {
     Int group = 0, zero = 0;
@@ -36,11 +42,13 @@ struct RecordLayout {
     std::map<SumTable, Int> table_offsets;
     Int bytes = 0;
 
+    Int most_rows() const { return kind.most_images * kind.rows_per_image(); }
     /// For one image.
     Int floats() const { return kind.blocks * kind.rows_per_image() * bytes / float_bytes; }
 };
 
-/// Records that serve all these layers, which want one kind.
-RecordLayout record_layout(const Graph &graph, const std::vector<NodeId> &layers, const Target &target);
+/// Records that serve all these layers, which want the same kinds.
+std::vector<RecordLayout> record_layouts(const Graph &graph, const std::vector<NodeId> &layers,
+                                         const Target &target);
 
 } // namespace ingot

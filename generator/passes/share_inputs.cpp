@@ -60,7 +60,10 @@ private:
         return siblings;
     }
 
-    RecordKind kind_of(const Step &step) const { return record_kind(graph_, step.node, target_); }
+    std::vector<RecordKind> kinds_of(const Step &step) const
+    {
+        return record_kinds(graph_, step.node, target_);
+    }
 
     void add_siblings(std::vector<Step> siblings)
     {
@@ -70,11 +73,11 @@ private:
         for (Step &step : siblings) {
             const auto alike =
                 std::find_if(steps.begin() + first_rounding, steps.end(),
-                             [&](const Step &rounding) { return kind_of(rounding) == kind_of(step); });
+                             [&](const Step &rounding) { return kinds_of(rounding) == kinds_of(step); });
             const TensorId shared = alike == steps.end() ? schedule_.tensors.size() : alike->result;
             // Where only the parameters tell the order of inputs, each layer has its own rounding, which
             // does nothing if NetCreate finds that the first one serves.
-            if (alike != steps.end() && !kind_of(step).ordered) {
+            if (alike != steps.end() && !kinds_of(step).front().ordered) {
                 step.sources = {shared};
             } else {
                 step.sources = {schedule_.tensors.size(), shared};
@@ -86,9 +89,10 @@ private:
         Int record_bytes = 0, weight_bytes = 0;
         for (Step &rounding : roundings) {
             for (const Step &step : siblings)
-                if (kind_of(step) == kind_of(rounding))
+                if (kinds_of(step) == kinds_of(rounding))
                     rounding.served.push_back(step.node);
-            const Int floats = record_layout(graph_, rounding.served, target_).floats();
+            const Int floats = std::ranges::max(record_layouts(graph_, rounding.served, target_) |
+                                                std::views::transform(&RecordLayout::floats));
             schedule_.tensors[rounding.result].shape = {{floats}};
             record_bytes += floats * float_bytes;
         }
@@ -96,8 +100,8 @@ private:
         // Long ones would take too much scratch memory. Each thread would also unpack all the long blocks.
         for (const Step &step : siblings)
             weight_bytes += param_bytes(graph_, step.node);
-        const bool long_blocks =
-            std::ranges::any_of(siblings, [&](const Step &step) { return kind_of(step).has_long_blocks(); });
+        const bool long_blocks = std::ranges::any_of(
+            siblings, [&](const Step &step) { return kinds_of(step).front().has_long_blocks(); });
         const Int small_bytes = (long_blocks ? 1 : 4) * target_.caches.l2;
         for (Step &rounding : roundings)
             schedule_.tensors[rounding.result].per_thread = rounding.joined =
