@@ -41,22 +41,22 @@ const std::vector<Target> &targets()
     constexpr Crossing zen4{.rate = 1.33, .most_vectors = 4, .reloads = true, .in_winograd = true};
     // clang-format off
     static const std::vector<Target> table = {
-    //   name          lanes registers crossing int16 int8 wide bf16   dots  caches
-        {"avx512zen5", 16,   32,       zen5,    2,    4,   1,   true,  12,   {32 * kib, 1024 * kib, 4096 * kib},
+    //   name          lanes registers crossing int16 int8 wide pairs  bf16   dots  caches
+        {"avx512zen5", 16,   32,       zen5,    2,    4,   1,   false, true,  12,   {32 * kib, 1024 * kib, 4096 * kib},
          cpu::is_zen5_or_later, false, x86},
-        {"avx512zen",  16,   32,       zen4,    2,    4,   1,   true,  12,   {32 * kib, 1024 * kib, 4096 * kib},
+        {"avx512zen",  16,   32,       zen4,    2,    4,   1,   false, true,  12,   {32 * kib, 1024 * kib, 4096 * kib},
          cpu::is_zen_with_avx512, false, x86},
-        {"avx512vnni", 16,   32,       {},      2,    4,   1,   false, 12,   {32 * kib, 1024 * kib, 1408 * kib},
+        {"avx512vnni", 16,   32,       {},      2,    4,   1,   false, false, 12,   {32 * kib, 1024 * kib, 1408 * kib},
          cpu::has_avx512_vnni, false, x86},
-        {"avx512",     16,   32,       {},      0,    1.5, 2,   false, 4,    {32 * kib, 1024 * kib, 1408 * kib},
+        {"avx512",     16,   32,       {},      0,    1.5, 2,   true,  false, 4,    {32 * kib, 1024 * kib, 1408 * kib},
          cpu::has_avx512, false, x86},
-        {"avx2",       8,    16,       {},      1.5,  3,   2,   false, 8,    {32 * kib, 512 * kib, 2048 * kib},
+        {"avx2",       8,    16,       {},      1.5,  3,   2,   true,  false, 8,    {32 * kib, 512 * kib, 2048 * kib},
          cpu::has_avx2, false, x86},
-        {"neondot",    4,    30,       {},      0,    4,   2,   false, 12,   {64 * kib, 512 * kib, 1024 * kib},
+        {"neondot",    4,    30,       {},      0,    4,   2,   false, false, 12,   {64 * kib, 512 * kib, 1024 * kib},
          cpu::has_neon_dot, false, arm},
-        {"neon",       4,    30,       {},      0,    1,   2,   false, 8,    {32 * kib, 256 * kib, 0},
+        {"neon",       4,    30,       {},      0,    1,   2,   false, false, 8,    {32 * kib, 256 * kib, 0},
          cpu::has_neon, false, arm, "neondot"},
-        {"portable",   4,    15,       {},      0,    0.5, 1,   false, 4,    {32 * kib, 256 * kib, 1024 * kib},
+        {"portable",   4,    15,       {},      0,    0.5, 1,   false, false, 4,    {32 * kib, 256 * kib, 1024 * kib},
          [] { return true; }},
     };
     // clang-format on

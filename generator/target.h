@@ -26,6 +26,7 @@ struct Target {
     double int16_rate = 0; ///< int16 products in the time of one float product, or 0 if they are no faster
     double int8_rate = 0;  ///< int8 products in the time of one float product
     double wide_code_cost = 1;  ///< how many times longer they take if a weight can exceed 128
+    bool pair_sums = false;     ///< whether they come from runtime/bytes/pair_sums.h
     bool bfloat16_dots = false; ///< whether it has vf32_dot_bfloat16()
     Int dot_registers = 0;      ///< the `dot` sums that a tile may hold, each with a float sum beside it
     Caches caches;

@@ -9,9 +9,11 @@
 
 enum { MOST_QUANT_ROWS = 12 };
 
-/* Where a layer finds things in the records of templates/quant_round.h. */
+/* Where a layer finds things in the records of templates/quant_round.h. An offset is 0 if it needs no such thing. */
 typedef struct {
-    int span, bytes, sums;
+    int span, bytes;
+    int starts, sums; /* the tables of integers and of floats */
+    int flips;
 } record_map;
 
 /* PANEL_CHANNELS sums for each row of a tile. */
@@ -134,6 +136,13 @@ INLINE void fetch_share(int rows, format f, group_source from, int quad)
     }
 }
 
+INLINE dot add_quad(dot d, vi32 codes, const char *inputs, format f, record_map m)
+{
+    if (m.flips)
+        codes = vi32_xor(codes, vi32_from_bits(record_word(inputs + m.flips, 0)));
+    return dot_add(d, codes, (const int8_t *)inputs, f.most);
+}
+
 /* A run is the quads that one `dot` can hold. Where it is short, a sum takes a whole run before the next begins, so
  * that dots and products do not both fill the registers. */
 INLINE void integer_products(vi32 *products, int rows, format f, record_map m, group_source from)
@@ -142,9 +151,9 @@ INLINE void integer_products(vi32 *products, int rows, format f, record_map m, g
     const int run = limit >= quads ? quads : limit >= 8 ? 8 : limit >= 4 ? 4 : limit >= 2 ? 2 : 1, together = run <= 2 ? run : 1;
     dot dots[MOST_SUMS];
 
-    EACH_SUM products[SUM] = f.shifted ? vi32_splat(0) : vi32_from_bits(record_word(from.records + r * m.bytes + m.sums, from.group));
+    EACH_SUM products[SUM] = m.starts ? vi32_from_bits(record_word(from.records + r * m.bytes + m.starts, from.group)) : vi32_splat(0);
     UNROLL for (int first = 0; first < quads; first += together) {
-        const int8_t *inputs = (const int8_t *)from.records + (ptrdiff_t)from.group * f.group + 4 * first;
+        const char *inputs = from.records + (ptrdiff_t)from.group * f.group + 4 * first;
         vi32 codes[2][PANEL_VECTORS];
 
         if (first % run == 0)
@@ -156,7 +165,7 @@ INLINE void integer_products(vi32 *products, int rows, format f, record_map m, g
         }
         EACH_SUM {
             UNROLL for (int i = 0; i < together; i++)
-                dots[SUM] = dot_add(dots[SUM], codes[i][v], inputs + 4 * i + r * m.bytes, f.most);
+                dots[SUM] = add_quad(dots[SUM], codes[i][v], inputs + 4 * i + r * m.bytes, f, m);
             if ((first + together) % run == 0)
                 products[SUM] = dot_end(products[SUM], dots[SUM], f.most);
             if (run <= 2)

@@ -106,9 +106,7 @@ Int plan_products(std::vector<Field> &fields, const KernelContext &context, cons
     const Tiling tiling = integers ? tile_integers(format, kind, context.target, most_rows)
                                    : tile_floats(format, context.target, most_rows);
     const std::string arguments =
-        integers ? fmt::format("{}, (record_map){{{}, {}, {}}}", format_literal(weights), kind.span,
-                               records.bytes, records.table_offsets.at(sum_table(context.graph, step.node)))
-                 : format_literal(weights);
+        format_literal(weights) + (integers ? ", " + record_map(context.graph, step.node, records) : "");
     const auto multiply = [&](Int rows, const char *source) {
         return Specialized{integers ? "multiply_codes" : "multiply_floats",
                            fmt::format("{}, {}, {}", rows, arguments, source)};
@@ -181,8 +179,8 @@ std::string shape_literal(const RecordLayout &records)
         tables.push_back(fmt::format("{{{}, {}, {}, {:d}}}", offset, table.group, table.zero, table.shifted));
         least_group = std::min(least_group, table.group);
     }
-    return fmt::format("(record_shape){{{}, {}, {}, {:d}, {}, {}, {}, {{{}}}}}", kind.block, kind.span,
-                       kind.digits, kind.chained, records.bytes, tables.size(), least_group,
+    return fmt::format("(record_shape){{{}, {}, {}, {:d}, {}, {}, {}, {}, {{{}}}}}", kind.block, kind.span,
+                       kind.digits, kind.chained, records.bytes, tables.size(), records.flips, least_group,
                        tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
 }
 

@@ -23,6 +23,17 @@ Int most_digit_images(const Format &format, Int most_images, const Target &targe
                                : std::min<Int>(most_images, rate < float_digits ? 2 : least_group_images - 1);
 }
 
+/// The integers from which a layer's dot products start, and the floats that its biases multiply.
+std::array<std::optional<SumTable>, 2> sum_tables(const Graph &graph, NodeId layer, const RecordKind &kind)
+{
+    const Format &format = *operation(graph, layer).format;
+    const auto table = [&](bool needed, bool shifted) {
+        return needed ? std::optional<SumTable>({weight_blocks(graph, layer).group, format.zero, shifted})
+                      : std::nullopt;
+    };
+    return {table(!format.shifted || kind.flipped, false), table(format.shifted, true)};
+}
+
 RecordLayout lay_out(const RecordKind &kind, const Graph &graph, const std::vector<NodeId> &layers)
 {
     RecordLayout layout{kind};
@@ -32,9 +43,11 @@ RecordLayout lay_out(const RecordKind &kind, const Graph &graph, const std::vect
     }
     layout.bytes = kind.block + kind.block / kind.span * float_bytes;
     for (const NodeId layer : layers)
-        if (const SumTable table = sum_table(graph, layer);
-            layout.table_offsets.emplace(table, layout.bytes).second)
-            layout.bytes += kind.block / table.group * float_bytes;
+        for (const std::optional<SumTable> &table : sum_tables(graph, layer, kind))
+            if (table && layout.table_offsets.emplace(*table, layout.bytes).second)
+                layout.bytes += kind.block / table->group * float_bytes;
+    if (kind.flipped)
+        layout.flips = std::exchange(layout.bytes, layout.bytes + kind.block);
     return layout;
 }
 
@@ -55,7 +68,8 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
                           ordered ? linear.group_size : 0,
                           linear.activations == op::QuantizedLinear::Activations::BFloat16 &&
                               target.bfloat16_dots,
-                          layout.group < layout.span && layout.span < layout.block};
+                          layout.group < layout.span && layout.span < layout.block,
+                          digits > 0 && target.pair_sums && linear.format->most > 128};
     };
     const Int images = graph.config.most_images();
     if (linear.int8())
@@ -69,12 +83,6 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
     return kinds;
 }
 
-SumTable sum_table(const Graph &graph, NodeId layer)
-{
-    const Format &format = *operation(graph, layer).format;
-    return {weight_blocks(graph, layer).group, format.zero, format.shifted};
-}
-
 std::vector<RecordLayout> record_layouts(const Graph &graph, const std::vector<NodeId> &layers,
                                          const Target &target)
 {
@@ -82,6 +90,16 @@ std::vector<RecordLayout> record_layouts(const Graph &graph, const std::vector<N
     for (const RecordKind &kind : record_kinds(graph, layers.front(), target))
         layouts.push_back(lay_out(kind, graph, layers));
     return layouts;
+}
+
+std::string record_map(const Graph &graph, NodeId layer, const RecordLayout &records)
+{
+    const auto offset = [&](const std::optional<SumTable> &table) {
+        return table ? records.table_offsets.at(*table) : 0;
+    };
+    const auto [starts, sums] = sum_tables(graph, layer, records.kind);
+    return fmt::format("(record_map){{{}, {}, {}, {}, {}}}", records.kind.span, records.bytes, offset(starts),
+                       offset(sums), records.flips);
 }
 
 } // namespace ingot

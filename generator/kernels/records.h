@@ -18,6 +18,7 @@ struct RecordKind {
     Int group_size = 0;    ///< if ordered
     bool bfloat16 = false; ///< if it has no digits
     bool chained = false;  ///< whether a block's spans share one sum, as they do if each has several groups
+    bool flipped = false;  ///< whether the signs of its inputs alternate
 
     Int rows_per_image() const { return std::max<Int>(digits, 1); }
     bool has_long_blocks() const { return block > 128; }
@@ -35,11 +36,10 @@ struct SumTable {
     auto operator<=>(const SumTable &) const = default;
 };
 
-SumTable sum_table(const Graph &graph, NodeId layer);
-
 struct RecordLayout {
     RecordKind kind;
     std::map<SumTable, Int> table_offsets;
+    Int flips = 0; ///< their offset, if it has any
     Int bytes = 0;
 
     Int most_rows() const { return kind.most_images * kind.rows_per_image(); }
@@ -50,5 +50,8 @@ struct RecordLayout {
 /// Records that serve all these layers, which want the same kinds.
 std::vector<RecordLayout> record_layouts(const Graph &graph, const std::vector<NodeId> &layers,
                                          const Target &target);
+
+/// Where this layer finds things in these records, as a `record_map` of templates/quant_product.h.
+std::string record_map(const Graph &graph, NodeId layer, const RecordLayout &records);
 
 } // namespace ingot

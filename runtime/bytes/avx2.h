@@ -22,9 +22,14 @@ INLINE dot dot_begin(vi32 sum, int most)
 
 INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
 {
-    d = pair_sums_add(d, codes, inputs, most);
+    (void)most;
+    d = pair_sums_add(d, codes, inputs);
     SETTLE(d);
     return d;
 }
 
-INLINE vi32 dot_end(vi32 sum, dot d, int most) { return vi32_add(sum, pair_sums_end(d, most)); }
+INLINE vi32 dot_end(vi32 sum, dot d, int most)
+{
+    (void)most;
+    return vi32_add(sum, pair_sums_widen(d));
+}

@@ -34,8 +34,9 @@ INLINE dot dot_begin(vi32 sum, int most)
 
 INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
 {
-    d.low = pair_sums_add(d.low, low_half(codes), inputs, most);
-    d.high = pair_sums_add(d.high, high_half(codes), inputs, most);
+    (void)most;
+    d.low = pair_sums_add(d.low, low_half(codes), inputs);
+    d.high = pair_sums_add(d.high, high_half(codes), inputs);
     SETTLE(d.low);
     SETTLE(d.high);
     return d;
@@ -43,5 +44,6 @@ INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
 
 INLINE vi32 dot_end(vi32 sum, dot d, int most)
 {
-    return vi32_add(sum, join_halves(pair_sums_end(d.low, most), pair_sums_end(d.high, most)));
+    (void)most;
+    return vi32_add(sum, join_halves(pair_sums_widen(d.low), pair_sums_widen(d.high)));
 }

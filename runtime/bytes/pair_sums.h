@@ -1,31 +1,25 @@
 /* Byte dot products in 256 bits, for CPUs without VNNI.
  *
  * vpmaddubsw sums pairs of products in 16 bits, and saturates. Small codes leave room to add several
- * such sums before they are widened. Codes above 128 could saturate at once, so they go through vpmaddwd.
- * Each input is then the high byte of a word, and the 32-bit sums are 256 times too large. */
+ * such sums before they are widened. Codes above 128 could saturate at once, so they need pairs of inputs
+ * whose signs differ: see flip_inputs() in templates/quant_round.h. */
 #pragma once
 
 #include "runtime/base.h"
 
 #include <immintrin.h>
 
-INLINE int dot_limit(int most) { return most > 128 ? 64 : 32767 / (2 * 127 * most); }
+INLINE int dot_limit(int most) { return most > 128 ? 1 : 32767 / (2 * 127 * most); }
 
-INLINE __m256i pair_sums_widen(__m256i sums) { return _mm256_madd_epi16(sums, _mm256_set1_epi16(1)); }
-
-INLINE __m256i pair_sums_add(__m256i sums, __m256i codes, const int8_t *inputs, int most)
+INLINE __m256i pair_sums_add(__m256i sums, __m256i codes, const int8_t *inputs)
 {
     int32_t four;
 
     memcpy(&four, inputs, sizeof four);
-    const __m256i x = _mm256_set1_epi32(four), low = _mm256_set1_epi16(255);
-    if (most <= 128)
-        return _mm256_add_epi16(sums, _mm256_maddubs_epi16(codes, x));
-    sums = _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_and_si256(codes, low), _mm256_slli_epi16(x, 8)));
-    return _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_srli_epi16(codes, 8), _mm256_andnot_si256(low, x)));
+    return _mm256_add_epi16(sums, _mm256_maddubs_epi16(codes, _mm256_set1_epi32(four)));
 }
 
-INLINE __m256i pair_sums_end(__m256i sums, int most) { return most > 128 ? _mm256_srai_epi32(sums, 8) : pair_sums_widen(sums); }
+INLINE __m256i pair_sums_widen(__m256i sums) { return _mm256_madd_epi16(sums, _mm256_set1_epi16(1)); }
 
 INLINE __m256i lookup_bytes_256(__m256i x, uint32_t t0, uint32_t t1, uint32_t t2, uint32_t t3)
 {
