@@ -168,8 +168,6 @@ INLINE void integer_products(vi32 *products, int rows, format f, record_map m, g
                 dots[SUM] = add_quad(dots[SUM], codes[i][v], inputs + 4 * i + r * m.bytes, f, m);
             if ((first + together) % run == 0)
                 products[SUM] = dot_end(products[SUM], dots[SUM], f.most);
-            if (run <= 2)
-                SETTLE(products[SUM]);
         }
     }
 }

@@ -12,24 +12,22 @@ INLINE vi32 vi32_lookup_bytes(vi32 x, uint32_t t0, uint32_t t1, uint32_t t2, uin
 
 INLINE vi32 vi32_lookup_from(const uint8_t *indices, const void *table) { return lookup_from_256(indices, table); }
 
-typedef __m256i dot;
+typedef narrow_sums dot;
 
 INLINE dot dot_begin(vi32 sum, int most)
 {
     (void)sum, (void)most;
-    return vi32_splat(0);
+    return (dot){0};
 }
 
 INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
 {
     (void)most;
-    d = pair_sums_add(d, codes, inputs);
-    SETTLE(d);
-    return d;
+    return pair_sums_add(d, codes, inputs);
 }
 
 INLINE vi32 dot_end(vi32 sum, dot d, int most)
 {
     (void)most;
-    return vi32_add(sum, pair_sums_widen(d));
+    return pair_sums_end(sum, d);
 }

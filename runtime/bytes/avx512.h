@@ -21,12 +21,12 @@ INLINE vi32 vi32_lookup_from(const uint8_t *indices, const void *table)
 }
 
 typedef struct {
-    __m256i low, high;
+    narrow_sums low, high;
 } dot;
 
 INLINE dot dot_begin(vi32 sum, int most)
 {
-    const dot zero = {_mm256_setzero_si256(), _mm256_setzero_si256()};
+    const dot zero = {{0}, {0}};
 
     (void)sum, (void)most;
     return zero;
@@ -37,8 +37,6 @@ INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
     (void)most;
     d.low = pair_sums_add(d.low, low_half(codes), inputs);
     d.high = pair_sums_add(d.high, high_half(codes), inputs);
-    SETTLE(d.low);
-    SETTLE(d.high);
     return d;
 }
 

@@ -11,15 +11,27 @@
 
 INLINE int dot_limit(int most) { return most > 128 ? 1 : 32767 / (2 * 127 * most); }
 
-INLINE __m256i pair_sums_add(__m256i sums, __m256i codes, const int8_t *inputs)
+/* Sums settle in the type of their lanes. In any other, GCC copies each to another register. */
+typedef uint16_t narrow_sums __attribute__((vector_size(32)));
+typedef uint32_t wide_sums __attribute__((vector_size(32)));
+
+INLINE narrow_sums pair_sums_add(narrow_sums sums, __m256i codes, const int8_t *inputs)
 {
     int32_t four;
 
     memcpy(&four, inputs, sizeof four);
-    return _mm256_add_epi16(sums, _mm256_maddubs_epi16(codes, _mm256_set1_epi32(four)));
+    sums += (narrow_sums)_mm256_maddubs_epi16(codes, _mm256_set1_epi32(four));
+    SETTLE(sums);
+    return sums;
 }
 
-INLINE __m256i pair_sums_widen(__m256i sums) { return _mm256_madd_epi16(sums, _mm256_set1_epi16(1)); }
+INLINE __m256i pair_sums_end(__m256i start, narrow_sums sums)
+{
+    wide_sums total = (wide_sums)start + (wide_sums)_mm256_madd_epi16((__m256i)sums, _mm256_set1_epi16(1));
+
+    SETTLE(total);
+    return (__m256i)total;
+}
 
 INLINE __m256i lookup_bytes_256(__m256i x, uint32_t t0, uint32_t t1, uint32_t t2, uint32_t t3)
 {
