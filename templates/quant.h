@@ -1,7 +1,8 @@
 /* QuantizedLinear. A task takes a band of panels, and reads their weights from memory once for all its images. */
 #pragma once
 
-#include "templates/quant_product.h"
+#include "templates/quant_codes.h"
+#include "templates/quant_floats.h"
 #include "templates/quant_weights.h"
 #include "templates/tile.h"
 

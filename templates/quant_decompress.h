@@ -2,7 +2,7 @@
  * as inference. */
 #pragma once
 
-#include "templates/quant_product.h"
+#include "templates/quant_floats.h"
 #include "templates/quant_weights.h"
 
 typedef struct {

@@ -11,6 +11,7 @@
 
 #include "templates/fetch.h"
 #include "templates/math.h"
+#include "templates/quant_pair_sums.h"
 #include "templates/quant_weights.h"
 #include "templates/shuffle.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     int chained; /* whether two spans share one sum. The first's scale is then relative to the second's, within bounds */
     int bytes, tables;
     int flips;       /* the offset of a byte for each input, or 0; see flip_inputs() */
+    int centred;     /* whether the integers in tables come from centred_start() instead */
     int least_group; /* of any table */
     sum_table table[MOST_SUM_TABLES];
 } record_shape;
@@ -199,38 +201,30 @@ INLINE void store_sums(const round_work *w, const vf32 *sums, int digit, record_
     }
 }
 
-/* Returns the sum of the inputs that it negates. */
-INLINE int flip_group(int8_t *restrict inputs, int8_t *restrict flips, int count)
-{
-    int16_t sum = 0;
-
-    for (int i = 0; i < count; i++) {
-        const int8_t odd = (int8_t)-(i & 1), flip = (int8_t)(inputs[i] < 0 ? ~odd : odd);
-
-        sum = (int16_t)(sum + (int8_t)(inputs[i] & flip));
-        inputs[i] = (int8_t)((inputs[i] ^ flip) - flip);
-        flips[i] = flip;
-    }
-    return sum;
-}
-
-/* Negates inputs so that their signs alternate, and two neighbouring products cannot overflow 16 bits. A flip of all ones
- * marks each, and the kernels XOR it into the code. As (255 - code) * -x = code * x - 255 * x, the starts make up the rest. */
-INLINE void flip_inputs(char *record, record_shape s)
+INLINE void flip_record(char *record, record_shape s)
 {
     ROLLED for (int first = 0; first < s.block; first += s.least_group) {
-        const int flipped = flip_group((int8_t *)record + first, (int8_t *)record + s.flips + first, s.least_group);
+        const uint32_t lack = flip_inputs((int8_t *)record + first, (int8_t *)record + s.flips + first, s.least_group);
 
         UNROLL for (int i = 0; i < s.tables; i++)
             if (!s.table[i].shifted) {
                 char *word = record + s.table[i].offset + 4 * (first / s.table[i].group);
-                int32_t start;
+                uint32_t start;
 
                 memcpy(&start, word, sizeof start);
-                start += 255 * flipped;
+                start += lack;
                 memcpy(word, &start, sizeof start);
             }
     }
+}
+
+INLINE void centre_record(char *record, record_shape s, sum_table table)
+{
+    uint32_t starts[MOST_BLOCK_INPUTS / 4];
+
+    for (int i = 0; i < s.block / table.group; i++)
+        starts[i] = centred_start(record + i * table.group, table.group, table.zero);
+    memcpy(record + table.offset, starts, sizeof *starts * (size_t)(s.block / table.group));
 }
 
 /* To the nearest, and on a tie to the even one. What would overflow is cut instead, and a NaN stays one. */
@@ -292,9 +286,13 @@ INLINE void round_blocks(const void *work, record_shape s)
                 scales[i] = vf32_mul(scales[i], vf32_splat(1 / 254.f));
         }
         UNROLL for (int i = 0; i < s.tables; i++)
-            store_sums(w, sums, digit, s, s.table[i]);
+            if (s.centred && !s.table[i].shifted)
+                for (int block = 0; block < w->blocks; block++)
+                    centre_record(w->records + w->record_offsets[block] + digit * s.bytes, s, s.table[i]);
+            else
+                store_sums(w, sums, digit, s, s.table[i]);
         for (int i = 0; i < w->blocks && s.flips; i++)
-            flip_inputs(w->records + w->record_offsets[i] + digit * s.bytes, s);
+            flip_record(w->records + w->record_offsets[i] + digit * s.bytes, s);
     }
 }
 

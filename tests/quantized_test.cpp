@@ -305,6 +305,57 @@ TEST_CASE("the spans of a block may differ in size by any factor")
         }
 }
 
+/// Nearly all the codes and factors of an output are at one end of their range.
+void make_extreme(std::string &params, const ParamField &field, const Format &format, Random &random)
+{
+    const std::string before = params;
+    const Int unit = format.unit_bytes * format.output_multiple;
+    for (Int first = field.offset; first < field.offset + field.bytes(); first += unit) {
+        const char fill = std::array{'\x00', '\xff', '\x7f', '\x80'}.at(random.between(0, 3));
+        for (Int at = first; at < first + unit; at++)
+            params[at] = random.one_in(16) ? before[at] : fill;
+        for (const Int scale : gguf_scale_offsets(format))
+            params.replace(first + scale, 2, before, first + scale, 2);
+    }
+}
+
+TEST_CASE("extreme codes and inputs do not overflow sums of 16 bits")
+{
+    constexpr Int inputs = 256, images = 16;
+    const auto has_bytes = [](const Format &format) {
+        return format.family == Family::Gguf && format.has_codes();
+    };
+    std::string text = config_text(images);
+    for (const Format &format : formats() | std::views::filter(has_bytes))
+        text += layer_text("Format=" + format.name, inputs, 128, format.name);
+    const Network network(text, "avx2", unoptimized);
+    const Plan &plan = network.plan;
+    Random random(7);
+    std::string params = random_params(plan.graph, plan.interface, random);
+    Tensors signs; // each image repeats a pattern of four, which rounds exactly
+    for (const Format &format : formats() | std::views::filter(has_bytes)) {
+        const Node &layer = *find_named(plan.graph.nodes, "y" + format.name);
+        make_extreme(params, plan.interface.field(layer, "Weights"), format, random);
+        for (Int i = 0; i < images * inputs; i++)
+            signs["x" + format.name].push_back((i / inputs >> i % 4 & 1) != 0 ? -1 : 1);
+    }
+    check_close(network.run(params, signs, images),
+                evaluate({plan.graph, plan.interface, params}, signs, images), 1e-5);
+}
+
+TEST_CASE("float activations go as digits only where a call has few rows")
+{
+    const auto summary = [](const std::string &format, Int images, const std::string &platform) {
+        return plan_for(one_layer("Format=" + format, 256, 64, images), platform)
+            .program.inference.back()
+            .summary;
+    };
+    CHECK(summary("GPTQ4", 64, "avx2").contains("digits for up to 15 rows, then float products"));
+    CHECK(summary("GPTQ8", 64, "avx2").contains("digits for up to 2 rows, then float products"));
+    CHECK(!summary("GPTQ4", 15, "avx2").contains("float products"));
+    CHECK(!summary("GPTQ4", 64, "avx512vnni").contains("float products"));
+}
+
 TEST_CASE("repacked weights are little larger than upstream's")
 {
     for (const Format &format : formats())

@@ -13,7 +13,7 @@ namespace ingot {
 namespace {
 
 constexpr Int panel_vectors = 2;    // PANEL_VECTORS in templates/formats/cpu.h
-constexpr Int most_quant_rows = 12; // MOST_QUANT_ROWS in templates/quant_product.h
+constexpr Int most_quant_rows = 12; // MOST_QUANT_ROWS in templates/quant_work.h
 
 /// More rows would push their records and sums out of the caches, and fewer would spend too much on
 /// unpacking.
@@ -57,6 +57,22 @@ Tiling tile_floats(const Format &format, const Target &target, Int most_rows)
     return {{tall, tall}, {tall, tall}, tall == most_quant_rows ? most_rows : tall};
 }
 
+/// Without VNNI, products take every vector pipe, and decoding cannot hide behind them.
+Tiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tall, Int most_rows)
+{
+    const Int packed = std::max(tall, kind.digits);
+    if (kind.factored) { // a row less keeps the sums of the span in registers too
+        const Int fastest = tall - tall / 4;
+        return {{std::max(fastest, kind.digits), packed}, {fastest, fastest}, packed, true};
+    }
+    if (format.family != Family::Gguf || format.bits == 8)
+        return {{packed, packed}, {}, most_rows};
+    // Unpacked codes leave the registers for a row more. Plain nibbles gain the least from that.
+    const Int unpacked = kind.flipped ? tall : std::min(tall + tall / 4, most_rows);
+    return {
+        {packed, packed}, {unpacked, unpacked}, format.most > 15 ? packed + packed / 3 : 3 * packed, true};
+}
+
 Tiling tile_integers(const Format &format, const RecordKind &kind, const Target &target, Int most_rows)
 {
     const Int tall = std::min({target.dot_registers / panel_vectors, most_quant_rows, most_rows});
@@ -65,16 +81,15 @@ Tiling tile_integers(const Format &format, const RecordKind &kind, const Target 
     const Int packed = std::max(tall, kind.digits);
     if (format.tables > 1) // stores would keep its quads from sharing their lookups
         return {{packed, packed}, {tall, tall}, packed};
+    if (target.pair_sums)
+        return tile_pair_sums(format, kind, tall, most_rows);
     // One more row fills every register, and a second keeps a few float sums in memory. That is a little
     // slower, but not as slow as another tile.
     const bool stretches = 2 * (packed + 2) * panel_vectors <= target.registers && target.int8_rate >= 4;
     const Heights heights{packed, stretches ? std::min(most_rows, packed + 2) : packed};
     // Long blocks are dear to decode again, but a row or two would make a slow tile of their own. Narrow
     // codes gain the least from unpacking, whose stores are as many for any width.
-    // Where the products take every vector pipe, fifth bits and tables of levels are dear too.
-    const bool dear =
-        target.int8_rate < 4 && format.family == Family::Gguf && format.bits < 8 && format.most > 15;
-    if (kind.has_long_blocks() || dear)
+    if (kind.has_long_blocks())
         return {heights, {tall, tall}, packed + packed / 3 + (stretches && format.bits <= 4 ? 2 : 0), true};
     return {heights, {}, most_rows};
 }
@@ -177,10 +192,12 @@ std::string shape_literal(const RecordLayout &records)
     Int least_group = kind.span;
     for (const auto &[table, offset] : records.table_offsets) {
         tables.push_back(fmt::format("{{{}, {}, {}, {:d}}}", offset, table.group, table.zero, table.shifted));
-        least_group = std::min(least_group, table.group);
+        if (!kind.factored || table.shifted)
+            least_group = std::min(least_group, table.group);
     }
-    return fmt::format("(record_shape){{{}, {}, {}, {:d}, {}, {}, {}, {}, {{{}}}}}", kind.block, kind.span,
-                       kind.digits, kind.chained, records.bytes, tables.size(), records.flips, least_group,
+    return fmt::format("(record_shape){{{}, {}, {}, {:d}, {}, {}, {}, {:d}, {}, {{{}}}}}", kind.block,
+                       kind.span, kind.digits, kind.chained, records.bytes, tables.size(), records.flips,
+                       kind.factored, least_group,
                        tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
 }
 

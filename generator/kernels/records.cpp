@@ -2,6 +2,9 @@
 
 #include "kernels/quant_weights.h"
 
+#include <bit>
+#include <utility>
+
 namespace ingot {
 namespace {
 
@@ -23,13 +26,21 @@ Int most_digit_images(const Format &format, Int most_images, const Target &targe
                                : std::min<Int>(most_images, rate < float_digits ? 2 : least_group_images - 1);
 }
 
+/// The inputs whose products with code - zero fit the two 16-bit sums of a lane.
+Int centred_run(const Format &format)
+{
+    const Int quads = INT16_MAX / (2 * 127 * std::max(format.zero, format.most - format.zero));
+    return std::min(format.blocking.group, 4 * static_cast<Int>(std::bit_floor(static_cast<size_t>(quads))));
+}
+
 /// The integers from which a layer's dot products start, and the floats that its biases multiply.
 std::array<std::optional<SumTable>, 2> sum_tables(const Graph &graph, NodeId layer, const RecordKind &kind)
 {
     const Format &format = *operation(graph, layer).format;
+    const Int group =
+        kind.factored && !format.shifted ? centred_run(format) : weight_blocks(graph, layer).group;
     const auto table = [&](bool needed, bool shifted) {
-        return needed ? std::optional<SumTable>({weight_blocks(graph, layer).group, format.zero, shifted})
-                      : std::nullopt;
+        return needed ? std::optional<SumTable>({group, format.zero, shifted}) : std::nullopt;
     };
     return {table(!format.shifted || kind.flipped, false), table(format.shifted, true)};
 }
@@ -58,18 +69,23 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
     const op::QuantizedLinear &linear = operation(graph, layer);
     const BlockLayout layout = weight_blocks(graph, layer);
     const bool ordered = linear.format->family == Family::Gptq;
+    const bool wide = linear.format->most > 128;
+    const bool grouped = layout.group < layout.span && layout.span < layout.block;
     const auto kind = [&](Int most_images, Int digits) {
-        return RecordKind{most_images,
-                          layout.block,
-                          layout.span,
-                          layout.blocks,
-                          digits,
-                          ordered,
-                          ordered ? linear.group_size : 0,
-                          linear.activations == op::QuantizedLinear::Activations::BFloat16 &&
-                              target.bfloat16_dots,
-                          layout.group < layout.span && layout.span < layout.block,
-                          digits > 0 && target.pair_sums && linear.format->most > 128};
+        const bool pair_sums = digits > 0 && target.pair_sums;
+        const bool factored = pair_sums && grouped && !wide;
+        return RecordKind{.most_images = most_images,
+                          .block = layout.block,
+                          .span = layout.span,
+                          .blocks = layout.blocks,
+                          .digits = digits,
+                          .ordered = ordered,
+                          .group_size = ordered ? linear.group_size : 0,
+                          .bfloat16 = linear.activations == op::QuantizedLinear::Activations::BFloat16 &&
+                                      target.bfloat16_dots,
+                          .chained = grouped && !factored,
+                          .flipped = pair_sums && wide,
+                          .factored = factored};
     };
     const Int images = graph.config.most_images();
     if (linear.int8())
@@ -98,8 +114,9 @@ std::string record_map(const Graph &graph, NodeId layer, const RecordLayout &rec
         return table ? records.table_offsets.at(*table) : 0;
     };
     const auto [starts, sums] = sum_tables(graph, layer, records.kind);
-    return fmt::format("(record_map){{{}, {}, {}, {}, {}}}", records.kind.span, records.bytes, offset(starts),
-                       offset(sums), records.flips);
+    return fmt::format("(record_map){{{}, {}, {}, {}, {}, {:d}, {}}}", records.kind.span, records.bytes,
+                       offset(starts), offset(sums), records.flips, records.kind.factored,
+                       records.kind.factored && starts ? starts->group / 4 : 0);
 }
 
 } // namespace ingot

@@ -19,6 +19,7 @@ struct RecordKind {
     bool bfloat16 = false; ///< if it has no digits
     bool chained = false;  ///< whether a block's spans share one sum, as they do if each has several groups
     bool flipped = false;  ///< whether the signs of its inputs alternate
+    bool factored = false; ///< whether sums stay integers through a span, and starts are centred
 
     Int rows_per_image() const { return std::max<Int>(digits, 1); }
     bool has_long_blocks() const { return block > 128; }
@@ -51,7 +52,7 @@ struct RecordLayout {
 std::vector<RecordLayout> record_layouts(const Graph &graph, const std::vector<NodeId> &layers,
                                          const Target &target);
 
-/// Where this layer finds things in these records, as a `record_map` of templates/quant_product.h.
+/// Where this layer finds things in these records, as a `record_map` of templates/quant_group.h.
 std::string record_map(const Graph &graph, NodeId layer, const RecordLayout &records);
 
 } // namespace ingot

@@ -14,10 +14,13 @@ INLINE vi32 vi32_lookup_from(const uint8_t *indices, const void *table) { return
 
 typedef narrow_sums dot;
 
+INLINE dot dot_from(vi32 halves) { return (dot)halves; }
+INLINE vi32 dot_end_times(vi32 sum, dot d, vi32 halves) { return vi32_add(sum, pair_sums_widen(d, halves)); }
+
 INLINE dot dot_begin(vi32 sum, int most)
 {
     (void)sum, (void)most;
-    return (dot){0};
+    return dot_from(vi32_splat(0));
 }
 
 INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
@@ -29,5 +32,5 @@ INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
 INLINE vi32 dot_end(vi32 sum, dot d, int most)
 {
     (void)most;
-    return pair_sums_end(sum, d);
+    return dot_end_times(sum, d, vi32_splat(0x10001));
 }

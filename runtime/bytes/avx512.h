@@ -24,12 +24,17 @@ typedef struct {
     narrow_sums low, high;
 } dot;
 
+INLINE dot dot_from(vi32 halves) { return (dot){(narrow_sums)low_half(halves), (narrow_sums)high_half(halves)}; }
+
+INLINE vi32 dot_end_times(vi32 sum, dot d, vi32 halves)
+{
+    return vi32_add(sum, join_halves(pair_sums_widen(d.low, low_half(halves)), pair_sums_widen(d.high, high_half(halves))));
+}
+
 INLINE dot dot_begin(vi32 sum, int most)
 {
-    const dot zero = {{0}, {0}};
-
     (void)sum, (void)most;
-    return zero;
+    return dot_from(vi32_splat(0));
 }
 
 INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
@@ -43,5 +48,5 @@ INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
 INLINE vi32 dot_end(vi32 sum, dot d, int most)
 {
     (void)most;
-    return vi32_add(sum, join_halves(pair_sums_widen(d.low), pair_sums_widen(d.high)));
+    return dot_end_times(sum, d, vi32_splat(0x10001));
 }

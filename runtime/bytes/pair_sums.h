@@ -2,18 +2,23 @@
  *
  * vpmaddubsw sums pairs of products in 16 bits, and saturates. Small codes leave room to add several
  * such sums before they are widened. Codes above 128 could saturate at once, so they need pairs of inputs
- * whose signs differ: see flip_inputs() in templates/quant_round.h. */
+ * whose signs differ: see flip_inputs() in templates/quant_pair_sums.h. */
 #pragma once
 
 #include "runtime/base.h"
 
 #include <immintrin.h>
 
+/* Such a platform also has these, which take each lane of `halves` as two numbers of 16 bits:
+ *
+ *     dot d = dot_from(halves);                starts a lane's two sums
+ *     sum = dot_end_times(sum, d, halves);     multiplies them as it widens them */
+#define PAIR_SUMS
+
 INLINE int dot_limit(int most) { return most > 128 ? 1 : 32767 / (2 * 127 * most); }
 
 /* Sums settle in the type of their lanes. In any other, GCC copies each to another register. */
 typedef uint16_t narrow_sums __attribute__((vector_size(32)));
-typedef uint32_t wide_sums __attribute__((vector_size(32)));
 
 INLINE narrow_sums pair_sums_add(narrow_sums sums, __m256i codes, const int8_t *inputs)
 {
@@ -25,13 +30,7 @@ INLINE narrow_sums pair_sums_add(narrow_sums sums, __m256i codes, const int8_t *
     return sums;
 }
 
-INLINE __m256i pair_sums_end(__m256i start, narrow_sums sums)
-{
-    wide_sums total = (wide_sums)start + (wide_sums)_mm256_madd_epi16((__m256i)sums, _mm256_set1_epi16(1));
-
-    SETTLE(total);
-    return (__m256i)total;
-}
+INLINE __m256i pair_sums_widen(narrow_sums sums, __m256i factors) { return _mm256_madd_epi16((__m256i)sums, factors); }
 
 INLINE __m256i lookup_bytes_256(__m256i x, uint32_t t0, uint32_t t1, uint32_t t2, uint32_t t3)
 {

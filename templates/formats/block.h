@@ -49,6 +49,8 @@ typedef struct {
 
 typedef struct {
     vf32 scale, zero, offset;
+    vf32 unit; /* in a factored format, the scale is the block's unit times the group's factor, a signed byte */
+    vi32 factor;
 } scaling;
 
 INLINE GLOBAL const uint32_t *block_line(block_ref b, int word) { return b.words + word * (PANEL_CHANNELS + b.padding); }
@@ -100,9 +102,17 @@ INLINE vi32 plain_codes(format f, block_ref b, int quad)
                    move_bits(block_word(b, first + 2), 2, 6, 4));
 }
 
-INLINE scaling scale_only(vf32 scale)
+INLINE scaling shifted_scale(vf32 scale, vf32 zero, vf32 offset)
 {
-    const scaling s = {scale, vf32_splat(0), vf32_splat(0)};
+    const scaling s = {scale, zero, offset, scale, vi32_splat(1)};
+    return s;
+}
+
+INLINE scaling scale_only(vf32 scale) { return shifted_scale(scale, vf32_splat(0), vf32_splat(0)); }
+
+INLINE scaling factored_scale(vf32 unit, vi32 factor)
+{
+    const scaling s = {vf32_mul(unit, vf32_convert(factor)), vf32_splat(0), vf32_splat(0), unit, factor};
     return s;
 }
 

@@ -10,10 +10,8 @@ INLINE vi32 gptq_codes(format f, block_ref b, int quad) { return plain_codes(f, 
 
 INLINE scaling gptq_scaling(format f, block_ref b, int group)
 {
-    const scaling s = {block_half(b, 2 * group), block_half(b, 2 * group + 1), vf32_splat(0)};
-
     (void)f;
-    return s;
+    return shifted_scale(block_half(b, 2 * group), block_half(b, 2 * group + 1), vf32_splat(0));
 }
 #endif
 

@@ -30,11 +30,15 @@ INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
 }
 #endif
 
-/* One shift drops the flag, and d makes up for it. */
+/* One shift drops the flag, and for the scale, d makes up for it. */
 INLINE scaling iq3_k_r4_scaling(format f, block_ref b, int group)
 {
+    const vi32 raised = vi32_shl(block_byte(b, 1, group), 25);
+    scaling s = factored_scale(block_half(b, 0), vi32_shr_signed(raised, 25));
+
     (void)f;
-    return scale_only(vf32_mul(vf32_mul(block_half(b, 0), vf32_splat(1.f / (1 << 25))), vf32_convert(vi32_shl(block_byte(b, 1, group), 25))));
+    s.scale = vf32_mul(vf32_mul(s.unit, vf32_splat(1.f / (1 << 25))), vf32_convert(raised));
+    return s;
 }
 #endif
 

@@ -8,10 +8,10 @@ INLINE vi32 q2_k_codes(format f, block_ref b, int quad) { return plain_codes(f, 
 INLINE scaling q2_k_scaling(format f, block_ref b, int group)
 {
     const vi32 both = block_byte(b, 1, group), nibble = vi32_splat(15);
-    const scaling s = {vf32_mul(block_half(b, 0), vf32_convert(vi32_and(both, nibble))), vf32_splat(0),
-                       vf32_mul(block_half(b, 1), vf32_convert(vi32_and(vi32_shr(both, 4), nibble)))};
+    scaling s = factored_scale(block_half(b, 0), vi32_and(both, nibble));
 
     (void)f;
+    s.offset = vf32_mul(block_half(b, 1), vf32_convert(vi32_and(vi32_shr(both, 4), nibble)));
     return s;
 }
 #endif

@@ -7,10 +7,10 @@ INLINE vi32 q4_k_codes(format f, block_ref b, int quad) { return plain_codes(f, 
 
 INLINE scaling q4_k_scaling(format f, block_ref b, int group)
 {
-    const scaling s = {vf32_mul(block_half(b, 0), vf32_convert(block_byte(b, 1, group))), vf32_splat(0),
-                       vf32_mul(block_half(b, 1), vf32_convert(block_byte(b, 3, group)))};
+    scaling s = factored_scale(block_half(b, 0), block_byte(b, 1, group));
 
     (void)f;
+    s.offset = vf32_mul(block_half(b, 1), vf32_convert(block_byte(b, 3, group)));
     return s;
 }
 #endif

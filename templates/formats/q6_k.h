@@ -8,7 +8,7 @@ INLINE vi32 q6_k_codes(format f, block_ref b, int quad) { return plain_codes(f, 
 INLINE scaling q6_k_scaling(format f, block_ref b, int group)
 {
     (void)f;
-    return scale_only(vf32_mul(block_half(b, 0), vf32_convert(block_byte(b, 1, group))));
+    return factored_scale(block_half(b, 0), block_byte(b, 1, group));
 }
 #endif
 

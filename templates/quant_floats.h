@@ -1,0 +1,76 @@
+/* The tiles of quantized layers that multiply floats. */
+#pragma once
+
+#include "templates/quant_work.h"
+
+/* Unpacks to a row of floats for each input. */
+INLINE void unpack_floats(const void *work, format f)
+{
+    const quant_work w = *(const quant_work *)work;
+
+    for (ptrdiff_t block = 0; block < w.blocks; block++)
+        ROLLED for (int v = 0; v < PANEL_VECTORS; v++) {
+            const block_ref b = block_at(&w, f, block, v);
+            float *to = w.unpacked + block * f.block * PANEL_CHANNELS + v * LANES;
+
+            ROLLED for (int run = 0; run < f.block / 32; run++) {
+                scaling s = format_scaling(f, b, 32 * run / f.group);
+                vi32 codes[8];
+
+                UNROLL for (int quad = 0; quad < 8; quad++)
+                    codes[quad] = format_codes(f, b, 8 * run + quad);
+                UNROLL for (int i = 0; i < 32; i++) {
+                    if (i > 0 && i % f.group == 0)
+                        s = format_scaling(f, b, (32 * run + i) / f.group);
+                    vf32_store(to + (32 * run + i) * PANEL_CHANNELS, format_weight(f, codes[i / 4], i % 4, s));
+                }
+            }
+        }
+}
+
+/* Adds the product of input i and its weight to `sum`, or those of a pair. */
+INLINE vf32 add_float_product(vf32 sum, format f, weight_source source, block_ref b, const float *unpacked, const char *record, int i)
+{
+#if defined(BFLOAT16_DOTS)
+    if (source == IN_PAIRS)
+        return vf32_dot_bfloat16(sum, block_word(b, i / 2), vi32_from_bits(record_word(record, i / 2)));
+#endif
+    return vf32_fma(record_word(record, i), source == PACKED ? format_scaling(f, b, i).scale : vf32_load(unpacked), sum);
+}
+
+/* A short tile has too few sums to keep the multipliers busy, so it keeps several of each. */
+INLINE void multiply_floats(const void *work, int rows, format f, weight_source source)
+{
+    const int copies = rows == 1 ? 4 : rows < 4 ? 2 : 1, size = rows * PANEL_VECTORS;
+    const int together = source == IN_PAIRS ? 2 : 1, input_bytes = 4 / together, run = source == UNPACKED ? copies : 4 * together;
+    const quant_work w = *(const quant_work *)work;
+    const uintptr_t step = w.ahead_step;
+    uintptr_t ahead = w.ahead;
+    vf32 sums[MOST_SUMS];
+
+    EACH_SUM sums[SUM] = vf32_load(SUM_IN(w.before));
+    UNROLL for (int i = size; i < copies * size; i++)
+        sums[i] = vf32_splat(0);
+    for (ptrdiff_t block = 0; block < w.blocks; block++, ahead += (uintptr_t)block_lines(f) * step)
+        ROLLED for (unsigned first = 0; first < (unsigned)f.block; first += (unsigned)run) {
+            const char *records = w.records + block * w.record_step;
+            const float *unpacked = w.unpacked + (block * f.block + first) * PANEL_CHANNELS;
+
+            UNROLL for (int i = 0; i < (int)ceil_div(block_lines(f) * run, f.block); i++)
+                PREFETCH_FAR(ahead + (first * (unsigned)block_lines(f) / (unsigned)f.block + (unsigned)i) * step);
+            /* Each run fetches its share of the next tile's records. */
+            UNROLL for (int byte = 0; byte < rows * run * input_bytes; byte += CACHE_LINE)
+                PREFETCH_L2((uintptr_t)records + (uintptr_t)(rows * (f.block + (int)first) * input_bytes + byte));
+            /* The mask and the OR let the compiler find an input's place in its word. */
+            UNROLL for (int i = 0; i < run; i += together)
+                EACH_SUM {
+                    vf32 *sum = &sums[i / together % copies * size + SUM];
+
+                    *sum = add_float_product(*sum, f, source, block_at(&w, f, block, v), unpacked + i * PANEL_CHANNELS + v * LANES,
+                                             records + r * f.block * input_bytes, (int)(first & -(unsigned)run) | i);
+                }
+        }
+    UNROLL for (int i = size; i < copies * size; i++)
+        sums[i % size] = vf32_add(sums[i % size], sums[i]);
+    EACH_SUM vf32_store(SUM_IN(w.after), sums[SUM]);
+}

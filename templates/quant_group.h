@@ -1,0 +1,158 @@
+/* The integer products of one group of weights with a tile's rounded inputs. Each lane takes four inputs at once. */
+#pragma once
+
+#include "templates/quant_work.h"
+
+/* Where a layer finds things in the records of templates/quant_round.h. An offset is 0 if it needs no such thing. */
+typedef struct {
+    int span, bytes;
+    int starts, sums; /* the tables of integers and of floats */
+    int flips;
+    int factored; /* whether sums stay integers through a span, and take their groups' factors as they widen */
+    int run;      /* if so, and it has starts, the quads that each is for */
+} record_map;
+
+/* One group of a block. */
+typedef struct {
+    weight_source source;
+    int factored, group;
+    block_ref block;
+    float *unpacked;
+    const char *records;
+    uintptr_t *ahead, ahead_step; /* as in quant_work */
+} group_source;
+
+/* An unpacked group has a row for each quad, one for its scales, and perhaps one for its biases. */
+HELPER int unpacked_rows(format f) { return f.group / 4 + 1 + f.shifted; }
+
+/* The inputs that a tile takes in one turn of its loop. A processor cannot fetch the instructions of a long
+ * block as fast as it can run them. But few rows of narrow codes are bound by decoding, which a longer turn simplifies. */
+HELPER int turn_inputs(int rows, format f, weight_source source)
+{
+    if (source == UNPACKED)
+        return f.group;
+    return f.block <= 64 ? f.block : rows <= (LANES > 8 ? 2 : 1) && f.bits < 4 ? 128 : (int)greater(f.group, 32);
+}
+
+INLINE block_ref vector_of(block_ref b, int v)
+{
+    b.words += v * LANES;
+    return b;
+}
+
+/* A bias is what the sum of the inputs is worth. */
+INLINE vi32 decode_row(format f, block_ref b, int group, int row)
+{
+    const int quads = f.group / 4;
+
+    /* The mask and the OR let the compiler find a quad's place where it does not know the group. */
+    if (row < quads)
+        return format_codes(f, b, (group & 15) * quads | row);
+    const scaling s = format_scaling(f, b, group);
+    return vi32_from_bits(row == quads ? s.scale : vf32_sub(vf32_splat(0), vf32_fma(s.scale, s.zero, s.offset)));
+}
+
+/* The same for factored sums. Their row of scales has the factor, in both halves of each lane. */
+INLINE vi32 decode_factored_row(format f, block_ref b, int group, int row)
+{
+    const scaling s = format_scaling(f, b, group);
+
+    if (row < f.group / 4)
+        return decode_row(f, b, group, row);
+    if (row == f.group / 4)
+        return vi32_or(vi32_and(s.factor, vi32_splat(0xffff)), vi32_shl(s.factor, 16));
+    return vi32_from_bits(vf32_sub(vf32_splat(0), s.offset));
+}
+
+/* Vector v of a row of a group, as it is unpacked. */
+INLINE vi32 group_row(format f, group_source from, int row, int v)
+{
+    if (from.source == UNPACKED)
+        return vi32_load(from.unpacked + row * PANEL_CHANNELS + v * LANES);
+
+    const block_ref b = vector_of(from.block, v);
+    const vi32 decoded = from.factored ? decode_factored_row(f, b, from.group, row) : decode_row(f, b, from.group, row);
+    if (from.source == UNPACKING)
+        vi32_store(from.unpacked + row * PANEL_CHANNELS + v * LANES, decoded);
+    return decoded;
+}
+
+/* Asks for one quad's share of later weights. Many requests at once would fill their queue, and
+ * stall the arithmetic. */
+INLINE void fetch_share(int rows, format f, group_source from, int quad)
+{
+    /* A loop does not know its place in the block. */
+    const int quads = turn_inputs(rows, f, from.source) / 4, lines = (int)ceil_div(block_lines(f) * 4 * quads, f.block);
+    /* Clang forgets what it has loaded at a prefetch, so none comes among the quads that share a lookup. */
+    const int run = from.source == UNPACKED ? 1 : f.lookup_quads;
+
+    quad += from.group * f.group / 4 % quads;
+    if (quad % run != 0)
+        return;
+    UNROLL for (int line = quad * lines / quads; line < (quad + run) * lines / quads; line++) {
+        PREFETCH_FAR(*from.ahead);
+        *from.ahead += from.ahead_step;
+        OPAQUE(*from.ahead);
+    }
+}
+
+INLINE dot add_quad(dot d, vi32 codes, const char *inputs, format f, record_map m)
+{
+    if (m.flips)
+        codes = vi32_xor(codes, vi32_from_bits(record_word(inputs + m.flips, 0)));
+    return dot_add(d, codes, (const int8_t *)inputs, f.most);
+}
+
+#if defined(PAIR_SUMS)
+INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int quad)
+{
+    return m.run ? dot_from(vi32_from_bits(record_word(record + m.starts, quad / m.run))) : dot_begin(product, f.most);
+}
+
+/* In a long group of long runs, the products may as well wait in memory. */
+INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors)
+{
+    typedef uint32_t wide_sums __attribute__((vector_size(sizeof product)));
+    wide_sums sum = (wide_sums)(m.factored ? dot_end_times(product, d, factors) : dot_end(product, d, f.most));
+
+    if (f.group <= 32 || dot_limit(f.most) <= 2)
+        SETTLE(sum);
+    return (vi32)sum;
+}
+#else
+#define begin_run(product, f, m, record, quad) dot_begin(product, (f).most)
+#define end_run(product, d, f, m, factors) ((void)(factors), dot_end(product, d, (f).most))
+#endif
+
+/* A run is the quads that one `dot` can hold. Where it is short, a sum takes a whole run before the next begins, so
+ * that dots and products do not both fill the registers. */
+INLINE void add_products(vi32 *products, int rows, format f, record_map m, group_source from)
+{
+    const int quads = f.group / 4, limit = m.run ? m.run : dot_limit(f.most);
+    const int run = limit >= quads ? quads : limit >= 16 ? 16 : limit >= 8 ? 8 : limit >= 4 ? 4 : limit >= 2 ? 2 : 1;
+    const int together = run <= 2 ? run : 1;
+    vi32 factors[PANEL_VECTORS];
+    dot dots[MOST_SUMS];
+
+    UNROLL for (int first = 0; first < quads; first += together) {
+        const char *inputs = from.records + (ptrdiff_t)from.group * f.group + 4 * first;
+        vi32 codes[2][PANEL_VECTORS];
+
+        UNROLL for (int i = 0; i < together; i++) {
+            fetch_share(rows, f, from, first + i);
+            UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
+                codes[i][v] = group_row(f, from, first + i, v);
+        }
+        if (first + together == run)
+            UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
+                factors[v] = m.factored ? group_row(f, from, quads, v) : vi32_splat(0);
+        EACH_SUM {
+            if (first % run == 0)
+                dots[SUM] = begin_run(products[SUM], f, m, from.records + r * m.bytes, from.group * quads + first);
+            UNROLL for (int i = 0; i < together; i++)
+                dots[SUM] = add_quad(dots[SUM], codes[i][v], inputs + 4 * i + r * m.bytes, f, m);
+            if ((first + together) % run == 0)
+                products[SUM] = end_run(products[SUM], dots[SUM], f, m, factors[v]);
+        }
+    }
+}
