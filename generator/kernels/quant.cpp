@@ -61,8 +61,9 @@ Tiling tile_floats(const Format &format, const Target &target, Int most_rows)
 Tiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tall, Int most_rows)
 {
     const Int packed = std::max(tall, kind.digits);
-    if (kind.factored) { // a row less keeps the sums of the span in registers too
-        const Int fastest = tall - tall / 4;
+    if (kind.factored) {
+        // Large codes widen their sums so often that these should stay in registers, which costs a row.
+        const Int fastest = format.most > 64 ? tall - tall / 4 : tall;
         return {{std::max(fastest, kind.digits), packed}, {fastest, fastest}, packed, true};
     }
     if (format.family != Family::Gguf || format.bits == 8)
