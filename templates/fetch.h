@@ -15,9 +15,10 @@
 #define FOLLOWS_STREAMS 0
 #endif
 
-/* Zen 3 reads the weights of a few rows a tenth faster if they are requested only just ahead. */
-#ifndef NEAR_REQUESTS
-#define NEAR_REQUESTS 0
+/* Zen 3 reads four streams up to a quarter faster than one. So while a kernel reads one window of so many bytes, it
+ * requests the four quarters of the next in turn. */
+#ifndef FETCH_WINDOW
+#define FETCH_WINDOW 0
 #endif
 
 #if MANY_MISS_BUFFERS

@@ -49,11 +49,26 @@ INLINE ptrdiff_t quant_tile_height(ptrdiff_t tallest, ptrdiff_t rows_left)
  * many miss buffers looks far ahead by itself, and more requests than it can hold would be dropped. Their chunks fill L1. */
 HELPER uintptr_t fetch_distance(format f, ptrdiff_t rows, int in_chunks)
 {
-    if (NEAR_REQUESTS && rows < 4 && !in_chunks)
-        return 1024;
     if (f.bits < 8 || !MANY_MISS_BUFFERS)
         return 7168;
     return rows < 4 || in_chunks ? 3072 : 12288;
+}
+
+/* Says what to fetch while w's blocks are multiplied. `tiles` share that work, or it is 0 if one takes the whole panel. */
+INLINE void aim_fetches(quant_work *w, const quant_method *m, format f, ptrdiff_t rows, ptrdiff_t tiles, const float *sums)
+{
+    w->window_mask = UINTPTR_MAX;
+    if (tiles == 0 && FOLLOWS_STREAMS && rows <= m->light_rows) { /* a tile that streams asks only for its own sums */
+        w->ahead_step = 0;
+        w->ahead = (uintptr_t)sums;
+    } else if (tiles == 0 && may_fetch_windows(rows, f)) { /* each step goes to the next quarter, and four gain a line */
+        w->window_mask = (uintptr_t)FETCH_WINDOW - 1;
+        w->ahead_step = (FETCH_WINDOW + CACHE_LINE) / 4;
+        w->ahead = (uintptr_t)w->words / CACHE_LINE * w->ahead_step;
+    } else {
+        w->ahead_step = (uintptr_t)(tiles > 0 ? ceil_div(CACHE_LINE, tiles) : CACHE_LINE);
+        w->ahead = (uintptr_t)(w->words + (tiles > 0 ? w->blocks : 1) * f.words * PANEL_CHANNELS) + fetch_distance(f, rows, tiles > 0);
+    }
 }
 
 typedef struct {
@@ -146,16 +161,12 @@ INLINE void quant_panel(const quant_method *m, format f, quant_work w, ptrdiff_t
     const ptrdiff_t tallest = rows <= set->rows + set->most_rows ? set->most_rows : set->rows;
     const ptrdiff_t tiles = unpacking ? (m->unpack_rows > 0) + ceil_div(rows - m->unpack_rows, tallest) : ceil_div(rows, tallest);
     const int in_chunks = rows > tallest || unpacking;
-    const int streams = FOLLOWS_STREAMS && !in_chunks && rows <= m->light_rows;
     const char *records = w.records;
     float *sums = w.between;
 
-    /* A tile that streams asks only for its own sums. */
-    w.ahead_step = streams ? 0 : in_chunks ? (uintptr_t)ceil_div(CACHE_LINE, tiles) : CACHE_LINE;
     for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
         w.blocks = in_chunks ? lesser(m->chunk_blocks, blocks - block) : blocks;
-        w.ahead = streams ? (uintptr_t)sums
-                          : (uintptr_t)(w.words + (in_chunks ? w.blocks : 1) * block_words) + fetch_distance(f, rows, in_chunks);
+        aim_fetches(&w, m, f, rows, in_chunks ? tiles : 0, sums);
         const uintptr_t share = (uintptr_t)(w.blocks * block_lines(f)) * w.ahead_step;
 
         for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {

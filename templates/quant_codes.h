@@ -124,7 +124,7 @@ INLINE void multiply_codes(const void *work, int rows, format f, record_map m, w
     const quant_work w = *(const quant_work *)work;
     const int whole = m.span == f.group;
     uintptr_t ahead;
-    group_source from = {source, m.factored, 0, {NULL, NULL, 0, 0, 0}, w.unpacked, NULL, &ahead, w.ahead_step};
+    group_source from = {source, m.factored, 0, {NULL, NULL, 0, 0, 0}, w.unpacked, NULL, &ahead, w.ahead_step, window_mask_of(&w, rows, f, source)};
     sum_rows sums = w.before;
     vf32 scaled[MOST_SUMS];
 

@@ -57,7 +57,8 @@ INLINE void multiply_floats(const void *work, int rows, format f, weight_source 
             const float *unpacked = w.unpacked + (block * f.block + first) * PANEL_CHANNELS;
 
             UNROLL for (int i = 0; i < (int)ceil_div(block_lines(f) * run, f.block); i++)
-                PREFETCH_FAR(ahead + (first * (unsigned)block_lines(f) / (unsigned)f.block + (unsigned)i) * step);
+                fetch_weights(block_at(&w, f, block, 0).words, ahead + (first * (unsigned)block_lines(f) / (unsigned)f.block + (unsigned)i) * step,
+                              window_mask_of(&w, rows, f, source));
             /* Each run fetches its share of the next tile's records. */
             UNROLL for (int byte = 0; byte < rows * run * input_bytes; byte += CACHE_LINE)
                 PREFETCH_L2((uintptr_t)records + (uintptr_t)(rows * (f.block + (int)first) * input_bytes + byte));

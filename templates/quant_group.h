@@ -19,7 +19,7 @@ typedef struct {
     block_ref block;
     float *unpacked;
     const char *records;
-    uintptr_t *ahead, ahead_step; /* as in quant_work */
+    uintptr_t *ahead, ahead_step, window_mask; /* as in quant_work */
 } group_source;
 
 /* An unpacked group has a row for each quad, one for its scales, and perhaps one for its biases. */
@@ -90,7 +90,7 @@ INLINE void fetch_share(int rows, format f, group_source from, int quad)
     if (quad % run != 0)
         return;
     UNROLL for (int line = quad * lines / quads; line < (quad + run) * lines / quads; line++) {
-        PREFETCH_FAR(*from.ahead);
+        fetch_weights(from.block.words, *from.ahead, from.window_mask);
         *from.ahead += from.ahead_step;
         OPAQUE(*from.ahead);
     }

@@ -27,6 +27,7 @@ typedef struct {
     sum_rows before, after;
     float *between; /* with a stride of PANEL_CHANNELS */
     uintptr_t ahead, ahead_step; /* weights to fetch for later: an address, and bytes for each line that is used */
+    uintptr_t window_mask;       /* all ones, or else it makes `ahead` an offset in the next FETCH_WINDOW */
 } quant_work;
 
 /* These speak of `rows`, and of row r and vector v. */
@@ -41,6 +42,19 @@ enum { MOST_SUMS = MOST_QUANT_ROWS * PANEL_VECTORS };
 typedef enum { PACKED, UNPACKING, UNPACKED, IN_PAIRS } weight_source;
 
 HELPER int block_lines(format f) { return (4 * PANEL_CHANNELS * f.words + CACHE_LINE - 1) / CACHE_LINE; }
+
+/* Taller tiles and narrower codes are bound by their instructions, and a window takes more of those. */
+HELPER int may_fetch_windows(ptrdiff_t rows, format f) { return FETCH_WINDOW && rows < 4 && f.bits >= greater(4, 2 * rows); }
+
+INLINE uintptr_t window_mask_of(const quant_work *w, int rows, format f, weight_source source)
+{
+    return may_fetch_windows(rows, f) && source == PACKED ? w->window_mask : UINTPTR_MAX;
+}
+
+INLINE void fetch_weights(const uint32_t *block, uintptr_t ahead, uintptr_t window_mask)
+{
+    PREFETCH_FAR(((uintptr_t)block | window_mask) + 1 + (ahead & window_mask));
+}
 
 INLINE block_ref block_at(const quant_work *w, format f, ptrdiff_t block, int v)
 {
