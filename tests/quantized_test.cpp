@@ -123,7 +123,7 @@ void check_layers(const std::string &text, const std::string &platform, Random &
 void check_every_format(const std::string &platform)
 {
     Random random(std::ssize(platform));
-    std::string optimized = config_text(19), others = optimized, short_batches = config_text(2);
+    std::string optimized = config_text(27), others = optimized, short_batches = config_text(2);
     for (const auto &[index, format] : std::views::enumerate(formats())) {
         const Int inputs = format.input_multiple * ceil_div(random.between(300, 1400), format.input_multiple);
         const Int outputs = round_up(random.between(33, 90), format.output_multiple);
@@ -350,10 +350,24 @@ TEST_CASE("float activations go as digits only where a call has few rows")
             .program.inference.back()
             .summary;
     };
-    CHECK(summary("GPTQ4", 64, "avx2").contains("digits for up to 15 rows, then float products"));
+    CHECK(summary("GPTQ4", 64, "avx2").contains("digits for up to 23 rows, then float products"));
     CHECK(summary("GPTQ8", 64, "avx2").contains("digits for up to 2 rows, then float products"));
-    CHECK(!summary("GPTQ4", 15, "avx2").contains("float products"));
+    CHECK(!summary("GPTQ4", 23, "avx2").contains("float products"));
     CHECK(!summary("GPTQ4", 64, "avx512vnni").contains("float products"));
+
+    // Threads divide the images of these siblings, and the driver insists on the same bits.
+    const Network network(
+        one_layer("Format=GPTQ4", 128, 40, 64) +
+            "QuantizedLinear FromTensor=x ToTensor=z ToChannels=8 Format=F16 Output FromTensor=z",
+        "avx2", unoptimized);
+    const Plan &plan = network.plan;
+    Random random(8);
+    const std::string params = random_params(plan.graph, plan.interface, random);
+    for (const Int batch : {23, 24, 40, 47, 48, 64}) {
+        const Tensors inputs = random_inputs(plan.graph, random, batch);
+        check_close(network.run(params, inputs, batch),
+                    evaluate({plan.graph, plan.interface, params}, inputs, batch), 1e-5);
+    }
 }
 
 TEST_CASE("repacked weights are little larger than upstream's")

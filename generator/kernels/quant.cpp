@@ -19,7 +19,11 @@ constexpr Int most_quant_rows = 12; // MOST_QUANT_ROWS in templates/quant_work.h
 /// unpacking.
 constexpr Int rows_together = 144;
 
-/// A thread with images of its own has only this many tasks, because the thief of one must first round those
+/// A thread with images of its own reads all the weights, and needs this many to hide that. With fewer, bits
+/// could also follow the number of threads; see quant_tile_height() in templates/quant.h.
+constexpr Int least_group_images = 16;
+
+/// Such a thread has only this many tasks, because the thief of one must first round those
 /// images again.
 constexpr Int own_images_tasks = 4;
 
@@ -299,7 +303,9 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     launch.grid.images = kind.most_images;
     if (context.schedule.tensors[rounding.result].per_thread) {
         launch.grid.images = images_together(kind);
-        launch.grid.least_images = least_group_images;
+        // Nor may the choice of method follow the number of threads.
+        launch.grid.least_images =
+            std::max(least_group_images, layouts.size() > 1 ? layouts.front().kind.most_images + 1 : 0);
         launch.grid.thread_tasks = own_images_tasks;
         Launch &rounder = context.program.inference.at(&rounding - context.schedule.steps.data());
         if (rounding.node == step.node)

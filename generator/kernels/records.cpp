@@ -22,8 +22,7 @@ Int most_digit_images(const Format &format, Int most_images, const Target &targe
     const double rate = target.int8_rate / (format.most > 128 ? target.wide_code_cost : 1);
     if (!format.has_codes() || rate < 1)
         return 0;
-    return rate > float_digits ? most_images
-                               : std::min<Int>(most_images, rate < float_digits ? 2 : least_group_images - 1);
+    return rate > float_digits ? most_images : std::min<Int>(most_images, rate < float_digits ? 2 : 23);
 }
 
 /// The inputs whose products with code - zero fit the two 16-bit sums of a lane.

@@ -4,10 +4,6 @@
 
 namespace ingot {
 
-/// A thread with images of its own reads all the weights, and needs this many to hide that. What depends on
-/// the number of images does so only below this, or bits would follow the number of threads.
-constexpr Int least_group_images = 16;
-
 /// How a quantized layer wants its inputs. Layers that agree can share them.
 /// templates/quant_round.h describes the records.
 struct RecordKind {

@@ -74,6 +74,7 @@ void lay_out_siblings(KernelContext &context, std::span<const Step> steps, std::
         } else {
             grid.bands = std::max(grid.bands, launches[i].grid.bands);
             grid.images = std::min(grid.images, launches[i].grid.images);
+            grid.least_images = std::max(grid.least_images, launches[i].grid.least_images);
         }
     }
     // Records should fit L2. Groups of up to twice the least still have the least when they are even.
