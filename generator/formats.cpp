@@ -53,16 +53,21 @@ BlockLayout block_layout(const Format &format, Int inputs, Int group_size)
 {
     BlockLayout layout{format.blocking, 0, inputs};
     if (format.family != Family::Gguf) {
-        // Longer groups spend less on scales, so take the longest that adds little padding.
+        const auto places = [&](Int group) {
+            return inputs + (inputs - 1) / group_size * (round_up(group_size, group) - group_size);
+        };
+        // A group's scale costs as much as eight inputs. Long groups may add a little padding to each, and
+        // more to the last.
+        const auto cost = [&](Int group) { return ceil_div(places(group), group) * (group + 8); };
         for (Int group = layout.group; group <= 128; group *= 2)
-            if (round_up(group_size, group) * 32 <= round_up(group_size, format.blocking.group) * 33)
+            if (round_up(group_size, group) * 32 <= round_up(group_size, format.blocking.group) * 33 &&
+                cost(group) <= cost(layout.group))
                 layout.group = group;
         layout.block = layout.span = std::max(layout.block, layout.group);
         layout.head = format.family == Family::Gptq ? layout.block / layout.group : 0;
         layout.body *= layout.block / format.blocking.block;
         layout.padded_group = round_up(group_size, layout.group);
-        const Int whole_groups = (inputs - 1) / group_size;
-        inputs += whole_groups * (layout.padded_group - group_size);
+        inputs = places(layout.group);
     } else if (layout.block == 2 * layout.group && inputs % layout.block != 0 && inputs < 4 * layout.block) {
         // The scales of two groups fill a word. A short row loses less to half a word than to an empty group.
         layout.block = layout.group;

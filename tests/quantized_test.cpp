@@ -166,6 +166,16 @@ TEST_CASE("short rows of an odd number of groups are not padded")
     }
 }
 
+TEST_CASE("half a GPTQ group at the end of a short row is not padded")
+{
+    const Format &format = *find_named(formats(), "GPTQ4");
+    const BlockLayout layout = block_layout(format, 576, 128);
+    CHECK(layout.blocks * layout.block == 576);
+    CHECK(block_layout(format, 4096 + 64, 128).block == 128);
+    Random random(5);
+    check_layers(one_layer("Format=GPTQ4 GroupSize=128", 576, 40, 7), "native", random, unoptimized);
+}
+
 TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
 {
     Random random(1);
