@@ -116,7 +116,7 @@ INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors)
     wide_sums sum = (wide_sums)(m.factored ? dot_end_times(product, d, factors) : dot_end(product, d, f.most));
 
     if (f.group <= 32 || dot_limit(f.most) <= 2)
-        SETTLE(sum);
+        SETTLE_SUMS(sum);
     return (vi32)sum;
 }
 #else

@@ -17,6 +17,13 @@
 
 INLINE int dot_limit(int most) { return most > 128 ? 1 : 32767 / (2 * 127 * most); }
 
+/* After SETTLE, Clang would load the same inputs again for the next sum. */
+#if defined(__clang__) && defined(__OPTIMIZE__) && defined(__x86_64__)
+#define SETTLE_SUMS(x) __asm__("" : "+v"(x))
+#else
+#define SETTLE_SUMS SETTLE
+#endif
+
 /* Sums settle in the type of their lanes. In any other, GCC copies each to another register. */
 typedef uint16_t narrow_sums __attribute__((vector_size(32)));
 
@@ -26,7 +33,7 @@ INLINE narrow_sums pair_sums_add(narrow_sums sums, __m256i codes, const int8_t *
 
     memcpy(&four, inputs, sizeof four);
     sums += (narrow_sums)_mm256_maddubs_epi16(codes, _mm256_set1_epi32(four));
-    SETTLE(sums);
+    SETTLE_SUMS(sums);
     return sums;
 }
 
