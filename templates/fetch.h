@@ -15,10 +15,9 @@
 #define FOLLOWS_STREAMS 0
 #endif
 
-/* Zen 3 reads four streams up to a quarter faster than one. So while a kernel reads one window of so many bytes, it
- * requests the four quarters of the next in turn. */
-#ifndef FETCH_WINDOW
-#define FETCH_WINDOW 0
+/* Zen 3 reads four streams up to a quarter faster than one. */
+#ifndef FETCH_STREAMS
+#define FETCH_STREAMS 1
 #endif
 
 #if MANY_MISS_BUFFERS

@@ -61,9 +61,9 @@ INLINE void aim_fetches(quant_work *w, const quant_method *m, format f, ptrdiff_
     if (tiles == 0 && FOLLOWS_STREAMS && rows <= m->light_rows) { /* a tile that streams asks only for its own sums */
         w->ahead_step = 0;
         w->ahead = (uintptr_t)sums;
-    } else if (tiles == 0 && may_fetch_windows(rows, f)) { /* each step goes to the next quarter, and four gain a line */
+    } else if (tiles == 0 && may_fetch_windows(rows, f)) { /* each step goes to the next stream, and a round gains a line */
         w->window_mask = (uintptr_t)FETCH_WINDOW - 1;
-        w->ahead_step = (FETCH_WINDOW + CACHE_LINE) / 4;
+        w->ahead_step = (FETCH_WINDOW + CACHE_LINE) / FETCH_STREAMS;
         w->ahead = (uintptr_t)w->words / CACHE_LINE * w->ahead_step;
     } else {
         w->ahead_step = (uintptr_t)(tiles > 0 ? ceil_div(CACHE_LINE, tiles) : CACHE_LINE);

@@ -43,8 +43,11 @@ typedef enum { PACKED, UNPACKING, UNPACKED, IN_PAIRS } weight_source;
 
 HELPER int block_lines(format f) { return (4 * PANEL_CHANNELS * f.words + CACHE_LINE - 1) / CACHE_LINE; }
 
+/* While a tile reads one window of so many bytes, it may request the next, whose parts take turns as streams. */
+enum { FETCH_WINDOW = FETCH_STREAMS * 8192 };
+
 /* Taller tiles and narrower codes are bound by their instructions, and a window takes more of those. */
-HELPER int may_fetch_windows(ptrdiff_t rows, format f) { return FETCH_WINDOW && rows < 4 && f.bits >= greater(4, 2 * rows); }
+HELPER int may_fetch_windows(ptrdiff_t rows, format f) { return FETCH_STREAMS > 1 && rows < 4 && f.bits >= greater(4, 2 * rows); }
 
 INLINE uintptr_t window_mask_of(const quant_work *w, int rows, format f, weight_source source)
 {

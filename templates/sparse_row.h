@@ -50,27 +50,33 @@ INLINE void sparse_fill(tile t, int rows, int channels, const site *at, const vo
     }
 }
 
+/* Where several streams are faster than one, the parts of a pixel take turns. */
 HELPER void list_live_inputs(const sparse_row_layer *l, const task *t, live_list *list)
 {
+    const ptrdiff_t channels = l->channels, part = ceil_div(channels, FETCH_STREAMS);
     live_input *next = list->inputs;
     uint32_t row = 1;
 
-    for (ptrdiff_t pixel = 0; pixel < l->pixels; pixel++) {
-        const float *in = view_at(&l->source, t->spaces, pixel, 0), *const end = in + l->channels;
+    for (ptrdiff_t pixel = 0; pixel < l->pixels; pixel++, row += (uint32_t)channels) {
+        const float *in = view_at(&l->source, t->spaces, pixel, 0);
 
-        for (; in != end; in++) {
-            uint32_t bits;
+        for (ptrdiff_t first = 0; first < part; first++)
+            UNROLL for (int stream = 0; stream < FETCH_STREAMS; stream++) {
+                const ptrdiff_t c = first + stream * part;
+                uint32_t bits;
 
-            memcpy(&bits, in, sizeof bits);
-            memcpy(&next->value, &bits, sizeof bits);
-            next->row = row++;
-            next += bits << 1 != 0;
-        }
+                if (c >= channels)
+                    break;
+                memcpy(&bits, in + c, sizeof bits);
+                memcpy(&next->value, &bits, sizeof bits);
+                next->row = row + (uint32_t)c;
+                next += bits << 1 != 0;
+            }
     }
     list->count = next - list->inputs;
     /* The rows past a panel's end are the first of the next. */
     for (uint32_t i = 0; i < FETCH_LINES; i++)
-        next[i].row = row + i;
+        next[i].row = row + i % FETCH_STREAMS * (uint32_t)part + i / FETCH_STREAMS;
 }
 
 KERNEL void sparse_row_task(const void *layer, const task *t)

@@ -2,7 +2,7 @@
 #pragma once
 
 #define TARGET __attribute__((target("avx2,fma,f16c")))
-#define FETCH_WINDOW 32768 /* see templates/fetch.h */
+#define FETCH_STREAMS 4 /* see templates/fetch.h */
 
 #include "runtime/base.h"
 
