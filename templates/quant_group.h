@@ -120,8 +120,17 @@ INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors)
     return (vi32)sum;
 }
 #else
-#define begin_run(product, f, m, record, quad) dot_begin(product, (f).most)
-#define end_run(product, d, f, m, factors) ((void)(factors), dot_end(product, d, (f).most))
+INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int quad)
+{
+    (void)m, (void)record, (void)quad;
+    return dot_begin(product, f.most);
+}
+
+INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors)
+{
+    (void)m, (void)factors;
+    return dot_end(product, d, f.most);
+}
 #endif
 
 /* A run is the quads that one `dot` can hold. Where it is short, a sum takes a whole run before the next begins, so

@@ -1,7 +1,8 @@
 /* Prepares the inputs of quantized layers: cuts each row into records of one block, and rounds them.
  *
  * A record has the block's inputs as signed bytes, a float scale for each span of them, and tables of
- * their sums by group. The records of one block follow one another through a group of images.
+ * their sums by group. For 16-bit sums, templates/quant_pair_sums.h may add flips, or change the tables.
+ * The records of one block follow one another through a group of images.
  *
  * With three digits, the second rounds what the first missed and the third what both did. Each is a
  * row of its own to the kernels. Together they hold an input to 1 part in 16 million of the largest in
@@ -28,8 +29,8 @@ typedef struct {
     int chained; /* whether two spans share one sum. The first's scale is then relative to the second's, within bounds */
     int bytes, tables;
     int flips;       /* the offset of a byte for each input, or 0; see flip_inputs() */
-    int centred;     /* whether the integers in tables come from centred_start() instead */
-    int least_group; /* of any table */
+    int factored;    /* whether the integers in tables come from centred_start() instead */
+    int least_group; /* of any other table */
     sum_table table[MOST_SUM_TABLES];
 } record_shape;
 
@@ -56,7 +57,7 @@ typedef struct {
     quant_weights next; /* for records in scratch memory, of the first layer to read them */
 } quant_round_layer;
 
-/* Every group is a multiple of LEAST_GROUP. A run has the sums of several groups, or of one group's digits. */
+/* `least_group` is a multiple of LEAST_GROUP. A run has the sums of several groups, or of one group's digits. */
 enum { LEAST_GROUP = 16, SHORT_RUN = 64, MOST_RUN_SUMS = SHORT_RUN / LEAST_GROUP };
 enum { MOST_DIGITS = 3, MOST_SPANS = 2, MOST_GROUPS = MOST_BLOCK_INPUTS / LEAST_GROUP };
 
@@ -286,7 +287,7 @@ INLINE void round_blocks(const void *work, record_shape s)
                 scales[i] = vf32_mul(scales[i], vf32_splat(1 / 254.f));
         }
         UNROLL for (int i = 0; i < s.tables; i++)
-            if (s.centred && !s.table[i].shifted)
+            if (s.factored && !s.table[i].shifted)
                 for (int block = 0; block < w->blocks; block++)
                     centre_record(w->records + w->record_offsets[block] + digit * s.bytes, s, s.table[i]);
             else

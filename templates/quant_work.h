@@ -54,6 +54,7 @@ INLINE uintptr_t window_mask_of(const quant_work *w, int rows, format f, weight_
     return may_fetch_windows(rows, f) && source == PACKED ? w->window_mask : UINTPTR_MAX;
 }
 
+/* With a mask of all ones, this asks for `ahead` itself. Otherwise it is for that offset in the window after the block's. */
 INLINE void fetch_weights(const uint32_t *block, uintptr_t ahead, uintptr_t window_mask)
 {
     PREFETCH_FAR(((uintptr_t)block | window_mask) + 1 + (ahead & window_mask));

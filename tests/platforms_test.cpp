@@ -71,7 +71,7 @@ TEST_CASE("a list of platforms is checked")
 
 TEST_CASE("one file serves every CPU")
 {
-    const std::string all = "avx512vnni,avx2,neon,portable";
+    const std::string all = "avx512vnni,avx512,avx2,neon,portable";
     check_against_reference(mixed_text, all, {clang, {"-O0"}});
     check_against_reference(mixed_text, all, {"tcc", {}});
 #if defined(__x86_64__)

@@ -200,10 +200,11 @@ std::string shape_literal(const RecordLayout &records)
         if (!kind.factored || table.shifted)
             least_group = std::min(least_group, table.group);
     }
-    return fmt::format("(record_shape){{{}, {}, {}, {:d}, {}, {}, {}, {:d}, {}, {{{}}}}}", kind.block,
-                       kind.span, kind.digits, kind.chained, records.bytes, tables.size(), records.flips,
-                       kind.factored, least_group,
-                       tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
+    return fmt::format(
+        "(record_shape){{.block = {}, .span = {}, .digits = {}, .chained = {:d}, .bytes = {}, .tables = {}, "
+        ".flips = {}, .factored = {:d}, .least_group = {}, .table = {{{}}}}}",
+        kind.block, kind.span, kind.digits, kind.chained, records.bytes, tables.size(), records.flips,
+        kind.factored, least_group, tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
 }
 
 Int images_together(const RecordKind &kind)

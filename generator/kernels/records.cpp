@@ -16,13 +16,16 @@ const op::QuantizedLinear &operation(const Graph &graph, NodeId layer)
 }
 
 /// The most images whose floats are faster as digits. Float products must first convert the weights, which
-/// takes as long as multiplying several rows.
+/// takes as long as multiplying several rows. Slow digits win only on an image or two. Those with the
+/// floats' own rate win until the conversion weighs less than their decoding and scaling.
 Int most_digit_images(const Format &format, Int most_images, const Target &target)
 {
+    constexpr Int slow_images = 2, even_images = 23; // measured on Zen 3
     const double rate = target.int8_rate / (format.most > 128 ? target.wide_code_cost : 1);
     if (!format.has_codes() || rate < 1)
         return 0;
-    return rate > float_digits ? most_images : std::min<Int>(most_images, rate < float_digits ? 2 : 23);
+    return rate > float_digits ? most_images
+                               : std::min<Int>(most_images, rate < float_digits ? slow_images : even_images);
 }
 
 /// The inputs whose products with code - zero fit the two 16-bit sums of a lane.
@@ -113,9 +116,10 @@ std::string record_map(const Graph &graph, NodeId layer, const RecordLayout &rec
         return table ? records.table_offsets.at(*table) : 0;
     };
     const auto [starts, sums] = sum_tables(graph, layer, records.kind);
-    return fmt::format("(record_map){{{}, {}, {}, {}, {}, {:d}, {}}}", records.kind.span, records.bytes,
-                       offset(starts), offset(sums), records.flips, records.kind.factored,
-                       records.kind.factored && starts ? starts->group / 4 : 0);
+    return fmt::format(
+        "(record_map){{.span = {}, .bytes = {}, .starts = {}, .sums = {}, .flips = {}, .factored = {:d}, .run = {}}}",
+        records.kind.span, records.bytes, offset(starts), offset(sums), records.flips, records.kind.factored,
+        records.kind.factored && starts ? starts->group / 4 : 0);
 }
 
 } // namespace ingot

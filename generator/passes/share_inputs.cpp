@@ -8,7 +8,8 @@
 namespace ingot {
 namespace {
 
-/// Each sibling adds one table of sums to a record at most.
+/// Each sibling adds one table of sums to a record at most, but for GPTQ, whose siblings all have the same
+/// two.
 constexpr size_t most_readers = 8; // MOST_SUM_TABLES in templates/quant_round.h
 
 class Sharer {
