@@ -31,7 +31,7 @@ Int most_digit_images(const Format &format, Int most_images, const Target &targe
 /// The inputs whose products with code - zero fit the two 16-bit sums of a lane.
 Int centred_run(const Format &format)
 {
-    const Int quads = INT16_MAX / (2 * 127 * std::max(format.zero, format.most - format.zero));
+    const Int quads = INT16_MAX / (std::max(format.zero, format.most - format.zero) * 127 * 2);
     return std::min(format.blocking.group, 4 * static_cast<Int>(std::bit_floor(static_cast<size_t>(quads))));
 }
 

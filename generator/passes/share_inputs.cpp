@@ -2,6 +2,7 @@
 
 #include "kernels/records.h"
 
+#include <ranges>
 #include <set>
 #include <span>
 
