@@ -23,8 +23,7 @@ constexpr Int rows_together = 144;
 /// could also follow the number of threads; see quant_tile_height() in templates/quant.h.
 constexpr Int least_group_images = 16;
 
-/// Such a thread has only this many tasks, because the thief of one must first round those
-/// images again.
+/// Such a thread has only this many tasks, because the thief of one must first round those images again.
 constexpr Int own_images_tasks = 4;
 
 /// A band that takes less time than this much of the weights is not worth taking from another core.
