@@ -15,13 +15,16 @@ const op::QuantizedLinear &operation(const Graph &graph, NodeId layer)
     return std::get<op::QuantizedLinear>(graph[layer].operation);
 }
 
+/// Whether two products of its codes can overflow 16 bits.
+bool has_wide_codes(const Format &format) { return format.most > 128; }
+
 /// The most images whose floats are faster as digits. Float products must first convert the weights, which
 /// takes as long as multiplying several rows. Slow digits win only on an image or two. Those with the
 /// floats' own rate win until the conversion weighs less than their decoding and scaling.
 Int most_digit_images(const Format &format, Int most_images, const Target &target)
 {
     constexpr Int slow_images = 2, even_images = 23; // measured on Zen 3
-    const double rate = target.int8_rate / (format.most > 128 ? target.wide_code_cost : 1);
+    const double rate = target.int8_rate / (has_wide_codes(format) ? target.wide_code_cost : 1);
     if (!format.has_codes() || rate < 1)
         return 0;
     return rate > float_digits ? most_images
@@ -71,7 +74,7 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
     const op::QuantizedLinear &linear = operation(graph, layer);
     const BlockLayout layout = weight_blocks(graph, layer);
     const bool ordered = linear.format->family == Family::Gptq;
-    const bool wide = linear.format->most > 128;
+    const bool wide = has_wide_codes(*linear.format);
     const bool grouped = layout.group < layout.span && layout.span < layout.block;
     const auto kind = [&](Int most_images, Int digits) {
         const bool pair_sums = digits > 0 && target.pair_sums;

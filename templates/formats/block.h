@@ -102,13 +102,13 @@ INLINE vi32 plain_codes(format f, block_ref b, int quad)
                    move_bits(block_word(b, first + 2), 2, 6, 4));
 }
 
-INLINE scaling shifted_scale(vf32 scale, vf32 zero, vf32 offset)
+INLINE scaling scale_and_zero(vf32 scale, vf32 zero)
 {
-    const scaling s = {scale, zero, offset, scale, vi32_splat(1)};
+    const scaling s = {scale, zero, vf32_splat(0), scale, vi32_splat(1)};
     return s;
 }
 
-INLINE scaling scale_only(vf32 scale) { return shifted_scale(scale, vf32_splat(0), vf32_splat(0)); }
+INLINE scaling scale_only(vf32 scale) { return scale_and_zero(scale, vf32_splat(0)); }
 
 INLINE scaling factored_scale(vf32 unit, vi32 factor)
 {

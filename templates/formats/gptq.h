@@ -11,7 +11,7 @@ INLINE vi32 gptq_codes(format f, block_ref b, int quad) { return plain_codes(f, 
 INLINE scaling gptq_scaling(format f, block_ref b, int group)
 {
     (void)f;
-    return shifted_scale(block_half(b, 2 * group), block_half(b, 2 * group + 1), vf32_splat(0));
+    return scale_and_zero(block_half(b, 2 * group), block_half(b, 2 * group + 1));
 }
 #endif
 
