@@ -64,7 +64,8 @@ BlockLayout block_layout(const Format &format, Int inputs, Int group_size)
                 cost(group) <= cost(layout.group))
                 layout.group = group;
         layout.block = layout.span = std::max(layout.block, layout.group);
-        layout.head = format.family == Family::Gptq ? layout.block / layout.group : 0;
+        if (format.family == Family::Gptq)
+            layout.head = layout.block / layout.group;
         layout.body *= layout.block / format.blocking.block;
         layout.padded_group = round_up(group_size, layout.group);
         inputs = places(layout.group);

@@ -33,7 +33,7 @@ typedef struct {
     const view *operands;
     ptrdiff_t panels_together; /* as many as stay in the cache */
     ptrdiff_t few_images;      /* a task with more takes the second method */
-    quant_method methods[2];
+    quant_method methods[2], irregular_methods[2];
 } quant_layer;
 
 /* Short tiles are slow, so the last three share their rows evenly. A group of images then has none of fewer than
@@ -210,7 +210,8 @@ INLINE void quant_rectangle(const quant_layer *l, const quant_method *m, const t
 KERNEL void quant_task(const void *layer, const task *t)
 {
     const quant_layer *l = layer;
-    const quant_method *m = &l->methods[t->images > l->few_images];
+    const quant_method *methods = quant_header_at(&l->weights, t)->irregular ? l->irregular_methods : l->methods;
+    const quant_method *m = &methods[t->images > l->few_images];
     const range band = band_of(t, quant_panels(&l->weights));
     const ptrdiff_t pieces = ceil_div(t->images, m->images_together);
 

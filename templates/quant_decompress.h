@@ -7,7 +7,7 @@
 
 typedef struct {
     quant_weights weights;
-    void (*unpack)(const void *work); /* to floats */
+    void (*unpack[2])(const void *work); /* to floats; the second if the layer is irregular */
 } quant_decompress_layer;
 
 KERNEL void quant_decompress_task(const void *layer, const task *t)
@@ -26,7 +26,7 @@ KERNEL void quant_decompress_task(const void *layer, const task *t)
 
                 w.words = quant_block_at(q, t, first / PANEL_CHANNELS, block);
                 w.table = &header->tables[pass];
-                l->unpack(&w);
+                l->unpack[header->irregular](&w);
                 for (ptrdiff_t n = first; n < lesser(first + PANEL_CHANNELS, q->outputs); n++)
                     for (ptrdiff_t i = 0, place = block * q->f.block; i < q->f.block; i++, place++) {
                         const ptrdiff_t k = order ? order[place] : place;

@@ -1,4 +1,4 @@
-#include "checkpoint/quip_codebooks.h"
+#include "quip_codebooks.h"
 #include "checkpoint/reader.h"
 #include "support/text.h"
 

@@ -38,7 +38,10 @@ const Step &rounding_of(const Step &reader, TensorId records)
     return *step;
 }
 
-std::string format_literal(const QuantWeights &weights) { return "(format)" + weights.format; }
+std::string format_literal(const QuantWeights &weights, bool irregular = false)
+{
+    return "(format)" + (irregular ? weights.irregular_format : weights.format);
+}
 
 /// The heights of a `multiplier_set` in templates/quant.h.
 struct Heights {
@@ -69,6 +72,8 @@ Tiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tall, In
         const Int fastest = format.most > 64 ? tall - tall / 4 : tall;
         return {{std::max(fastest, kind.digits), packed}, {fastest, fastest}, packed, true};
     }
+    if (format.tables > 1)
+        return {{packed, packed}, {tall, tall}, packed};
     if (format.family != Family::Gguf || format.bits == 8)
         return {{packed, packed}, {}, most_rows};
     // Unpacked codes leave the registers for a row more. Plain nibbles gain the least from that.
@@ -77,16 +82,17 @@ Tiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tall, In
         {packed, packed}, {unpacked, unpacked}, format.most > 15 ? packed + packed / 3 : 3 * packed, true};
 }
 
-Tiling tile_integers(const Format &format, const RecordKind &kind, const Target &target, Int most_rows)
+Tiling tile_integers(const Format &format, const RecordKind &kind, const Target &target, Int most_rows, bool irregular)
 {
     const Int tall = std::min({target.dot_registers / panel_vectors, most_quant_rows, most_rows});
-    if (target.int8_rate < 1) // emulated dot products dwarf the decoding
+    // Emulated dot products dwarf the decoding. Irregular codebooks are too rare to be worth more functions.
+    if (target.int8_rate < 1 || irregular)
         return {{}, {tall, tall}, 0};
     const Int packed = std::max(tall, kind.digits);
-    if (format.tables > 1) // stores would keep its quads from sharing their lookups
-        return {{packed, packed}, {tall, tall}, packed};
     if (target.pair_sums)
         return tile_pair_sums(format, kind, tall, most_rows);
+    if (format.tables > 1) // stores would keep its quads from sharing their lookups
+        return {{packed, packed}, {tall, tall}, packed};
     // One more row fills every register, and a second keeps a few float sums in memory. That is a little
     // slower, but not as slow as another tile.
     const bool stretches = 2 * (packed + 2) * panel_vectors <= target.registers && target.int8_rate >= 4;
@@ -116,16 +122,16 @@ void add_tiles(std::vector<Field> &fields, const std::string &name, Heights heig
 /// Chooses the tile functions, and the chunk of a panel that they all take while it is in L1.
 /// Returns the floats of scratch memory that the chunk needs.
 Int plan_products(std::vector<Field> &fields, const KernelContext &context, const Step &step,
-                  const RecordLayout &records, const QuantWeights &weights)
+                  const RecordLayout &records, const QuantWeights &weights, bool irregular)
 {
-    const Format &format = *std::get<op::QuantizedLinear>(context.graph[step.node].operation).format;
+    const Format &format = *as_quantized(context.graph, step.node, context.target).format;
     const RecordKind &kind = records.kind;
     const bool integers = kind.digits > 0;
     const Int most_rows = records.most_rows();
-    const Tiling tiling = integers ? tile_integers(format, kind, context.target, most_rows)
+    const Tiling tiling = integers ? tile_integers(format, kind, context.target, most_rows, irregular)
                                    : tile_floats(format, context.target, most_rows);
     const std::string arguments =
-        format_literal(weights) + (integers ? ", " + record_map(context.graph, step.node, records) : "");
+        format_literal(weights) + (integers ? ", " + record_map(context.graph, step.node, context.target, records) : "");
     const auto multiply = [&](Int rows, const char *source) {
         return Specialized{integers ? "multiply_codes" : "multiply_floats",
                            fmt::format("{}, {}, {}", rows, arguments, source)};
@@ -141,7 +147,7 @@ Int plan_products(std::vector<Field> &fields, const KernelContext &context, cons
         const Int rows = tiling.first_unpacks ? tiling.packed.fastest : 0;
         fields.push_back({"unpack", rows > 0 ? multiply(rows, "UNPACKING")
                                              : Specialized{integers ? "unpack_codes" : "unpack_floats",
-                                                           format_literal(weights)}});
+                                                           format_literal(weights, irregular)}});
         fields.push_back({"unpack_rows", rows});
     }
 
@@ -156,13 +162,12 @@ Int plan_products(std::vector<Field> &fields, const KernelContext &context, cons
 }
 
 /// The fields of a layer's methods, which `plan` gives for each kind of records.
-void add_methods(Launch &launch, const std::vector<RecordLayout> &layouts,
+void add_methods(Launch &launch, const std::string &name, const std::vector<RecordLayout> &layouts,
                  const std::function<std::vector<Field>(const RecordLayout &)> &plan)
 {
-    launch.fields.push_back({"few_images", layouts.front().kind.most_images});
     for (const auto &[index, records] : std::views::enumerate(layouts))
         for (const Field &field : plan(records))
-            launch.fields.push_back({fmt::format("methods[{}].{}", index, field.name), field.value});
+            launch.fields.push_back({fmt::format("{}[{}].{}", name, index, field.name), field.value});
 }
 
 std::string describe_methods(const std::vector<RecordLayout> &layouts,
@@ -249,10 +254,11 @@ Launch plan_round(KernelContext &context, const Step &step)
                    {"blocks", kind.blocks},
                    {"block", kind.block},
                    {"header", weights.header},
-                   {"order", weights.order}},
+                   {"order", weights.order},
+{"few_images", layouts.front().kind.most_images}},
                   grid,
                   context.target.lanes * kind.block};
-    add_methods(launch, layouts, [](const RecordLayout &records) {
+    add_methods(launch, "methods", layouts, [](const RecordLayout &records) {
         return std::vector<Field>{{"image_bytes", records.kind.rows_per_image() * records.bytes},
                                   {"round", Specialized{"round_blocks", shape_literal(records)}}};
     });
@@ -279,8 +285,9 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
                    {"sibling_records", View{step.sources.back()}},
                    {"result", View{step.result}},
                    {"operands", chain.operands},
-                   {"panels_together", ceil_div(room * weights.panels, weights.bytes)}}};
-    add_methods(launch, layouts, [&](const RecordLayout &records) {
+                   {"panels_together", ceil_div(room * weights.panels, weights.bytes)},
+{"few_images", layouts.front().kind.most_images}}};
+    const auto method = [&](bool irregular, const RecordLayout &records) {
         const Int digits = records.kind.rows_per_image(), images = images_together(records.kind);
         const Int sums = round_up(images * digits * channels, cache_line_floats);
         std::vector<Field> fields{
@@ -292,9 +299,12 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
             {"tiles", chain.tiles({"quant_fill", std::to_string(digits)}, {std::min<Int>(images, 4), 1},
                                   channels, layer.channels)}};
         launch.scratch_floats =
-            std::max(launch.scratch_floats, sums + plan_products(fields, context, step, records, weights));
+            std::max(launch.scratch_floats, sums + plan_products(fields, context, step, records, weights, irregular));
         return fields;
-    });
+    };
+    add_methods(launch, "methods", layouts, std::bind_front(method, false));
+    if (!weights.irregular_format.empty())
+        add_methods(launch, "irregular_methods", layouts, std::bind_front(method, true));
     launch.flops = 2 * real(inputs) * real(layer.channels);
     launch.float_share = kind.digits > 0 ? real(kind.digits) / context.target.int8_rate
                          : kind.bfloat16 ? 0.5
@@ -315,7 +325,9 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     Launch decompress{"quant_decompress",
                       "",
                       {{"weights", weights.initializer},
-                       {"unpack", Specialized{"unpack_floats", format_literal(weights)}}}};
+                       {"unpack[0]", Specialized{"unpack_floats", format_literal(weights)}}}};
+    if (!weights.irregular_format.empty())
+        decompress.fields.push_back({"unpack[1]", Specialized{"unpack_floats", format_literal(weights, true)}});
     decompress.node = step.node;
     context.program.exports.push_back(decompress);
     return launch;

@@ -1,15 +1,36 @@
 #include "kernels/quant_weights.h"
 
+#include "support/text.h"
+
 namespace ingot {
 namespace {
 
 constexpr Int header_floats = 16; // quant_header in templates/formats/repack.h
 constexpr Int table_floats = 144; // code_table in templates/formats/block.h
 
+/// The same weights in a layout that takes fewer instructions to multiply, and may take more memory. Most
+/// formats have none, and come back unchanged.
+const Format &loose_format(const Format &format)
+{
+    using enum Family;
+    // clang-format off
+    static const std::vector<Format> table = {
+    //                                       multiple of  upstream GGUF                             block group head body span
+    //   name        file              family  K    N     bytes    type  bits zero most  shifted
+        {"IQ3_K_R4", "iq3_k_r4_loose", Gguf,   256, 4,    110,     338,  4,   63,  114,  false,    {256,  16,   5,   32,  128}},
+        {"QuipD4",   "quip_d4_loose",  Quip,   4,   1,    1,       -1,   2,   8,   15,   false,    {64,   64,   0,   5,   64}, 11},
+        {"QuipE8P",  "quip_e8p_loose", Quip,   8,   1,    2,       -1,   2,   15,  30,   false,    {128,  128,  1,   10,  128}, 4},
+        {"QuipHI",   "quip_hi_loose",  Quip,   8,   1,    4,       -1,   4,   0,   15,   true,     {32,   32,   0,   4,   32}},
+    };
+    // clang-format on
+    const Format *loose = find_named(table, format.name);
+    return loose != nullptr ? *loose : format;
+}
+
 std::string upstream_initializer(const KernelContext &context, NodeId id, const BlockLayout &layout)
 {
     const Node &node = context.graph[id];
-    const op::QuantizedLinear layer = as_quantized(context.graph, id);
+    const op::QuantizedLinear layer = as_quantized(context.graph, id, context.target);
     std::vector<Int> offsets;
     for (const ParamField &field : fields_of(context.graph, id))
         if (field.suffix != "Biases")
@@ -19,21 +40,32 @@ std::string upstream_initializer(const KernelContext &context, NodeId id, const 
                        layout.padded_group, layer.zeros_v2 ? 0 : 1);
 }
 
+/// A `format` of templates/formats/block.h, whose decoders are in `file`.
+std::string format_initializer(const Format &format, const BlockLayout &layout, const std::string &file, bool looks_up)
+{
+    return fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {}, {:d}, {}}}", file, layout.block, layout.group,
+                       layout.words(), layout.head, format.bits, format.zero, format.most, format.shifted,
+                       looks_up ? 8 : 1);
+}
+
 } // namespace
 
-op::QuantizedLinear as_quantized(const Graph &graph, NodeId layer)
+op::QuantizedLinear as_quantized(const Graph &graph, NodeId layer, const Target &target)
 {
     static const Format floats = {"F32", "f32", Family::Gguf,      1, 1, 4, 0, 32, 0,
                                   1,     false, {32, 1, 0, 32, 32}};
     const Node &node = graph[layer];
-    if (const auto *linear = std::get_if<op::QuantizedLinear>(&node.operation))
-        return *linear;
-    return {node.shape.channels(), &floats, graph.input_of(node).shape.elements()};
+    if (!node.is<op::QuantizedLinear>())
+        return {node.shape.channels(), &floats, graph.input_of(node).shape.elements()};
+    auto linear = std::get<op::QuantizedLinear>(node.operation);
+    if (target.pair_sums) // its instructions run out before its bandwidth
+        linear.format = &loose_format(*linear.format);
+    return linear;
 }
 
-BlockLayout weight_blocks(const Graph &graph, NodeId layer)
+BlockLayout weight_blocks(const Graph &graph, NodeId layer, const Target &target)
 {
-    const op::QuantizedLinear linear = as_quantized(graph, layer);
+    const op::QuantizedLinear linear = as_quantized(graph, layer, target);
     return block_layout(*linear.format, graph.input_of(graph[layer]).shape.elements(), linear.group_size);
 }
 
@@ -41,8 +73,8 @@ QuantWeights &reserve_quant_header(KernelContext &context, NodeId layer)
 {
     const auto [entry, added] = context.quant_weights.try_emplace(layer);
     if (added) {
-        const Format &format = *as_quantized(context.graph, layer).format;
-        const BlockLayout layout = weight_blocks(context.graph, layer);
+        const Format &format = *as_quantized(context.graph, layer, context.target).format;
+        const BlockLayout layout = weight_blocks(context.graph, layer, context.target);
         entry->second.header = context.reserve_constants(header_floats + format.tables * table_floats);
         if (format.family == Family::Gptq)
             entry->second.order = context.reserve_constants(layout.blocks * layout.block);
@@ -54,19 +86,22 @@ const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, Nod
                                        Int panel_vectors)
 {
     const Node &node = context.graph[layer];
-    const op::QuantizedLinear linear = as_quantized(context.graph, layer);
+    const op::QuantizedLinear linear = as_quantized(context.graph, layer, context.target);
     const Format &format = *linear.format;
-    const BlockLayout layout = weight_blocks(context.graph, layer);
+    const BlockLayout layout = weight_blocks(context.graph, layer, context.target);
     const Int inputs = context.graph.input_of(node).shape.elements();
     const Int panel_channels = panel_vectors * context.target.lanes;
-    context.program.formats.insert(format.file);
 
     QuantWeights &weights = reserve_quant_header(context, layer);
     weights.panels = ceil_div(linear.channels, panel_channels);
     weights.bytes = weights.panels * panel_channels * layout.blocks * layout.words() * float_bytes;
-    weights.format = fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {}, {:d}, {}}}", format.file, layout.block,
-                                 layout.group, layout.words(), layout.head, format.bits, format.zero,
-                                 format.most, format.shifted, format.tables > 1 ? 8 : 1);
+    const Format *usual = format.tables > 1 ? find_named(formats(), format.name) : nullptr;
+    weights.format = format_initializer(format, layout, format.file, &format == usual);
+    context.program.formats.insert(format.file);
+    if (usual != nullptr && usual != &format) {
+        weights.irregular_format = format_initializer(format, layout, usual->file, true);
+        context.program.formats.insert(usual->file);
+    }
     weights.tables = format.tables;
     const Int biases = context.reserve_constants(weights.panels * panel_channels);
     const Int words = context.reserve_constants(weights.bytes / float_bytes);

@@ -4,11 +4,12 @@
 
 namespace ingot {
 
-/// A QuantizedLinear layer itself, or a FullyConnected one as a layer whose format is plain floats.
-op::QuantizedLinear as_quantized(const Graph &graph, NodeId layer);
+/// A QuantizedLinear layer in the layout that suits the target, or a FullyConnected one as a layer whose format
+/// is plain floats.
+op::QuantizedLinear as_quantized(const Graph &graph, NodeId layer, const Target &target);
 
 /// The blocks of either.
-BlockLayout weight_blocks(const Graph &graph, NodeId layer);
+BlockLayout weight_blocks(const Graph &graph, NodeId layer, const Target &target);
 
 /// Reserves the header and the order, which rounding needs before the layer is planned.
 QuantWeights &reserve_quant_header(KernelContext &context, NodeId layer);

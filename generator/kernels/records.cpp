@@ -10,11 +10,6 @@ namespace {
 
 constexpr Int float_digits = 3;
 
-const op::QuantizedLinear &operation(const Graph &graph, NodeId layer)
-{
-    return std::get<op::QuantizedLinear>(graph[layer].operation);
-}
-
 /// Whether two products of its codes can overflow 16 bits.
 bool has_wide_codes(const Format &format) { return format.most > 128; }
 
@@ -39,18 +34,18 @@ Int centred_run(const Format &format)
 }
 
 /// The integers from which a layer's dot products start, and the floats that its biases multiply.
-std::array<std::optional<SumTable>, 2> sum_tables(const Graph &graph, NodeId layer, const RecordKind &kind)
+std::array<std::optional<SumTable>, 2> sum_tables(const Graph &graph, NodeId layer, const Target &target, const RecordKind &kind)
 {
-    const Format &format = *operation(graph, layer).format;
+    const Format &format = *as_quantized(graph, layer, target).format;
     const Int group =
-        kind.factored && !format.shifted ? centred_run(format) : weight_blocks(graph, layer).group;
+        kind.factored && !format.shifted ? centred_run(format) : weight_blocks(graph, layer, target).group;
     const auto table = [&](bool needed, bool shifted) {
         return needed ? std::optional<SumTable>({group, format.zero, shifted}) : std::nullopt;
     };
     return {table(!format.shifted || kind.flipped, false), table(format.shifted, true)};
 }
 
-RecordLayout lay_out(const RecordKind &kind, const Graph &graph, const std::vector<NodeId> &layers)
+RecordLayout lay_out(const RecordKind &kind, const Graph &graph, const std::vector<NodeId> &layers, const Target &target)
 {
     RecordLayout layout{kind};
     if (kind.digits == 0) {
@@ -59,7 +54,7 @@ RecordLayout lay_out(const RecordKind &kind, const Graph &graph, const std::vect
     }
     layout.bytes = kind.block + kind.block / kind.span * float_bytes;
     for (const NodeId layer : layers)
-        for (const std::optional<SumTable> &table : sum_tables(graph, layer, kind))
+        for (const std::optional<SumTable> &table : sum_tables(graph, layer, target, kind))
             if (table && layout.table_offsets.emplace(*table, layout.bytes).second)
                 layout.bytes += kind.block / table->group * float_bytes;
     if (kind.flipped)
@@ -71,8 +66,8 @@ RecordLayout lay_out(const RecordKind &kind, const Graph &graph, const std::vect
 
 std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Target &target)
 {
-    const op::QuantizedLinear &linear = operation(graph, layer);
-    const BlockLayout layout = weight_blocks(graph, layer);
+    const op::QuantizedLinear linear = as_quantized(graph, layer, target);
+    const BlockLayout layout = weight_blocks(graph, layer, target);
     const bool ordered = linear.format->family == Family::Gptq;
     const bool wide = has_wide_codes(*linear.format);
     const bool grouped = layout.group < layout.span && layout.span < layout.block;
@@ -109,16 +104,16 @@ std::vector<RecordLayout> record_layouts(const Graph &graph, const std::vector<N
 {
     std::vector<RecordLayout> layouts;
     for (const RecordKind &kind : record_kinds(graph, layers.front(), target))
-        layouts.push_back(lay_out(kind, graph, layers));
+        layouts.push_back(lay_out(kind, graph, layers, target));
     return layouts;
 }
 
-std::string record_map(const Graph &graph, NodeId layer, const RecordLayout &records)
+std::string record_map(const Graph &graph, NodeId layer, const Target &target, const RecordLayout &records)
 {
     const auto offset = [&](const std::optional<SumTable> &table) {
         return table ? records.table_offsets.at(*table) : 0;
     };
-    const auto [starts, sums] = sum_tables(graph, layer, records.kind);
+    const auto [starts, sums] = sum_tables(graph, layer, target, records.kind);
     return fmt::format(
         "(record_map){{.span = {}, .bytes = {}, .starts = {}, .sums = {}, .flips = {}, .factored = {:d}, .run = {}}}",
         records.kind.span, records.bytes, offset(starts), offset(sums), records.flips, records.kind.factored,

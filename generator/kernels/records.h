@@ -49,6 +49,6 @@ std::vector<RecordLayout> record_layouts(const Graph &graph, const std::vector<N
                                          const Target &target);
 
 /// Where this layer finds things in these records, as a `record_map` of templates/quant_group.h.
-std::string record_map(const Graph &graph, NodeId layer, const RecordLayout &records);
+std::string record_map(const Graph &graph, NodeId layer, const Target &target, const RecordLayout &records);
 
 } // namespace ingot

@@ -1,5 +1,7 @@
 #include "reference/reference.h"
 
+#include "quip_codebooks.h"
+
 #include <bit>
 #include <cmath>
 
@@ -46,6 +48,8 @@ std::string quantized_field(const ParamField &field, const op::QuantizedLinear &
 
     if (field.suffix == "Scale")
         return to_bytes(std::vector{weight_bound(inputs) / 3});
+    if (field.suffix == "Codebook")
+        return format.name == "QuipD4" ? d4_codebook() : e8p_codebook();
     if (field.suffix == "GroupIndex") {
         const bool act_order = random.one_in(2);
         std::vector<int32_t> groups = plain_group_index(inputs, layer.group_size);
@@ -59,12 +63,6 @@ std::string quantized_field(const ParamField &field, const op::QuantizedLinear &
                 put_half(at, random.uniform(-bound, bound));
     for (Int at = 0; field.suffix == "Scales" && at < field.bytes(); at += 2)
         put_half(at, random.uniform(-bound, bound));
-    // Codebooks get the standard ones' values, in another arrangement.
-    for (Int at = 0; field.suffix == "Codebook" && at < field.bytes(); at += field.element_bytes)
-        if (field.element_bytes == 2)
-            put_half(at, static_cast<float>(random.between(-3, 2)) + 0.5F);
-        else
-            bytes[at] = static_cast<char>(4 * random.between(-3, 2) + 2);
     return bytes;
 }
 

@@ -10,7 +10,8 @@ INLINE vi32 vi32_lookup_bytes(vi32 x, uint32_t t0, uint32_t t1, uint32_t t2, uin
     return lookup_bytes_256(x, t0, t1, t2, t3);
 }
 
-INLINE vi32 vi32_lookup_from(const uint8_t *indices, const void *table) { return lookup_from_256(indices, table); }
+INLINE vi32 vi32_lookup_pairs(vi32 x, const uint16_t *table) { return lookup_pairs_256(x, table); }
+INLINE vi32 vi32_merge_halves(vi32 low, vi32 high) { return _mm256_blend_epi16(low, high, 0xaa); }
 
 typedef narrow_sums dot;
 

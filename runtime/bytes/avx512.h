@@ -15,10 +15,12 @@ INLINE vi32 vi32_lookup_bytes(vi32 x, uint32_t t0, uint32_t t1, uint32_t t2, uin
     return join_halves(lookup_bytes_256(low_half(x), t0, t1, t2, t3), lookup_bytes_256(high_half(x), t0, t1, t2, t3));
 }
 
-INLINE vi32 vi32_lookup_from(const uint8_t *indices, const void *table)
+INLINE vi32 vi32_lookup_pairs(vi32 x, const uint16_t *table)
 {
-    return join_halves(lookup_from_256(indices, table), lookup_from_256(indices + 32, table));
+    return join_halves(lookup_pairs_256(low_half(x), table), lookup_pairs_256(high_half(x), table));
 }
+
+INLINE vi32 vi32_merge_halves(vi32 low, vi32 high) { return vi32_xor(high, vi32_and(vi32_xor(high, low), vi32_splat(0xffff))); }
 
 typedef struct {
     narrow_sums low, high;

@@ -12,7 +12,8 @@
 /* Such a platform also has these, which take each lane of `halves` as two numbers of 16 bits:
  *
  *     dot d = dot_from(halves);                starts a lane's two sums
- *     sum = dot_end_times(sum, d, halves);     multiplies them as it widens them */
+ *     sum = dot_end_times(sum, d, halves);     multiplies them as it widens them
+ *     x = vi32_merge_halves(low, high);        takes the first number of `low`, and the second of `high` */
 #define PAIR_SUMS
 
 INLINE int dot_limit(int most) { return most > 128 ? 1 : 32767 / (2 * 127 * most); }
@@ -44,18 +45,11 @@ INLINE __m256i lookup_bytes_256(__m256i x, uint32_t t0, uint32_t t1, uint32_t t2
     return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_setr_epi32((int)t0, (int)t1, (int)t2, (int)t3)), x);
 }
 
-/* vi32_lookup_from(indices, table) takes the place of vi32_lookup_pairs(). Lane i has the entry that indices[4 * i] picks,
- * and in its high half that entry shifted right by 4. It reads two bytes past an entry. Single loads are faster than a
- * gather on Zen, and twice as fast if the indices come from memory as if from a register. */
-#define LOOKS_UP_FROM_MEMORY
-
-INLINE __m256i lookup_from_256(const uint8_t *indices, const void *table)
+/* Each gather reads two bytes past its entries. */
+INLINE __m256i lookup_pairs_256(__m256i x, const uint16_t *table)
 {
-    int32_t e[8];
+    const __m256i byte = _mm256_set1_epi32(255), low = _mm256_and_si256(x, byte), high = _mm256_and_si256(_mm256_srli_epi32(x, 16), byte);
 
-    UNROLL for (int i = 0; i < 8; i++)
-        memcpy(&e[i], (const uint16_t *)table + indices[4 * i], sizeof *e);
-
-    const __m256i entries = _mm256_setr_epi32(e[0], e[1], e[2], e[3], e[4], e[5], e[6], e[7]);
-    return _mm256_blend_epi16(entries, _mm256_slli_epi32(entries, 12), 0xaa);
+    return _mm256_blend_epi16(_mm256_i32gather_epi32((const int *)table, low, 2),
+                              _mm256_slli_epi32(_mm256_i32gather_epi32((const int *)table, high, 2), 16), 0xaa);
 }

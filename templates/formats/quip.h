@@ -12,8 +12,6 @@ INLINE vi32 quip_lookup(block_ref b, int index)
 
     return vi32_spread_nibbles(vi32_lookup_256(word, planes), vi32_lookup_256(word, planes + 256), index % 4);
 }
-#elif defined(LOOKS_UP_FROM_MEMORY)
-INLINE vi32 quip_lookup(block_ref b, int index) { return vi32_lookup_from((const uint8_t *)block_line(b, index / 4) + index % 4, b.table); }
 #else
 INLINE vi32 quip_lookup(block_ref b, int index)
 {

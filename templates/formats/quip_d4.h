@@ -14,11 +14,10 @@ INLINE vi32 quip_d4_codes(format f, block_ref b, int quad)
 #define quip_d4_scaling quip_scaling
 
 #ifndef NO_REPACKERS
+HELPER float quip_d4_weight(const repack_job *job, int index) { return half_to_float(read_16(upstream_field(job, 0) + 2 * index)); }
+
 /* Every binary16 is a whole number of 2^-24. */
-HELPER int64_t quip_d4_units(const repack_job *job, int index)
-{
-    return (int64_t)(half_to_float(read_16(upstream_field(job, 0) + 2 * index)) * 0x1p24f);
-}
+HELPER int64_t quip_d4_units(const repack_job *job, int index) { return (int64_t)(quip_d4_weight(job, index) * 0x1p24f); }
 
 /* Writes each weight in base 16 with digits from -8 to 7, in the largest unit that divides all.
  * Each digit is a table: one for the standard codebook's halves, and 11 at most. */

@@ -67,19 +67,27 @@ HELPER const char *quip_e8p_inspect(repack_job *job)
     return NULL;
 }
 
-/* Upstream, the low byte has seven sign flips, and a parity that gives the eighth and the shift. */
+/* Upstream, a code's low byte has seven sign flips, and a parity that gives the eighth and the shift. */
+HELPER uint32_t quip_e8p_parity(const uint8_t *code) { return 0x6996u >> ((code[0] ^ code[0] >> 4) & 15) & 1; }
+
+/* A byte for each weight of the first or second quad, which is 1 if that is negative. */
+HELPER uint32_t quip_e8p_signs(const repack_job *job, const uint8_t *code, int second)
+{
+    const uint32_t flips = code[0] ^ quip_e8p_parity(code);
+    uint32_t signs = 0;
+
+    UNROLL for (int i = 0; i < 4; i++)
+        signs |= ((flips >> (7 - 4 * second - quip_e8p_column(i)) & 1) ^ (quip_e8p_entry(job, code[1], 4 * second + i) < 0)) << 8 * i;
+    return signs;
+}
+
 HELPER void quip_e8p_repack(repack_job *job)
 {
     const int block = job->f.block;
     const uint8_t *p;
 
     for (int code = 0; code < block / 8 && (p = upstream_block(job, 1, 8, 2, 8 * code)); code++) {
-        const uint32_t parity = 0x6996u >> ((p[0] ^ p[0] >> 4) & 15) & 1, flips = p[0] ^ parity;
-        uint32_t signs[2] = {0, 0};
-
-        UNROLL for (int i = 0; i < 8; i++)
-            signs[i / 4] |= ((flips >> (7 - quip_e8p_column(i)) & 1) ^ (quip_e8p_entry(job, p[1], i) < 0)) << i % 4 * 8;
-        put_codes(job, 3, code, signs[0] | parity * 0x02020202u | signs[1] << 2);
+        put_codes(job, 3, code, quip_e8p_signs(job, p, 0) | quip_e8p_parity(p) * 0x02020202u | quip_e8p_signs(job, p, 1) << 2);
         quip_put_index(job, 3 * block / 16 + code, p[1]);
     }
 }

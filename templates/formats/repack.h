@@ -12,8 +12,9 @@ typedef struct {
     int32_t passes;
     int32_t reordered;  /* whether the order of inputs differs from the natural one */
     int32_t as_sibling; /* whether it is the same as that of the first layer on this input */
+    int32_t irregular;  /* whether a loose layout cannot spell out the codebook; see quip_pairs.h */
     float multiplier;   /* of every weight */
-    uint32_t padding[12];
+    uint32_t padding[11];
     code_table tables[]; /* one for each pass */
 } quant_header;
 
