@@ -3,29 +3,30 @@
 
 #include "templates/quant_work.h"
 
-/* Unpacks to a row of floats for each input. */
+/* Unpacks to a row of floats for each input. A turn lets a decoder know a quad's place in its words. There is one loop,
+ * as GCC would write short ones out, into more code than a core can fetch in time. */
 INLINE void unpack_floats(const void *work, format f)
 {
     const quant_work w = *(const quant_work *)work;
+    const size_t inputs = f.group >= 64 ? 64 : 32, turns = (size_t)f.block / inputs;
 
-    for (ptrdiff_t block = 0; block < w.blocks; block++)
-        ROLLED for (int v = 0; v < PANEL_VECTORS; v++) {
-            const block_ref b = block_at(&w, f, block, v);
-            float *to = w.unpacked + block * f.block * PANEL_CHANNELS + v * LANES;
+    for (size_t n = 0; n < (size_t)w.blocks * turns * PANEL_VECTORS; n++) {
+        const size_t turn = n / PANEL_VECTORS;
+        const int v = (int)(n % PANEL_VECTORS), first = (int)(turn % turns * inputs);
+        const block_ref b = block_at(&w, f, (ptrdiff_t)(turn / turns), v);
+        float *to = w.unpacked + turn * inputs * PANEL_CHANNELS + v * LANES;
+        scaling s = format_scaling(f, b, first / f.group);
+        vi32 codes[8];
 
-            ROLLED for (int run = 0; run < f.block / 32; run++) {
-                scaling s = format_scaling(f, b, 32 * run / f.group);
-                vi32 codes[8];
-
+        UNROLL for (int i = 0; i < (int)inputs; i++) {
+            if (i % 32 == 0) /* before the stores, so that they can share loads */
                 UNROLL for (int quad = 0; quad < 8; quad++)
-                    codes[quad] = format_codes(f, b, 8 * run + quad);
-                UNROLL for (int i = 0; i < 32; i++) {
-                    if (i > 0 && i % f.group == 0)
-                        s = format_scaling(f, b, (32 * run + i) / f.group);
-                    vf32_store(to + (32 * run + i) * PANEL_CHANNELS, format_weight(f, codes[i / 4], i % 4, s));
-                }
-            }
+                    codes[quad] = format_codes(f, b, first / 4 | (i / 4 + quad));
+            if (i > 0 && i % f.group == 0)
+                s = format_scaling(f, b, (first + i) / f.group);
+            vf32_store(to + i * PANEL_CHANNELS, format_weight(f, codes[i % 32 / 4], i % 4, s));
         }
+    }
 }
 
 /* Adds the product of input i and its weight to `sum`, or those of a pair. */
@@ -42,7 +43,7 @@ INLINE vf32 add_float_product(vf32 sum, format f, weight_source source, block_re
 INLINE void multiply_floats(const void *work, int rows, format f, weight_source source)
 {
     const int copies = rows == 1 ? 4 : rows < 4 ? 2 : 1, size = rows * PANEL_VECTORS;
-    const int together = source == IN_PAIRS ? 2 : 1, input_bytes = 4 / together, run = source == UNPACKED ? copies : 4 * together;
+    const int together = source == IN_PAIRS ? 2 : 1, input_bytes = 4 / together, run = 4 * together;
     const quant_work w = *(const quant_work *)work;
     const uintptr_t step = w.ahead_step;
     uintptr_t ahead = w.ahead;
@@ -69,6 +70,7 @@ INLINE void multiply_floats(const void *work, int rows, format f, weight_source 
 
                     *sum = add_float_product(*sum, f, source, block_at(&w, f, block, v), unpacked + i * PANEL_CHANNELS + v * LANES,
                                              records + r * f.block * input_bytes, (int)(first & -(unsigned)run) | i);
+                    IN_ORDER(*sum);
                 }
         }
     UNROLL for (int i = size; i < copies * size; i++)
