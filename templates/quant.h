@@ -54,20 +54,20 @@ HELPER uintptr_t fetch_distance(format f, ptrdiff_t rows, int in_chunks)
     return rows < 4 || in_chunks ? 3072 : 12288;
 }
 
-/* Says what to fetch while w's blocks are multiplied. `tiles` share that work, or it is 0 if one takes the whole panel. */
-INLINE void aim_fetches(quant_work *w, const quant_method *m, format f, ptrdiff_t rows, ptrdiff_t tiles, const float *sums)
+/* Says what to fetch while one tile takes a whole panel. */
+INLINE void aim_stream(quant_work *w, const quant_method *m, format f, ptrdiff_t rows, const float *sums)
 {
     w->window_mask = UINTPTR_MAX;
-    if (tiles == 0 && FOLLOWS_STREAMS && rows <= m->light_rows) { /* a tile that streams asks only for its own sums */
+    if (FOLLOWS_STREAMS && rows <= m->light_rows) { /* it asks only for its own sums */
         w->ahead_step = 0;
         w->ahead = (uintptr_t)sums;
-    } else if (tiles == 0 && may_fetch_windows(rows, f)) { /* each step goes to the next stream, and a round gains a line */
+    } else if (may_fetch_windows(rows, f)) { /* each step goes to the next stream, and a round gains a line */
         w->window_mask = (uintptr_t)FETCH_WINDOW - 1;
         w->ahead_step = (FETCH_WINDOW + CACHE_LINE) / FETCH_STREAMS;
         w->ahead = (uintptr_t)w->words / CACHE_LINE * w->ahead_step;
     } else {
-        w->ahead_step = (uintptr_t)(tiles > 0 ? ceil_div(CACHE_LINE, tiles) : CACHE_LINE);
-        w->ahead = (uintptr_t)(w->words + (tiles > 0 ? w->blocks : 1) * f.words * PANEL_CHANNELS) + fetch_distance(f, rows, tiles > 0);
+        w->ahead_step = CACHE_LINE;
+        w->ahead = (uintptr_t)(w->words + f.words * PANEL_CHANNELS) + fetch_distance(f, rows, 0);
     }
 }
 
@@ -153,20 +153,21 @@ INLINE void quant_tile(const quant_method *m, quant_function *multiply, quant_wo
 
 /* All the tiles take one chunk of the panel, and share the fetching of the next. Each row's sums begin as `start`,
  * or if that is null, go on from an earlier pass. `output` is null if another follows. */
-INLINE void quant_panel(const quant_method *m, format f, quant_work w, ptrdiff_t rows, float *start, panel_output *output)
+INLINE void quant_chunks(const quant_method *m, format f, quant_work w, ptrdiff_t rows, float *start, panel_output *output)
 {
     const int unpacking = rows > m->packed_rows;
     const multiplier_set *set = unpacking ? &m->unpacked : &m->packed;
     const ptrdiff_t block_words = f.words * PANEL_CHANNELS, blocks = w.blocks;
     const ptrdiff_t tallest = rows <= set->rows + set->most_rows ? set->most_rows : set->rows;
     const ptrdiff_t tiles = unpacking ? (m->unpack_rows > 0) + ceil_div(rows - m->unpack_rows, tallest) : ceil_div(rows, tallest);
-    const int in_chunks = rows > tallest || unpacking;
     const char *records = w.records;
     float *sums = w.between;
 
+    w.window_mask = UINTPTR_MAX;
+    w.ahead_step = (uintptr_t)ceil_div(CACHE_LINE, tiles);
     for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
-        w.blocks = in_chunks ? lesser(m->chunk_blocks, blocks - block) : blocks;
-        aim_fetches(&w, m, f, rows, in_chunks ? tiles : 0, sums);
+        w.blocks = lesser(m->chunk_blocks, blocks - block);
+        w.ahead = (uintptr_t)(w.words + w.blocks * block_words) + fetch_distance(f, rows, 1);
         const uintptr_t share = (uintptr_t)(w.blocks * block_lines(f)) * w.ahead_step;
 
         for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {
@@ -181,28 +182,35 @@ INLINE void quant_panel(const quant_method *m, format f, quant_work w, ptrdiff_t
     }
 }
 
-/* `images` count from the task's first. */
-INLINE void quant_rectangle(const quant_layer *l, const quant_method *m, const task *t, range panels, range images)
+/* Few rows are one tile. A panel of theirs may take only some hundred cycles, so little is worked out for each. */
+INLINE void quant_rectangle(const quant_layer *l, const quant_method *m, const task *t, range panels, range images, int one_tile)
 {
     const quant_header *header = quant_header_at(&l->weights, t);
-    const ptrdiff_t rows = (images.end - images.begin) * m->digits, image_bytes = m->digits * m->record_bytes;
-    quant_work w = {.blocks = l->weights.blocks, .unpacked = t->scratch + m->unpacked_chunk, .between = t->scratch};
+    const ptrdiff_t rows = length_of(images) * m->digits, image_bytes = m->digits * m->record_bytes;
+    const ptrdiff_t panel_words = l->weights.blocks * l->weights.f.words * PANEL_CHANNELS;
+    const int plain = m->plain && header->multiplier == 1, passes = one_tile ? 1 : header->passes;
+    quant_work w = {.words = quant_block_at(&l->weights, t, panels.begin, 0), .blocks = l->weights.blocks,
+                    .unpacked = t->scratch + m->unpacked_chunk, .between = t->scratch};
     float zeros[PANEL_CHANNELS] = {0};
 
     w.records = records_at(header->as_sibling ? &l->sibling_records : &l->records, t) + images.begin * image_bytes;
     w.record_step = t->images * image_bytes;
-    for (ptrdiff_t number = panels.begin; number < panels.end; number++) {
+    for (ptrdiff_t number = panels.begin; number < panels.end; number++, w.words += panel_words) {
         const ptrdiff_t channel = number * PANEL_CHANNELS, left = l->weights.outputs - channel;
-        const int direct = m->plain && left >= PANEL_CHANNELS && header->multiplier == 1;
+        const int direct = plain && left >= PANEL_CHANNELS;
         float *biases = constants_at(t, l->weights.biases + channel), *start = direct ? biases : zeros;
         panel_output output = {direct, tiles_for(m->tiles, left), {t->scratch, biases, header->multiplier},
-                               site_in(t, l->operands, &l->result), images.end - images.begin};
+                               site_in(t, l->operands, &l->result), length_of(images)};
 
         site_move(&output.at, &l->result, t->image + images.begin, channel);
-        w.words = quant_block_at(&l->weights, t, number, 0);
-        for (int pass = 0; pass < header->passes; pass++) {
+        for (int pass = 0; pass < passes; pass++) {
             w.table = &header->tables[pass];
-            quant_panel(m, l->weights.f, w, rows, pass == 0 ? start : NULL, pass == header->passes - 1 ? &output : NULL);
+            if (one_tile) {
+                aim_stream(&w, m, l->weights.f, rows, t->scratch);
+                quant_tile(m, m->packed.multiply[rows], &w, rows, t->scratch, start, &output);
+            } else {
+                quant_chunks(m, l->weights.f, w, rows, pass == 0 ? start : NULL, pass == passes - 1 ? &output : NULL);
+            }
         }
     }
 }
@@ -218,7 +226,11 @@ KERNEL void quant_task(const void *layer, const task *t)
     for (ptrdiff_t first = band.begin; first < band.end; first += l->panels_together)
         for (ptrdiff_t i = 0; i < pieces; i++) {
             const range panels = {first, lesser(first + l->panels_together, band.end)};
+            const range images = part_of(t->images, i, pieces);
 
-            quant_rectangle(l, m, t, panels, part_of(t->images, i, pieces));
+            if (length_of(images) * m->digits <= lesser(m->packed.most_rows, m->packed_rows) && quant_header_at(&l->weights, t)->passes == 1)
+                quant_rectangle(l, m, t, panels, images, 1);
+            else
+                quant_rectangle(l, m, t, panels, images, 0);
         }
 }
