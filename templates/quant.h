@@ -15,7 +15,8 @@ typedef struct {
 
 /* How to multiply one kind of records. */
 typedef struct {
-    ptrdiff_t digits, record_bytes, chunk_blocks;
+    ptrdiff_t digits, row_digits; /* of an image: those that are rows of their own, and those that each row merges */
+    ptrdiff_t row_bytes, chunk_blocks;
     ptrdiff_t images_together; /* as many as stay in the cache */
     ptrdiff_t packed_rows;     /* up to here each tile decodes the weights for itself */
     ptrdiff_t light_rows;      /* up to here a line of weights takes so little work that a stream keeps ahead */
@@ -61,7 +62,7 @@ INLINE void aim_stream(quant_work *w, const quant_method *m, format f, ptrdiff_t
     if (FOLLOWS_STREAMS && rows <= m->light_rows) { /* it asks only for its own sums */
         w->ahead_step = 0;
         w->ahead = (uintptr_t)sums;
-    } else if (may_fetch_windows(rows, f)) { /* each step goes to the next stream, and a round gains a line */
+    } else if (may_fetch_windows(rows * m->row_digits, f)) { /* each step goes to the next stream, and a round gains a line */
         w->window_mask = (uintptr_t)FETCH_WINDOW - 1;
         w->ahead_step = (FETCH_WINDOW + CACHE_LINE) / FETCH_STREAMS;
         w->ahead = (uintptr_t)w->words / CACHE_LINE * w->ahead_step;
@@ -174,7 +175,7 @@ INLINE void quant_chunks(const quant_method *m, format f, quant_work w, ptrdiff_
             const int unpacks = unpacking && number == 0;
 
             height = unpacks ? m->unpack_rows : quant_tile_height(tallest, rows - row);
-            w.records = records + block * w.record_step + row * m->record_bytes;
+            w.records = records + block * w.record_step + row * m->row_bytes;
             quant_tile(m, unpacks ? m->unpack : set->multiply[height], &w, height, sums + row * PANEL_CHANNELS, block == 0 ? start : NULL,
                        block + w.blocks == blocks ? output : NULL);
             w.ahead += height > 0 ? share : 0;
@@ -186,7 +187,7 @@ INLINE void quant_chunks(const quant_method *m, format f, quant_work w, ptrdiff_
 INLINE void quant_rectangle(const quant_layer *l, const quant_method *m, const task *t, range panels, range images, int one_tile)
 {
     const quant_header *header = quant_header_at(&l->weights, t);
-    const ptrdiff_t rows = length_of(images) * m->digits, image_bytes = m->digits * m->record_bytes;
+    const ptrdiff_t rows = length_of(images) * m->digits, image_bytes = m->digits * m->row_bytes;
     const ptrdiff_t panel_words = l->weights.blocks * l->weights.f.words * PANEL_CHANNELS;
     const int plain = m->plain && header->multiplier == 1, passes = one_tile ? 1 : header->passes;
     quant_work w = {.words = quant_block_at(&l->weights, t, panels.begin, 0), .blocks = l->weights.blocks,

@@ -12,8 +12,8 @@ INLINE void multiply_group(vf32 *scaled, int rows, format f, record_map m, group
     EACH_SUM products[SUM] = m.starts ? vi32_from_bits(record_word(from.records + r * m.bytes + m.starts, from.group)) : vi32_splat(0);
     add_products(products, rows, f, m, from);
     UNROLL for (int v = 0; v < PANEL_VECTORS; v++) {
-        scales[v] = vf32_from_bits(group_row(f, from, f.group / 4, v));
-        biases[v] = f.shifted ? vf32_from_bits(group_row(f, from, f.group / 4 + 1, v)) : scales[v];
+        scales[v] = vf32_from_bits(group_row(f, m, from, f.group / 4, v));
+        biases[v] = f.shifted ? vf32_from_bits(group_row(f, m, from, f.group / 4 + 1, v)) : scales[v];
     }
     EACH_SUM {
         const char *record = from.records + r * m.bytes;
@@ -23,7 +23,7 @@ INLINE void multiply_group(vf32 *scaled, int rows, format f, record_map m, group
         if (f.shifted)
             sum = vf32_fma(record_word(record + m.sums, from.group), biases[v], sum);
         if (m.span == f.group)
-            sum = vf32_fma(sum, record_word(record + f.block, from.group), scaled[SUM]);
+            sum = vf32_fma(sum, record_word(record + m.scales, from.group), scaled[SUM]);
         SETTLE(sum);
         scaled[SUM] = sum;
     }
@@ -61,7 +61,7 @@ INLINE void add_biases(vf32 *scaled, int rows, format f, record_map m, group_sou
 
         from.group = span * groups | i;
         UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
-            biases[v] = vf32_from_bits(group_row(f, from, f.group / 4 + 1, v));
+            biases[v] = vf32_from_bits(group_row(f, m, from, f.group / 4 + 1, v));
         EACH_SUM scaled[SUM] = vf32_fma(record_word(from.records + r * m.bytes + m.sums, from.group), biases[v], scaled[SUM]);
         from.unpacked += unpacked_rows(f) * PANEL_CHANNELS;
     }
@@ -78,7 +78,7 @@ INLINE void add_factored_span(sum_rows before, sum_rows after, int rows, format 
     if (f.shifted)
         add_biases(scaled, rows, f, m, *from, span);
     EACH_SUM {
-        const vf32 scale = record_word(from->records + r * m.bytes + f.block, span);
+        const vf32 scale = record_word(from->records + r * m.bytes + m.scales, span);
 
         vf32_store(SUM_IN(after), vf32_fma(scaled[SUM], scale, vf32_load(SUM_IN(before))));
     }
@@ -104,7 +104,7 @@ INLINE void add_spans(sum_rows before, sum_rows after, int rows, format f, recor
                 before = after;
             } else {
                 multiply_turns(scaled, rows, f, m, from, span * (m.span / f.group), m.span);
-                EACH_SUM scaled[SUM] = vf32_mul(scaled[SUM], record_word(from->records + r * m.bytes + f.block, span));
+                EACH_SUM scaled[SUM] = vf32_mul(scaled[SUM], record_word(from->records + r * m.bytes + m.scales, span));
             }
         }
     if (!m.factored)
@@ -124,7 +124,7 @@ INLINE void multiply_codes(const void *work, int rows, format f, record_map m, w
     const quant_work w = *(const quant_work *)work;
     const int whole = m.span == f.group;
     uintptr_t ahead;
-    group_source from = {source, m.factored, 0, {NULL, NULL, 0, 0, 0}, w.unpacked, NULL, &ahead, w.ahead_step, window_mask_of(&w, rows, f, source)};
+    group_source from = {source, 0, {NULL, NULL, 0, 0, 0}, w.unpacked, NULL, &ahead, w.ahead_step, window_mask_of(&w, rows * m.digits, f, source)};
     sum_rows sums = w.before;
     vf32 scaled[MOST_SUMS];
 

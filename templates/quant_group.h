@@ -1,21 +1,24 @@
 /* The integer products of one group of weights with a tile's rounded inputs. Each lane takes four inputs at once. */
 #pragma once
 
+#include "templates/quant_pair_sums.h"
 #include "templates/quant_work.h"
 
 /* Where a layer finds things in the records of templates/quant_round.h. An offset is 0 if it needs no such thing. */
 typedef struct {
-    int span, bytes;
+    int span, bytes;  /* the second is from row to row */
+    int digits;       /* of a row: 1, unless they are merged as they widen */
+    int scales;       /* of the spans */
     int starts, sums; /* the tables of integers and of floats */
     int flips;
     int factored; /* whether sums stay integers through a span, and take their groups' factors as they widen */
-    int run;      /* if so, and it has starts, the quads that each is for */
+    int run;      /* the quads that a `dot` takes, or 0 for as many as dot_limit() allows */
 } record_map;
 
 /* One group of a block. */
 typedef struct {
     weight_source source;
-    int factored, group;
+    int group;
     block_ref block;
     float *unpacked;
     const char *records;
@@ -59,19 +62,21 @@ INLINE vi32 decode_factored_row(format f, block_ref b, int group, int row)
 
     if (row < f.group / 4)
         return decode_row(f, b, group, row);
+#if defined(PAIR_SUMS)
     if (row == f.group / 4)
-        return vi32_or(vi32_and(s.factor, vi32_splat(0xffff)), vi32_shl(s.factor, 16));
+        return vi32_merge_halves(s.factor, vi32_shl(s.factor, 16));
+#endif
     return vi32_from_bits(vf32_sub(vf32_splat(0), s.offset));
 }
 
 /* Vector v of a row of a group, as it is unpacked. */
-INLINE vi32 group_row(format f, group_source from, int row, int v)
+INLINE vi32 group_row(format f, record_map m, group_source from, int row, int v)
 {
     if (from.source == UNPACKED)
         return vi32_load(from.unpacked + row * PANEL_CHANNELS + v * LANES);
 
     const block_ref b = vector_of(from.block, v);
-    const vi32 decoded = from.factored ? decode_factored_row(f, b, from.group, row) : decode_row(f, b, from.group, row);
+    const vi32 decoded = m.factored ? decode_factored_row(f, b, from.group, row) : decode_row(f, b, from.group, row);
     if (from.source == UNPACKING)
         vi32_store(from.unpacked + row * PANEL_CHANNELS + v * LANES, decoded);
     return decoded;
@@ -106,17 +111,17 @@ INLINE dot add_quad(dot d, vi32 codes, const char *inputs, format f, record_map 
 #if defined(PAIR_SUMS)
 INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int quad)
 {
-    return m.run ? dot_from(vi32_from_bits(record_word(record + m.starts, quad / m.run))) : dot_begin(product, f.most);
+    return m.factored && m.starts ? dot_from(vi32_from_bits(record_word(record + m.starts, quad / m.run))) : dot_begin(product, f.most);
 }
 
-/* In a long group of long runs, the products may as well wait in memory. */
-INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors)
+INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors, int digit)
 {
     typedef uint32_t wide_sums __attribute__((vector_size(sizeof product)));
-    wide_sums sum = (wide_sums)(m.factored ? dot_end_times(product, d, factors) : dot_end(product, d, f.most));
+    const vi32 place = vi32_splat(0x10001 << MERGED_DIGIT_BITS * (m.digits - 1 - digit));
+    wide_sums sum = (wide_sums)dot_end_times(product, d, m.factored ? factors : place);
 
-    if (f.group <= 32 || dot_limit(f.most) <= 2)
-        SETTLE_SUMS(sum);
+    (void)f;
+    SETTLE_SUMS(sum);
     return (vi32)sum;
 }
 #else
@@ -126,16 +131,16 @@ INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, i
     return dot_begin(product, f.most);
 }
 
-INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors)
+INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors, int digit)
 {
-    (void)m, (void)factors;
+    (void)m, (void)factors, (void)digit;
     return dot_end(product, d, f.most);
 }
 #endif
 
-/* A run is the quads that one `dot` can hold. Where it is short, a sum takes a whole run before the next begins, so
- * that dots and products do not both fill the registers. */
-INLINE void add_products(vi32 *products, int rows, format f, record_map m, group_source from)
+/* Takes vectors `begin` to `end` of the panel. A run is the quads that one `dot` can hold. Where it is short, a sum takes a
+ * whole run before the next begins, so that dots and products do not both fill the registers. */
+INLINE void add_runs(vi32 *products, int rows, format f, record_map m, group_source from, int begin, int end)
 {
     const int quads = f.group / 4, limit = m.run ? m.run : dot_limit(f.most);
     const int run = limit >= quads ? quads : limit >= 16 ? 16 : limit >= 8 ? 8 : limit >= 4 ? 4 : limit >= 2 ? 2 : 1;
@@ -148,20 +153,36 @@ INLINE void add_products(vi32 *products, int rows, format f, record_map m, group
         vi32 codes[2][PANEL_VECTORS];
 
         UNROLL for (int i = 0; i < together; i++) {
-            fetch_share(rows, f, from, first + i);
-            UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
-                codes[i][v] = group_row(f, from, first + i, v);
+            if (begin == 0)
+                fetch_share(rows, f, from, first + i);
+            UNROLL for (int v = begin; v < end; v++)
+                codes[i][v] = group_row(f, m, from, first + i, v);
         }
         if (first + together == run)
-            UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
-                factors[v] = m.factored ? group_row(f, from, quads, v) : vi32_splat(0);
-        EACH_SUM {
-            if (first % run == 0)
-                dots[SUM] = begin_run(products[SUM], f, m, from.records + r * m.bytes, from.group * quads + first);
-            UNROLL for (int i = 0; i < together; i++)
-                dots[SUM] = add_quad(dots[SUM], codes[i][v], inputs + 4 * i + r * m.bytes, f, m);
-            if ((first + together) % run == 0)
-                products[SUM] = end_run(products[SUM], dots[SUM], f, m, factors[v]);
-        }
+            UNROLL for (int v = begin; v < end; v++)
+                factors[v] = m.factored ? group_row(f, m, from, quads, v) : vi32_splat(0);
+        UNROLL for (int n = 0; n < rows * m.digits; n++)
+            UNROLL for (int v = begin; v < end; v++) {
+                const int r = n / m.digits;
+                dot *d = &dots[n * PANEL_VECTORS + v];
+
+                if (first % run == 0)
+                    *d = begin_run(products[SUM], f, m, from.records + r * m.bytes, from.group * quads + first);
+                UNROLL for (int i = 0; i < together; i++)
+                    *d = add_quad(*d, codes[i][v], inputs + 4 * i + n * (m.bytes / m.digits), f, m);
+                if ((first + together) % run == 0)
+                    products[SUM] = end_run(products[SUM], *d, f, m, factors[v], n % m.digits);
+            }
+    }
+}
+
+INLINE void add_products(vi32 *products, int rows, format f, record_map m, group_source from)
+{
+    const int vectors = f.spelled && from.source == PACKED ? 1 : PANEL_VECTORS; /* such a decoder takes most registers */
+
+    UNROLL for (int v = 0; v < PANEL_VECTORS; v += vectors) {
+        if (v > 0)
+            OPAQUE(from.records); /* or the inputs would wait on the stack */
+        add_runs(products, rows, f, m, from, v, v + vectors);
     }
 }

@@ -6,7 +6,8 @@
  *
  * With three digits, the second rounds what the first missed and the third what both did. Each is a
  * row of its own to the kernels. Together they hold an input to 1 part in 16 million of the largest in
- * its span, and still cost less than float arithmetic. With no digits, a record is plain floats, or if it
+ * its span, and still cost less than float arithmetic. Merged digits are smaller, and hold it to 1 part in 2 million.
+ * They are one row, whose scales and tables are in the last record. With no digits, a record is plain floats, or if it
  * has half the room, their bfloat16. */
 #pragma once
 
@@ -25,7 +26,7 @@ typedef struct {
 enum { MOST_SUM_TABLES = 8 };
 
 typedef struct {
-    int block, span, digits;
+    int block, span, digits, merged;
     int chained; /* whether two spans share one sum. The first's scale is then relative to the second's, within bounds */
     int bytes, tables;
     int flips;       /* the offset of a byte for each input, or 0; see flip_inputs() */
@@ -141,6 +142,11 @@ INLINE void balance_errors(rounding *how, const round_work *w, int first, int sp
     vf32_store(how->nudges, vf32_clip(vf32_load(how->nudges), -0.1f, 0.1f));
 }
 
+/* The first digit is at most half of this. */
+HELPER float digit_base(record_shape s) { return s.merged ? 1 << MERGED_DIGIT_BITS : 254; }
+
+HELPER int has_tables(record_shape s, int digit) { return !s.merged || digit == s.digits - 1; }
+
 HELPER int is_balanced(record_shape s) { return s.digits == 1 && s.span > 32; }
 
 /* The inputs of a block that one turn of a loop rounds. Fewer would spend more on the loop than on them. */
@@ -168,6 +174,7 @@ INLINE void round_run(vf32 *sums, const rounding *how, const round_work *w, int 
                 nudge = vf32_splat(how[k / s.span].nudges[i]);
             }
             vf32 x = vf32_load(inputs + offset + 4 * k);
+            vi32 value = vi32_splat(0);
 
             x = is_balanced(s) ? vf32_fma(x, factor, nudge) : vf32_mul(x, factor);
             PREFETCH(ahead + (uintptr_t)(offset + 4 * k));
@@ -175,15 +182,17 @@ INLINE void round_run(vf32 *sums, const rounding *how, const round_work *w, int 
                 const vi32 codes = vi32_round(x);
 
                 vi32_store_bytes(record + digit * s.bytes + k, codes);
-                totals[digit] = k % s.least_group == 0 ? codes : vi32_add(totals[digit], codes);
-                if ((k + LANES) % s.least_group == 0)
+                value = s.merged ? vi32_add(vi32_shl(value, MERGED_DIGIT_BITS), codes) : codes;
+                totals[digit] = k % s.least_group == 0 ? value : vi32_add(totals[digit], value);
+                if ((k + LANES) % s.least_group == 0 && has_tables(s, digit))
                     by_block[k / s.least_group * s.digits + digit][i] = vf32_from_bits(totals[digit]);
-                x = vf32_mul(vf32_sub(x, vf32_convert(codes)), vf32_splat(254));
+                x = vf32_mul(vf32_sub(x, vf32_convert(codes)), vf32_splat(digit_base(s)));
             }
         }
     } while (++i < blocks);
     ROLLED for (int n = 0; n < run_inputs(s) / s.least_group * s.digits; n++)
-        sums[n] = vf32_convert(vi32_from_bits(reduce_blocks(by_block[n], w, BY_SUM_OF_BITS)));
+        if (has_tables(s, n % s.digits))
+            sums[n] = vf32_convert(vi32_from_bits(reduce_blocks(by_block[n], w, BY_SUM_OF_BITS)));
 }
 
 /* Fills a table from the sums of the least groups. */
@@ -269,7 +278,7 @@ INLINE void round_blocks(const void *work, record_shape s)
             scales[i] = vf32_combine(scales[i], least, BY_MAX_OF_BITS);
     }
     ROLLED for (int i = 0; i < spans; i++) {
-        scales[i] = vf32_mul(scales[i], vf32_splat(1 / 127.f));
+        scales[i] = vf32_mul(scales[i], vf32_splat(2 / digit_base(s)));
         vf32_store(how[i].factors, vf32_div(vf32_splat(1), scales[i]));
         vf32_store(how[i].nudges, vf32_splat(0));
     }
@@ -282,10 +291,13 @@ INLINE void round_blocks(const void *work, record_shape s)
         scales[0] = vf32_div(scales[0], scales[1]);
     ROLLED for (int digit = 0; digit < s.digits; digit++) {
         UNROLL for (int i = 0; i < spans; i++) {
-            store_by_block(w, digit * s.bytes + s.block + 4 * i, scales[i]);
+            if (has_tables(s, digit))
+                store_by_block(w, digit * s.bytes + s.block + 4 * i, scales[i]);
             if (i > 0 || !s.chained)
-                scales[i] = vf32_mul(scales[i], vf32_splat(1 / 254.f));
+                scales[i] = vf32_mul(scales[i], vf32_splat(1 / digit_base(s)));
         }
+        if (!has_tables(s, digit))
+            continue;
         UNROLL for (int i = 0; i < s.tables; i++)
             if (s.factored && !s.table[i].shifted)
                 for (int block = 0; block < w->blocks; block++)

@@ -66,6 +66,10 @@ Tiling tile_floats(const Format &format, const Target &target, Int most_rows)
 /// Without VNNI, products take every vector pipe, and decoding cannot hide behind them.
 Tiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tall, Int most_rows)
 {
+    if (kind.merged) { // one row's digits fill the registers
+        const bool simple = format.tables == 1 && format.bits % 2 == 0 && format.bits < 6;
+        return {{1, 1}, {1, 1}, simple || format.tables > 1 ? 1 : 2, simple};
+    }
     const Int packed = std::max(tall, kind.digits);
     if (kind.factored) {
         // Large codes widen their sums so often that these should stay in registers, which costs a row.
@@ -84,7 +88,7 @@ Tiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tall, In
 
 Tiling tile_integers(const Format &format, const RecordKind &kind, const Target &target, Int most_rows, bool irregular)
 {
-    const Int tall = std::min({target.dot_registers / panel_vectors, most_quant_rows, most_rows});
+    const Int tall = kind.merged ? 1 : std::min({target.dot_registers / panel_vectors, most_quant_rows, most_rows});
     // Emulated dot products dwarf the decoding. Irregular codebooks are too rare to be worth more functions.
     if (target.int8_rate < 1 || irregular)
         return {{}, {tall, tall}, 0};
@@ -205,15 +209,15 @@ std::string shape_literal(const RecordLayout &records)
             least_group = std::min(least_group, table.group);
     }
     return fmt::format(
-        "(record_shape){{.block = {}, .span = {}, .digits = {}, .chained = {:d}, .bytes = {}, .tables = {}, "
+        "(record_shape){{.block = {}, .span = {}, .digits = {}, .merged = {:d}, .chained = {:d}, .bytes = {}, .tables = {}, "
         ".flips = {}, .factored = {:d}, .least_group = {}, .table = {{{}}}}}",
-        kind.block, kind.span, kind.digits, kind.chained, records.bytes, tables.size(), records.flips,
+        kind.block, kind.span, kind.digits, kind.merged, kind.chained, records.bytes, tables.size(), records.flips,
         kind.factored, least_group, tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
 }
 
 Int images_together(const RecordKind &kind)
 {
-    return std::min(kind.most_images, rows_together / kind.rows_per_image());
+    return std::min(kind.most_images, rows_together / kind.records_per_image());
 }
 
 /// Bands merge, so they can be short enough to even out the threads at the end of a pass.
@@ -242,7 +246,7 @@ Launch plan_round(KernelContext &context, const Step &step)
     const Int images = context.graph.config.most_images();
     Grid grid =
         divide(context, {.panels = kind.blocks,
-                         .cycles = real(6 * context.vectors(inputs) * kind.rows_per_image() * images)});
+                         .cycles = real(6 * context.vectors(inputs) * kind.records_per_image() * images)});
     grid.images = images;
     // Records that another thread made are slow to read, so there are no small tasks to steal.
     grid.few_bands = true;
@@ -259,7 +263,7 @@ Launch plan_round(KernelContext &context, const Step &step)
                   grid,
                   context.target.lanes * kind.block};
     add_methods(launch, "methods", layouts, [](const RecordLayout &records) {
-        return std::vector<Field>{{"image_bytes", records.kind.rows_per_image() * records.bytes},
+        return std::vector<Field>{{"image_bytes", records.image_bytes()},
                                   {"round", Specialized{"round_blocks", shape_literal(records)}}};
     });
     return launch;
@@ -292,7 +296,8 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
         const Int sums = round_up(images * digits * channels, cache_line_floats);
         std::vector<Field> fields{
             {"digits", digits},
-            {"record_bytes", records.bytes},
+            {"row_digits", records.row_records()},
+{"row_bytes", records.row_bytes()},
             {"images_together", images},
             {"unpacked_chunk", sums},
             {"plain", Int{step.after.empty() && digits == 1}},

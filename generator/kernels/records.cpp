@@ -9,6 +9,7 @@ namespace ingot {
 namespace {
 
 constexpr Int float_digits = 3;
+constexpr Int merged_base = 128; // from MERGED_DIGIT_BITS in templates/quant_pair_sums.h
 
 /// Whether two products of its codes can overflow 16 bits.
 bool has_wide_codes(const Format &format) { return format.most > 128; }
@@ -26,11 +27,25 @@ Int most_digit_images(const Format &format, Int most_images, const Target &targe
                                : std::min<Int>(most_images, rate < float_digits ? slow_images : even_images);
 }
 
-/// The inputs whose products with code - zero fit the two 16-bit sums of a lane.
+/// Of code - zero.
+Int largest_level(const Format &format) { return std::max(format.zero, format.most - format.zero); }
+
+/// How many quads of such products fit the two 16-bit sums of a lane.
+Int narrow_run(Int largest_product)
+{
+    return static_cast<Int>(std::bit_floor(static_cast<size_t>(INT16_MAX / (2 * largest_product))));
+}
+
+/// In inputs, where the sums start so as to be those of code - zero.
 Int centred_run(const Format &format)
 {
-    const Int quads = INT16_MAX / (std::max(format.zero, format.most - format.zero) * 127 * 2);
-    return std::min(format.blocking.group, 4 * static_cast<Int>(std::bit_floor(static_cast<size_t>(quads))));
+    return std::min(format.blocking.group, 4 * narrow_run(largest_level(format) * 127));
+}
+
+/// Whether a group's products with whole inputs of three merged digits fit 32 bits.
+bool can_merge(const Format &format, Int group)
+{
+    return group * largest_level(format) * (merged_base * merged_base * merged_base / 2) <= INT32_MAX;
 }
 
 /// The integers from which a layer's dot products start, and the floats that its biases multiply.
@@ -73,7 +88,8 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
     const bool grouped = layout.group < layout.span && layout.span < layout.block;
     const auto kind = [&](Int most_images, Int digits) {
         const bool pair_sums = digits > 0 && target.pair_sums;
-        const bool factored = pair_sums && grouped && !wide;
+        const bool merged = pair_sums && digits > 1 && !wide && can_merge(*linear.format, layout.group);
+        const bool factored = pair_sums && grouped && !wide && !merged;
         return RecordKind{.most_images = most_images,
                           .block = layout.block,
                           .span = layout.span,
@@ -85,7 +101,8 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
                                       target.bfloat16_dots,
                           .chained = grouped && !factored,
                           .flipped = pair_sums && wide,
-                          .factored = factored};
+                          .factored = factored,
+.merged = merged};
     };
     const Int images = graph.config.most_images();
     if (linear.int8())
@@ -110,14 +127,17 @@ std::vector<RecordLayout> record_layouts(const Graph &graph, const std::vector<N
 
 std::string record_map(const Graph &graph, NodeId layer, const Target &target, const RecordLayout &records)
 {
+    const RecordKind &kind = records.kind;
+    const Int last = records.row_bytes() - records.bytes;
     const auto offset = [&](const std::optional<SumTable> &table) {
-        return table ? records.table_offsets.at(*table) : 0;
+        return table ? last + records.table_offsets.at(*table) : 0;
     };
-    const auto [starts, sums] = sum_tables(graph, layer, target, records.kind);
-    return fmt::format(
-        "(record_map){{.span = {}, .bytes = {}, .starts = {}, .sums = {}, .flips = {}, .factored = {:d}, .run = {}}}",
-        records.kind.span, records.bytes, offset(starts), offset(sums), records.flips, records.kind.factored,
-        records.kind.factored && starts ? starts->group / 4 : 0);
+    const auto [starts, sums] = sum_tables(graph, layer, target, kind);
+    const Int run = kind.merged ? narrow_run(as_quantized(graph, layer, target).format->most * merged_base / 2)
+                    : kind.factored && starts ? starts->group / 4 : 0;
+    return fmt::format("(record_map){{.span = {}, .bytes = {}, .digits = {}, .scales = {}, .starts = {}, .sums = {}, "
+                       ".flips = {}, .factored = {:d}, .run = {}}}",
+        kind.span, records.row_bytes(), records.row_records(), last + kind.block, offset(starts), offset(sums), records.flips, kind.factored, run);
 }
 
 } // namespace ingot

@@ -16,8 +16,10 @@ struct RecordKind {
     bool chained = false;  ///< whether a block's spans share one sum, as they do if each has several groups
     bool flipped = false;  ///< whether the signs of its inputs alternate
     bool factored = false; ///< whether sums stay integers through a span, and starts are centred
+    bool merged = false;   ///< whether an image's digits add up as they widen, and so are one row
 
-    Int rows_per_image() const { return std::max<Int>(digits, 1); }
+    Int records_per_image() const { return std::max<Int>(digits, 1); }
+    Int rows_per_image() const { return merged ? 1 : records_per_image(); }
     bool has_long_blocks() const { return block > 128; }
     bool operator==(const RecordKind &) const = default;
 };
@@ -40,8 +42,11 @@ struct RecordLayout {
     Int bytes = 0;
 
     Int most_rows() const { return kind.most_images * kind.rows_per_image(); }
+    Int image_bytes() const { return kind.records_per_image() * bytes; }
+    Int row_records() const { return kind.records_per_image() / kind.rows_per_image(); }
+    Int row_bytes() const { return row_records() * bytes; }
     /// For one image.
-    Int floats() const { return kind.blocks * kind.rows_per_image() * bytes / float_bytes; }
+    Int floats() const { return kind.blocks * image_bytes() / float_bytes; }
 };
 
 /// Records that serve all these layers, which want the same kinds.

@@ -24,6 +24,7 @@ typedef struct {
     int zero, most;   /* the code of a weight of 0, and the largest code */
     int shifted;      /* whether groups have a zero or an offset of their own */
     int lookup_quads; /* that share a lookup in a codebook, or 1 */
+    int spelled;      /* whether it spells out a codebook instead; see quip_pairs.h */
 } format;
 
 /* A codebook format splits its codebook into tables of small numbers, and takes a pass over the
