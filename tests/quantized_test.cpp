@@ -234,22 +234,41 @@ TEST_CASE("a thread's own records stay near the size of L2")
     }
 }
 
+/// Any finite binary16 but -0, or any byte that is 2 modulo 4.
+std::string wild_codebook(const std::string &format, Random &random)
+{
+    std::string book(2048, 0);
+    for (char &byte : book)
+        byte = static_cast<char>(format == "QuipD4" ? (random.between(0, 255) & 0xfb) | 1
+                                                    : 4 * random.between(0, 63) + 2);
+    return book;
+}
+
 TEST_CASE("codebooks unlike the standard ones are exact too")
 {
-    for (const std::string format : {"QuipD4", "QuipE8P"}) {
-        const Network network(one_layer("Format=" + format, 136, 20, 3), "native", unoptimized);
-        const Plan &plan = network.plan;
-        Random random(2);
-        std::string params = random_params(plan.graph, plan.interface, random);
-        const Int book = plan.interface.field(plan.graph[1], "Codebook").offset;
-        for (Int i = 0; i < 2048; i++) // any finite binary16 but -0, or any byte that is 2 modulo 4
-            params[book + i] = static_cast<char>(format == "QuipD4" ? (random.between(0, 255) & 0xfb) | 1
-                                                                    : 4 * random.between(0, 63) + 2);
-        const Weighted weighted{plan.graph, plan.interface, params};
-        const Tensors inputs = random_inputs(plan.graph, random, 3);
-        CHECK((decompress(network, params).out == to_bytes(dequantize(weighted, plan.graph[1]))));
-        check_close(network.run(params, inputs, 3), evaluate(weighted, inputs, 3));
-    }
+    const auto halves = [](Int count, float value) {
+        return to_bytes(std::vector(count, float_to_half(value)));
+    };
+    Random random(2);
+    for (const std::string platform : {"native", "avx2"})
+        for (const std::string format : {"QuipD4", "QuipE8P"}) {
+            const Network network(one_layer("Format=" + format, 520, 36, 30), platform, unoptimized);
+            const Plan &plan = network.plan;
+            // The last two change one entry, to ones that fit a single table but no pairs.
+            for (const std::string &book :
+                 {wild_codebook(format, random), format == "QuipD4" ? halves(4, -2.5F) : std::string(8, 10),
+                  format == "QuipD4" ? halves(1, 1) : std::string(1, 14)}) {
+                INFO(format, " on ", platform, " with ", book.size(), " new bytes");
+                std::string params = random_params(plan.graph, plan.interface, random);
+                params.replace(plan.interface.field(plan.graph[1], "Codebook").offset, book.size(), book);
+                const Weighted weighted{plan.graph, plan.interface, params};
+                CHECK((decompress(network, params).out == to_bytes(dequantize(weighted, plan.graph[1]))));
+                for (const Int batch : {1, 3, 30}) {
+                    const Tensors inputs = random_inputs(plan.graph, random, batch);
+                    check_close(network.run(params, inputs, batch), evaluate(weighted, inputs, batch));
+                }
+            }
+        }
 }
 
 TEST_CASE("NetCreate refuses contents that could lead a kernel astray")
@@ -353,6 +372,37 @@ TEST_CASE("extreme codes and inputs do not overflow sums of 16 bits")
                 evaluate({plan.graph, plan.interface, params}, signs, images), 1e-5);
 }
 
+TEST_CASE("the largest codes and digits do not overflow merged sums")
+{
+    const std::array names{"GPTQ4", "QuipHI", "QuipE8P", "Q6_K", "IQ3_K_R4"};
+    constexpr Int inputs = 256, images = 4;
+    std::string text = config_text(images);
+    for (const std::string format : names)
+        text += layer_text("Activations=Float Format=" + format, inputs, 16, format);
+    const Network network(text, "avx2", unoptimized);
+    const Plan &plan = network.plan;
+    Random random(9);
+    std::string params = random_params(plan.graph, plan.interface, random);
+    const auto fill = [&](const std::string &format, const char *suffix, char byte) {
+        const ParamField &field = plan.interface.field(*find_named(plan.graph.nodes, "y" + format), suffix);
+        params.replace(field.offset, field.bytes(), field.bytes(), byte);
+    };
+    fill("GPTQ4", "Qweight", '\xff');
+    fill("QuipHI", "Codes", '\xff');
+    fill("QuipE8P", "Codes", 0);
+    fill("QuipE8P", "Codebook", 14);
+    for (const std::string format : {"Q6_K", "IQ3_K_R4"})
+        make_extreme(params, plan.interface.field(*find_named(plan.graph.nodes, "y" + format), "Weights"),
+                     *find_named(formats(), format), random);
+    Tensors values; // beside a 1, the last two have large lower digits
+    const std::array<float, images> sizes{1, -1, 63.4999F / 64, -63.496F / 64};
+    for (const std::string format : names)
+        for (Int i = 0; i < images * inputs; i++)
+            values["x" + format].push_back(i % 128 == 0 ? 1 : sizes.at(i / inputs));
+    check_close(network.run(params, values, images),
+                evaluate({plan.graph, plan.interface, params}, values, images), 1e-5);
+}
+
 TEST_CASE("float activations go as digits only where a call has few rows")
 {
     const auto summary = [](const std::string &format, Int images, const std::string &platform) {
@@ -367,13 +417,13 @@ TEST_CASE("float activations go as digits only where a call has few rows")
 
     // Threads divide the images of these siblings, and the driver insists on the same bits.
     const Network network(
-        one_layer("Format=GPTQ4", 128, 40, 64) +
+        one_layer("Format=GPTQ4", 128, 40, 100) +
             "QuantizedLinear FromTensor=x ToTensor=z ToChannels=8 Format=F16 Output FromTensor=z",
         "avx2", unoptimized);
     const Plan &plan = network.plan;
     Random random(8);
     const std::string params = random_params(plan.graph, plan.interface, random);
-    for (const Int batch : {23, 24, 40, 47, 48, 64}) {
+    for (const Int batch : {23, 24, 47, 48, 95, 96}) {
         const Tensors inputs = random_inputs(plan.graph, random, batch);
         check_close(network.run(params, inputs, batch),
                     evaluate({plan.graph, plan.interface, params}, inputs, batch), 1e-5);
@@ -388,10 +438,12 @@ TEST_CASE("repacked weights are little larger than upstream's")
                 continue;
             const std::string keys =
                 "Format=" + format.name + (group > 0 ? fmt::format(" GroupSize={}", group) : "");
-            const Plan plan = plan_for(one_layer(keys, 1536, 576, 1));
-            CHECK_MESSAGE(real(plan.program.constant_floats * float_bytes) <=
-                              (format.bits < 4 ? 1.4 : 1.15) * real(plan.interface.params_bytes),
-                          keys);
+            for (const std::string platform : {"avx512vnni", "avx2"}) {
+                const Plan plan = plan_for(one_layer(keys, 1536, 576, 1), platform);
+                CHECK_MESSAGE(real(plan.program.constant_floats * float_bytes) <=
+                                  (format.bits < 4 ? 1.4 : 1.15) * real(plan.interface.params_bytes),
+                              keys, " on ", platform);
+            }
         }
 }
 

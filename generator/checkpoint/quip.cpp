@@ -1,5 +1,5 @@
-#include "quip_codebooks.h"
 #include "checkpoint/reader.h"
+#include "quip_codebooks.h"
 #include "support/text.h"
 
 #include <array>

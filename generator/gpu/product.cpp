@@ -30,7 +30,8 @@ class ProductPlanner {
 public:
     ProductPlanner(KernelContext &context, NodeId node)
         : context_(context), backend_(backend_named(context.target.name)), node_(node),
-          layer_(as_quantized(context.graph, node, context.target)), layout_(weight_blocks(context.graph, node, context.target)),
+          layer_(as_quantized(context.graph, node, context.target)),
+          layout_(weight_blocks(context.graph, node, context.target)),
           steps_(ceil_div(layout_.blocks * layout_.block, step_places)),
           panels_(ceil_div(layer_.channels, lanes)),
           most_rows_(std::min(context.graph.config.most_images(), most_launch_rows))

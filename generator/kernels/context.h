@@ -23,7 +23,8 @@ struct Chain {
 struct QuantWeights {
     std::string initializer; ///< of a `quant_weights`
     std::string format;      ///< of a `format`
-    std::string irregular_format; ///< the same for a codebook that its loose layout cannot spell out, or empty
+    std::string
+        irregular_format; ///< the same for a codebook that its loose layout cannot spell out, or empty
     Int header = 0, order = 0;
     Int panels = 0;
     Int tables = 1; ///< that its codebook can need

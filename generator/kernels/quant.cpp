@@ -23,6 +23,9 @@ constexpr Int rows_together = 144;
 /// could also follow the number of threads; see quant_tile_height() in templates/quant.h.
 constexpr Int least_group_images = 16;
 
+/// It also unpacks them all, which for floats costs far more than it would to copy the others' images.
+constexpr Int least_unpacking_images = 48;
+
 /// Such a thread has only this many tasks, because the thief of one must first round those images again.
 constexpr Int own_images_tasks = 4;
 
@@ -86,9 +89,11 @@ Tiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tall, In
         {packed, packed}, {unpacked, unpacked}, format.most > 15 ? packed + packed / 3 : 3 * packed, true};
 }
 
-Tiling tile_integers(const Format &format, const RecordKind &kind, const Target &target, Int most_rows, bool irregular)
+Tiling tile_integers(const Format &format, const RecordKind &kind, const Target &target, Int most_rows,
+                     bool irregular)
 {
-    const Int tall = kind.merged ? 1 : std::min({target.dot_registers / panel_vectors, most_quant_rows, most_rows});
+    const Int tall =
+        kind.merged ? 1 : std::min({target.dot_registers / panel_vectors, most_quant_rows, most_rows});
     // Emulated dot products dwarf the decoding. Irregular codebooks are too rare to be worth more functions.
     if (target.int8_rate < 1 || irregular)
         return {{}, {tall, tall}, 0};
@@ -135,7 +140,8 @@ Int plan_products(std::vector<Field> &fields, const KernelContext &context, cons
     const Tiling tiling = integers ? tile_integers(format, kind, context.target, most_rows, irregular)
                                    : tile_floats(format, context.target, most_rows);
     const std::string arguments =
-        format_literal(weights) + (integers ? ", " + record_map(context.graph, step.node, context.target, records) : "");
+        format_literal(weights) +
+        (integers ? ", " + record_map(context.graph, step.node, context.target, records) : "");
     const auto multiply = [&](Int rows, const char *source) {
         return Specialized{integers ? "multiply_codes" : "multiply_floats",
                            fmt::format("{}, {}, {}", rows, arguments, source)};
@@ -211,8 +217,9 @@ std::string shape_literal(const RecordLayout &records)
     return fmt::format(
         "(record_shape){{.block = {}, .span = {}, .digits = {}, .merged = {:d}, .chained = {:d}, .bytes = {}, .tables = {}, "
         ".flips = {}, .factored = {:d}, .least_group = {}, .table = {{{}}}}}",
-        kind.block, kind.span, kind.digits, kind.merged, kind.chained, records.bytes, tables.size(), records.flips,
-        kind.factored, least_group, tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
+        kind.block, kind.span, kind.digits, kind.merged, kind.chained, records.bytes, tables.size(),
+        records.flips, kind.factored, least_group,
+        tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
 }
 
 Int images_together(const RecordKind &kind)
@@ -259,7 +266,7 @@ Launch plan_round(KernelContext &context, const Step &step)
                    {"block", kind.block},
                    {"header", weights.header},
                    {"order", weights.order},
-{"few_images", layouts.front().kind.most_images}},
+                   {"few_images", layouts.front().kind.most_images}},
                   grid,
                   context.target.lanes * kind.block};
     add_methods(launch, "methods", layouts, [](const RecordLayout &records) {
@@ -290,21 +297,21 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
                    {"result", View{step.result}},
                    {"operands", chain.operands},
                    {"panels_together", ceil_div(room * weights.panels, weights.bytes)},
-{"few_images", layouts.front().kind.most_images}}};
+                   {"few_images", layouts.front().kind.most_images}}};
     const auto method = [&](bool irregular, const RecordLayout &records) {
         const Int digits = records.kind.rows_per_image(), images = images_together(records.kind);
         const Int sums = round_up(images * digits * channels, cache_line_floats);
         std::vector<Field> fields{
             {"digits", digits},
             {"row_digits", records.row_records()},
-{"row_bytes", records.row_bytes()},
+            {"row_bytes", records.row_bytes()},
             {"images_together", images},
             {"unpacked_chunk", sums},
             {"plain", Int{step.after.empty() && digits == 1}},
             {"tiles", chain.tiles({"quant_fill", std::to_string(digits)}, {std::min<Int>(images, 4), 1},
                                   channels, layer.channels)}};
-        launch.scratch_floats =
-            std::max(launch.scratch_floats, sums + plan_products(fields, context, step, records, weights, irregular));
+        launch.scratch_floats = std::max(
+            launch.scratch_floats, sums + plan_products(fields, context, step, records, weights, irregular));
         return fields;
     };
     add_methods(launch, "methods", layouts, std::bind_front(method, false));
@@ -320,7 +327,8 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
         launch.grid.images = images_together(kind);
         // Nor may the choice of method follow the number of threads.
         launch.grid.least_images =
-            std::max(least_group_images, layouts.size() > 1 ? layouts.front().kind.most_images + 1 : 0);
+            layouts.size() > 1 ? std::max(least_unpacking_images, layouts.front().kind.most_images + 1)
+                               : least_group_images;
         launch.grid.thread_tasks = own_images_tasks;
         Launch &rounder = context.program.inference.at(&rounding - context.schedule.steps.data());
         if (rounding.node == step.node)
@@ -332,7 +340,8 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
                       {{"weights", weights.initializer},
                        {"unpack[0]", Specialized{"unpack_floats", format_literal(weights)}}}};
     if (!weights.irregular_format.empty())
-        decompress.fields.push_back({"unpack[1]", Specialized{"unpack_floats", format_literal(weights, true)}});
+        decompress.fields.push_back(
+            {"unpack[1]", Specialized{"unpack_floats", format_literal(weights, true)}});
     decompress.node = step.node;
     context.program.exports.push_back(decompress);
     return launch;

@@ -41,11 +41,12 @@ std::string upstream_initializer(const KernelContext &context, NodeId id, const 
 }
 
 /// A `format` of templates/formats/block.h, whose decoders are in `file`.
-std::string format_initializer(const Format &format, const BlockLayout &layout, const std::string &file, bool looks_up)
+std::string format_initializer(const Format &format, const BlockLayout &layout, const std::string &file,
+                               bool looks_up)
 {
-    return fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {}, {:d}, {}, {:d}}}", file, layout.block, layout.group,
-                       layout.words(), layout.head, format.bits, format.zero, format.most, format.shifted,
-                       looks_up ? 8 : 1, format.tables > 1 && !looks_up);
+    return fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {}, {:d}, {}, {:d}}}", file, layout.block,
+                       layout.group, layout.words(), layout.head, format.bits, format.zero, format.most,
+                       format.shifted, looks_up ? 8 : 1, format.tables > 1 && !looks_up);
 }
 
 } // namespace

@@ -4,8 +4,8 @@
 
 namespace ingot {
 
-/// A QuantizedLinear layer in the layout that suits the target, or a FullyConnected one as a layer whose format
-/// is plain floats.
+/// A QuantizedLinear layer in the layout that suits the target, or a FullyConnected one as a layer whose
+/// format is plain floats.
 op::QuantizedLinear as_quantized(const Graph &graph, NodeId layer, const Target &target);
 
 /// The blocks of either.

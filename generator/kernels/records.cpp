@@ -49,7 +49,8 @@ bool can_merge(const Format &format, Int group)
 }
 
 /// The integers from which a layer's dot products start, and the floats that its biases multiply.
-std::array<std::optional<SumTable>, 2> sum_tables(const Graph &graph, NodeId layer, const Target &target, const RecordKind &kind)
+std::array<std::optional<SumTable>, 2> sum_tables(const Graph &graph, NodeId layer, const Target &target,
+                                                  const RecordKind &kind)
 {
     const Format &format = *as_quantized(graph, layer, target).format;
     const Int group =
@@ -60,7 +61,8 @@ std::array<std::optional<SumTable>, 2> sum_tables(const Graph &graph, NodeId lay
     return {table(!format.shifted || kind.flipped, false), table(format.shifted, true)};
 }
 
-RecordLayout lay_out(const RecordKind &kind, const Graph &graph, const std::vector<NodeId> &layers, const Target &target)
+RecordLayout lay_out(const RecordKind &kind, const Graph &graph, const std::vector<NodeId> &layers,
+                     const Target &target)
 {
     RecordLayout layout{kind};
     if (kind.digits == 0) {
@@ -102,7 +104,7 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
                           .chained = grouped && !factored,
                           .flipped = pair_sums && wide,
                           .factored = factored,
-.merged = merged};
+                          .merged = merged};
     };
     const Int images = graph.config.most_images();
     if (linear.int8())
@@ -133,11 +135,15 @@ std::string record_map(const Graph &graph, NodeId layer, const Target &target, c
         return table ? last + records.table_offsets.at(*table) : 0;
     };
     const auto [starts, sums] = sum_tables(graph, layer, target, kind);
-    const Int run = kind.merged ? narrow_run(as_quantized(graph, layer, target).format->most * merged_base / 2)
-                    : kind.factored && starts ? starts->group / 4 : 0;
-    return fmt::format("(record_map){{.span = {}, .bytes = {}, .digits = {}, .scales = {}, .starts = {}, .sums = {}, "
-                       ".flips = {}, .factored = {:d}, .run = {}}}",
-        kind.span, records.row_bytes(), records.row_records(), last + kind.block, offset(starts), offset(sums), records.flips, kind.factored, run);
+    const Int run = kind.merged
+                        ? narrow_run(as_quantized(graph, layer, target).format->most * merged_base / 2)
+                    : kind.factored && starts ? starts->group / 4
+                                              : 0;
+    return fmt::format(
+        "(record_map){{.span = {}, .bytes = {}, .digits = {}, .scales = {}, .starts = {}, .sums = {}, "
+        ".flips = {}, .factored = {:d}, .run = {}}}",
+        kind.span, records.row_bytes(), records.row_records(), last + kind.block, offset(starts),
+        offset(sums), records.flips, kind.factored, run);
 }
 
 } // namespace ingot
