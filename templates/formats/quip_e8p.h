@@ -7,11 +7,14 @@
 
 #include "templates/formats/quip.h"
 
+/* The first of those bytes. */
+#define QUIP_E8P_INDICES(f) (4 * (f).head + 3 * (f).block / 16)
+
 #ifndef NO_DECODERS
 /* The shift, and the sign for one of the two quads. They go beside that quad's half of a nibble. */
-INLINE vi32 quip_e8p_flags(block_ref b, int code, int second)
+INLINE vi32 quip_e8p_flags(format f, block_ref b, int code, int second)
 {
-    const int first = code / 8 * 3, i = code % 8;
+    const int first = RUN_WORD(f.head, 3, code), i = code % 8;
 
     if (i < 6)
         return move_bits(block_word(b, first + i / 2), 2, i % 2 * 3 + second, 2 - 2 * second);
@@ -25,8 +28,8 @@ INLINE vi32 quip_e8p_flags(block_ref b, int code, int second)
 INLINE vi32 quip_e8p_codes(format f, block_ref b, int quad)
 {
     const int second = quad % 2;
-    const vi32 u = move_bits(quip_lookup(b, 3 * f.block / 16 + quad / 2), 2, 2 * second, 2 * second);
-    const vi32 level = vi32_or(u, quip_e8p_flags(b, quad / 2, second));
+    const vi32 u = move_bits(quip_lookup(b, QUIP_E8P_INDICES(f) + quad / 2), 2, 2 * second, 2 * second);
+    const vi32 level = vi32_or(u, quip_e8p_flags(f, b, quad / 2, second));
 
     return second ? vi32_lookup_bytes(level, 0x0c0e1012, 0x080a1416, 0x0406181a, 0x00021c1e)
                   : vi32_lookup_bytes(level, 0x1e1a1612, 0x02060a0e, 0x1c181410, 0x0004080c);
@@ -83,12 +86,11 @@ HELPER uint32_t quip_e8p_signs(const repack_job *job, const uint8_t *code, int s
 
 HELPER void quip_e8p_repack(repack_job *job)
 {
-    const int block = job->f.block;
     const uint8_t *p;
 
-    for (int code = 0; code < block / 8 && (p = upstream_block(job, 1, 8, 2, 8 * code)); code++) {
+    for (int code = 0; code < job->f.block / 8 && (p = upstream_block(job, 1, 8, 2, 8 * code)); code++) {
         put_codes(job, 3, code, quip_e8p_signs(job, p, 0) | quip_e8p_parity(p) * 0x02020202u | quip_e8p_signs(job, p, 1) << 2);
-        quip_put_index(job, 3 * block / 16 + code, p[1]);
+        quip_put_index(job, QUIP_E8P_INDICES(job->f) + code, p[1]);
     }
 }
 #endif
