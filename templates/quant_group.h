@@ -34,7 +34,7 @@ HELPER int turn_inputs(int rows, format f, weight_source source)
 {
     if (source == UNPACKED)
         return f.group;
-    return f.block <= 64 ? f.block : rows <= (LANES > 8 ? 2 : 1) && (f.bits < 4 || (f.bits == 4 && f.group == 16)) ? 128 : (int)greater(f.group, 32);
+    return f.block <= 64 ? f.block : rows <= (LANES > 8 ? 2 : 1) && f.bits < 4 ? 128 : (int)greater(f.group, 32);
 }
 
 INLINE block_ref vector_of(block_ref b, int v)

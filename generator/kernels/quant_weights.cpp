@@ -17,7 +17,6 @@ const Format &loose_format(const Format &format)
     static const std::vector<Format> table = {
     //                                       multiple of  upstream GGUF                             block group head body span
     //   name        file              family  K    N     bytes    type  bits zero most  shifted
-        {"IQ3_K_R4", "iq3_k_r4_loose", Gguf,   256, 4,    110,     338,  4,   63,  114,  false,    {256,  16,   5,   32,  128}},
         {"QuipD4",   "quip_d4_loose",  Quip,   4,   1,    1,       -1,   2,   8,   15,   false,    {64,   64,   0,   5,   64}, 11},
         {"QuipE8P",  "quip_e8p_loose", Quip,   8,   1,    2,       -1,   2,   15,  30,   false,    {128,  128,  1,   10,  128}, 4},
         {"QuipHI",   "quip_hi_loose",  Quip,   8,   1,    4,       -1,   4,   0,   15,   true,     {32,   32,   0,   4,   32}},

@@ -11,12 +11,6 @@ INLINE vi32 iq3_k_r4_flag(block_ref b, int quad, int32_t value)
     return vi32_and(vi32_shr_signed(block_byte(b, 1, quad / 4), 31), vi32_splat(value));
 }
 
-/* Bit 3 of a code is its flag. */
-INLINE vi32 iq3_k_r4_levels(vi32 codes)
-{
-    return vi32_lookup_bytes(codes, IQ3_LOW_LEVELS, IQ3_HIGH_LEVELS, IQ3_LOW_LEVELS + IQ3_FLAG, IQ3_HIGH_LEVELS + IQ3_FLAG);
-}
-
 #ifdef PERMUTES_BYTES
 /* Two quads lie as one plain quad of 6 bits. The lookup ignores all other bits, which spares shifts and masks. */
 INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
@@ -28,9 +22,11 @@ INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
     return vi32_add(vi32_lookup_octal(pair, quad % 2, IQ3_LOW_LEVELS, IQ3_HIGH_LEVELS), iq3_k_r4_flag(b, quad, IQ3_FLAG));
 }
 #else
+/* A flag picks the upper half of the table. */
 INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
 {
-    return iq3_k_r4_levels(vi32_or(plain_codes(f, b, quad), iq3_k_r4_flag(b, quad, 0x08080808)));
+    return vi32_lookup_bytes(vi32_or(plain_codes(f, b, quad), iq3_k_r4_flag(b, quad, 0x08080808)), IQ3_LOW_LEVELS, IQ3_HIGH_LEVELS,
+                             IQ3_LOW_LEVELS + IQ3_FLAG, IQ3_HIGH_LEVELS + IQ3_FLAG);
 }
 #endif
 
@@ -47,37 +43,27 @@ INLINE scaling iq3_k_r4_scaling(format f, block_ref b, int group)
 #endif
 
 #ifndef NO_REPACKERS
-typedef struct {
-    uint32_t unit, codes[4]; /* the bits of d, and four quads */
-    int factor, flag;
-} iq3_group;
-
 /* Upstream, four rows share 440 bytes: 4 d, then flags, signs of a, nibbles of |a| / 2, low bit
  * pairs and third bits. */
-HELPER iq3_group iq3_k_r4_read(const repack_job *job, int g)
-{
-    const uint8_t *p = upstream_field(job, 0) + (job->output / 4 * (job->from->inputs / 256) + job->block) * 440;
-    const int row = (int)(job->output % 4), u = 4 * g + row, magnitude = 2 * (p[24 + u % 32] >> u / 32 * 4 & 15) + 1;
-    iq3_group group = {read_16(p + 2 * row), {0}, p[16 + u % 8] >> u / 8 & 1 ? -magnitude : magnitude, p[8 + u % 8] >> g / 2 & 1};
-
-    for (int quad = 0; quad < 4; quad++)
-        group.codes[quad] = read_quad(p + 56 + 4 * u, 2 * quad, 2) | read_quad(p + 312 + g / 2 * 16 + 4 * row, g % 2 * 4 + quad, 1) << 2;
-    return group;
-}
-
 HELPER void iq3_k_r4_repack(repack_job *job)
 {
-    for (int g = 0; g < 16; g++) {
-        const iq3_group group = iq3_k_r4_read(job, g);
+    const uint8_t *p = upstream_field(job, 0) + (job->output / 4 * (job->from->inputs / 256) + job->block) * 440;
+    const int row = (int)(job->output % 4);
 
-        for (int quad = 0; quad < 4; quad++)
+    for (int g = 0; g < 16; g++) {
+        const int u = 4 * g + row, magnitude = 2 * (p[24 + u % 32] >> u / 32 * 4 & 15) + 1;
+
+        for (int quad = 0; quad < 4; quad++) {
+            const uint32_t codes =
+                read_quad(p + 56 + 4 * u, 2 * quad, 2) | read_quad(p + 312 + g / 2 * 16 + 4 * row, g % 2 * 4 + quad, 1) << 2;
 #ifdef PERMUTES_BYTES
-            put_codes(job, 6, 2 * g + quad / 2, group.codes[quad] << quad % 2 * 3);
+            put_codes(job, 6, 2 * g + quad / 2, codes << quad % 2 * 3);
 #else
-            put_codes(job, 3, 4 * g + quad, group.codes[quad]);
+            put_codes(job, 3, 4 * g + quad, codes);
 #endif
-        put_byte(job, 1, g, (group.factor & 127) | group.flag << 7);
-        put_half(job, 0, group.unit);
+        }
+        put_byte(job, 1, g, ((p[16 + u % 8] >> u / 8 & 1 ? -magnitude : magnitude) & 127) | (p[8 + u % 8] >> g / 2 & 1) << 7);
     }
+    put_half(job, 0, read_16(p + 2 * row));
 }
 #endif
