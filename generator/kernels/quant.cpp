@@ -69,10 +69,12 @@ Tiling tile_floats(const Format &format, const Target &target, Int most_rows)
 /// Without VNNI, products take every vector pipe, and decoding cannot hide behind them.
 Tiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tall, Int most_rows)
 {
-    if (kind.merged) { // one row's digits fill the registers
-        const bool simple = format.tables == 1 && format.bits % 2 == 0 && format.bits < 6;
-        return {{1, 1}, {1, 1}, simple || format.tables > 1 ? 1 : 2, simple};
-    }
+    // One row's digits fill the registers. Stores among the products hold up all but the simplest decoders.
+    if (kind.merged)
+        return {{1, 1},
+                {1, 1},
+                format.tables > 1 ? 1 : 2,
+                format.tables == 1 && (format.bits == 2 || format.bits == 4)};
     const Int packed = std::max(tall, kind.digits);
     if (kind.factored) {
         // Large codes widen their sums so often that these should stay in registers, which costs a row.
