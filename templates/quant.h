@@ -34,7 +34,8 @@ typedef struct {
     const view *operands;
     ptrdiff_t panels_together; /* as many as stay in the cache */
     ptrdiff_t few_images;      /* a task with more takes the second method */
-    quant_method methods[2], irregular_methods[2];
+    quant_method methods[2];
+    quant_method irregular_methods[2]; /* in their place, if the header says so */
 } quant_layer;
 
 /* Short tiles are slow, so the last three share their rows evenly. A group of images then has none of fewer than
@@ -183,7 +184,8 @@ INLINE void quant_chunks(const quant_method *m, format f, quant_work w, ptrdiff_
     }
 }
 
-/* Few rows are one tile. A panel of theirs may take only some hundred cycles, so little is worked out for each. */
+/* `images` count from the task's first. Few are one tile. A panel of theirs may take only some hundred cycles, so
+ * little is worked out for each. */
 INLINE void quant_rectangle(const quant_layer *l, const quant_method *m, const task *t, range panels, range images, int one_tile)
 {
     const quant_header *header = quant_header_at(&l->weights, t);

@@ -21,10 +21,9 @@ struct Chain {
 
 /// A quantized layer's weights, reserved in the constants. See templates/quant_weights.h.
 struct QuantWeights {
-    std::string initializer; ///< of a `quant_weights`
-    std::string format;      ///< of a `format`
-    std::string
-        irregular_format; ///< the same for a codebook that its loose layout cannot spell out, or empty
+    std::string initializer;      ///< of a `quant_weights`
+    std::string format;           ///< of a `format`
+    std::string irregular_format; ///< the same for an irregular codebook, if it can have one
     Int header = 0, order = 0;
     Int panels = 0;
     Int tables = 1; ///< that its codebook can need

@@ -3,6 +3,7 @@
 #include "kernels/divide.h"
 #include "kernels/kernels.h"
 #include "kernels/machine.h"
+#include "kernels/quant_tiling.h"
 #include "kernels/quant_weights.h"
 #include "kernels/records.h"
 
@@ -11,9 +12,6 @@
 
 namespace ingot {
 namespace {
-
-constexpr Int panel_vectors = 2;    // PANEL_VECTORS in templates/formats/cpu.h
-constexpr Int most_quant_rows = 12; // MOST_QUANT_ROWS in templates/quant_work.h
 
 /// More rows would push their records and sums out of the caches, and fewer would spend too much on
 /// unpacking.
@@ -46,75 +44,6 @@ std::string format_literal(const QuantWeights &weights, bool irregular = false)
     return "(format)" + (irregular ? weights.irregular_format : weights.format);
 }
 
-/// The heights of a `multiplier_set` in templates/quant.h.
-struct Heights {
-    Int fastest = 0, tallest = 0;
-};
-
-struct Tiling {
-    Heights packed, unpacked;   ///< tiles that decode the weights in registers, and those that do not
-    Int packed_rows = 0;        ///< up to which every tile is packed
-    bool first_unpacks = false; ///< past that, a packed tile keeps what it decodes for the others
-};
-
-Tiling tile_floats(const Format &format, const Target &target, Int most_rows)
-{
-    const Int tall =
-        std::min({(target.registers - panel_vectors - 1) / panel_vectors, most_quant_rows, most_rows});
-    if (format.has_codes()) // making floats of them in registers gains too little to be worth more functions
-        return {{}, {tall, tall}, 0};
-    return {{tall, tall}, {tall, tall}, tall == most_quant_rows ? most_rows : tall};
-}
-
-/// Without VNNI, products take every vector pipe, and decoding cannot hide behind them.
-Tiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tall, Int most_rows)
-{
-    // One row's digits fill the registers. Stores among the products hold up all but the simplest decoders.
-    if (kind.merged)
-        return {{1, 1},
-                {1, 1},
-                format.tables > 1 ? 1 : 2,
-                format.tables == 1 && (format.bits == 2 || format.bits == 4)};
-    const Int packed = std::max(tall, kind.digits);
-    if (kind.factored) {
-        // Large codes widen their sums so often that these should stay in registers, which costs a row.
-        const Int fastest = format.most > 64 ? tall - tall / 4 : tall;
-        return {{std::max(fastest, kind.digits), packed}, {fastest, fastest}, packed, true};
-    }
-    if (format.tables > 1)
-        return {{packed, packed}, {tall, tall}, packed};
-    if (format.family != Family::Gguf || format.bits == 8)
-        return {{packed, packed}, {}, most_rows};
-    // Unpacked codes leave the registers for a row more. Plain nibbles gain the least from that.
-    const Int unpacked = kind.flipped ? tall : std::min(tall + tall / 4, most_rows);
-    return {
-        {packed, packed}, {unpacked, unpacked}, format.most > 15 ? packed + packed / 3 : 3 * packed, true};
-}
-
-Tiling tile_integers(const Format &format, const RecordKind &kind, const Target &target, Int most_rows,
-                     bool irregular)
-{
-    const Int tall =
-        kind.merged ? 1 : std::min({target.dot_registers / panel_vectors, most_quant_rows, most_rows});
-    // Emulated dot products dwarf the decoding. Irregular codebooks are too rare to be worth more functions.
-    if (target.int8_rate < 1 || irregular)
-        return {{}, {tall, tall}, 0};
-    const Int packed = std::max(tall, kind.digits);
-    if (target.pair_sums)
-        return tile_pair_sums(format, kind, tall, most_rows);
-    if (format.tables > 1) // stores would keep its quads from sharing their lookups
-        return {{packed, packed}, {tall, tall}, packed};
-    // One more row fills every register, and a second keeps a few float sums in memory. That is a little
-    // slower, but not as slow as another tile.
-    const bool stretches = 2 * (packed + 2) * panel_vectors <= target.registers && target.int8_rate >= 4;
-    const Heights heights{packed, stretches ? std::min(most_rows, packed + 2) : packed};
-    // Long blocks are dear to decode again, but a row or two would make a slow tile of their own. Narrow
-    // codes gain the least from unpacking, whose stores are as many for any width.
-    if (kind.has_long_blocks())
-        return {heights, {tall, tall}, packed + packed / 3 + (stretches && format.bits <= 4 ? 2 : 0), true};
-    return {heights, {}, most_rows};
-}
-
 /// The most rows for which a line of weights takes four products. Narrow codes take too long to decode.
 Int light_rows(const Format &format, const RecordKind &kind)
 {
@@ -122,7 +51,7 @@ Int light_rows(const Format &format, const RecordKind &kind)
     return format.bits < 4 ? 0 : 4 * lane_inputs * format.bits / 32;
 }
 
-void add_tiles(std::vector<Field> &fields, const std::string &name, Heights heights,
+void add_tiles(std::vector<Field> &fields, const std::string &name, QuantTiling::Heights heights,
                const std::function<Specialized(Int)> &multiply)
 {
     fields.insert(fields.end(), {{name + ".rows", heights.fastest}, {name + ".most_rows", heights.tallest}});
@@ -139,8 +68,7 @@ Int plan_products(std::vector<Field> &fields, const KernelContext &context, cons
     const RecordKind &kind = records.kind;
     const bool integers = kind.digits > 0;
     const Int most_rows = records.most_rows();
-    const Tiling tiling = integers ? tile_integers(format, kind, context.target, most_rows, irregular)
-                                   : tile_floats(format, context.target, most_rows);
+    const QuantTiling tiling = tile_quantized(format, kind, context.target, most_rows, irregular);
     const std::string arguments =
         format_literal(weights) +
         (integers ? ", " + record_map(context.graph, step.node, context.target, records) : "");

@@ -9,7 +9,7 @@ constexpr Int header_floats = 16; // quant_header in templates/formats/repack.h
 constexpr Int table_floats = 144; // code_table in templates/formats/block.h
 
 /// The same weights in a layout that takes fewer instructions to multiply, and may take more memory. Most
-/// formats have none, and come back unchanged.
+/// formats have none, and come back unchanged. One that takes much more would slow a row on many cores.
 const Format &loose_format(const Format &format)
 {
     using enum Family;
@@ -39,13 +39,12 @@ std::string upstream_initializer(const KernelContext &context, NodeId id, const 
                        layout.padded_group, layer.zeros_v2 ? 0 : 1);
 }
 
-/// A `format` of templates/formats/block.h, whose decoders are in `file`.
-std::string format_initializer(const Format &format, const BlockLayout &layout, const std::string &file,
-                               bool looks_up)
+/// A `format` of templates/formats/block.h.
+std::string format_initializer(const Format &format, const BlockLayout &layout, bool spelled)
 {
-    return fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {}, {:d}, {}, {:d}}}", file, layout.block,
+    return fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {}, {:d}, {}, {:d}}}", format.file, layout.block,
                        layout.group, layout.words(), layout.head, format.bits, format.zero, format.most,
-                       format.shifted, looks_up ? 8 : 1, format.tables > 1 && !looks_up);
+                       format.shifted, format.tables > 1 && !spelled ? 8 : 1, spelled);
 }
 
 } // namespace
@@ -95,13 +94,15 @@ const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, Nod
     QuantWeights &weights = reserve_quant_header(context, layer);
     weights.panels = ceil_div(linear.channels, panel_channels);
     weights.bytes = weights.panels * panel_channels * layout.blocks * layout.words() * float_bytes;
-    const Format *usual = format.tables > 1 ? find_named(formats(), format.name) : nullptr;
-    weights.format = format_initializer(format, layout, format.file, &format == usual);
-    context.program.formats.insert(format.file);
-    if (usual != nullptr && usual != &format) {
-        weights.irregular_format = format_initializer(format, layout, usual->file, true);
-        context.program.formats.insert(usual->file);
+    const Format *usual = format.tables > 1 ? find_named(formats(), format.name) : &format;
+    const bool spelled = usual != &format;
+    weights.format = format_initializer(format, layout, spelled);
+    if (spelled) {
+        Format irregular = format;
+        irregular.file = usual->file;
+        weights.irregular_format = format_initializer(irregular, layout, false);
     }
+    context.program.formats.insert({format.file, usual->file});
     weights.tables = format.tables;
     const Int biases = context.reserve_constants(weights.panels * panel_channels);
     const Int words = context.reserve_constants(weights.bytes / float_bytes);

@@ -135,10 +135,9 @@ std::string record_map(const Graph &graph, NodeId layer, const Target &target, c
         return table ? last + records.table_offsets.at(*table) : 0;
     };
     const auto [starts, sums] = sum_tables(graph, layer, target, kind);
-    const Int run = kind.merged
-                        ? narrow_run(as_quantized(graph, layer, target).format->most * merged_base / 2)
-                    : kind.factored && starts ? starts->group / 4
-                                              : 0;
+    Int run = kind.factored && starts ? starts->group / 4 : 0;
+    if (kind.merged)
+        run = narrow_run(as_quantized(graph, layer, target).format->most * merged_base / 2);
     return fmt::format(
         "(record_map){{.span = {}, .bytes = {}, .digits = {}, .scales = {}, .starts = {}, .sums = {}, "
         ".flips = {}, .factored = {:d}, .run = {}}}",
