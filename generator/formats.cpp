@@ -75,6 +75,7 @@ BlockLayout block_layout(const Format &format, Int inputs, Int group_size)
         layout.body /= 2;
     }
     layout.blocks = ceil_div(inputs, layout.block);
+    layout.last_places = inputs - (layout.blocks - 1) * layout.block;
     return layout;
 }
 

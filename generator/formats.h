@@ -45,6 +45,7 @@ std::optional<std::string> misfit(const Format &format, Int inputs, Int outputs)
 struct BlockLayout : Blocking {
     Int blocks = 0;
     Int padded_group = 0;
+    Int last_places = 0; ///< of the last block, before those that only pad it
 };
 
 /// `group_size` is the number of inputs where there are no groups.

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     ptrdiff_t digits, row_digits; /* of an image: those that are rows of their own, and those that each row merges */
     ptrdiff_t row_bytes, chunk_blocks;
+    ptrdiff_t last_places;     /* of a row's last block, before its padding */
     ptrdiff_t images_together; /* as many as stay in the cache */
     ptrdiff_t packed_rows;     /* up to here each tile decodes the weights for itself */
     ptrdiff_t light_rows;      /* up to here a line of weights takes so little work that a stream keeps ahead */
@@ -169,6 +170,7 @@ INLINE void quant_chunks(const quant_method *m, format f, quant_work w, ptrdiff_
     w.ahead_step = (uintptr_t)ceil_div(CACHE_LINE, tiles);
     for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
         w.blocks = lesser(m->chunk_blocks, blocks - block);
+        w.last_places = (unsigned)(block + w.blocks < blocks ? f.block : m->last_places);
         w.ahead = (uintptr_t)(w.words + w.blocks * block_words) + fetch_distance(f, rows, 1);
         const uintptr_t share = (uintptr_t)(w.blocks * block_lines(f)) * w.ahead_step;
 

@@ -52,8 +52,10 @@ INLINE void multiply_floats(const void *work, int rows, format f, weight_source 
     EACH_SUM sums[SUM] = vf32_load(SUM_IN(w.before));
     UNROLL for (int i = size; i < copies * size; i++)
         sums[i] = vf32_splat(0);
-    for (ptrdiff_t block = 0; block < w.blocks; block++, ahead += (uintptr_t)block_lines(f) * step)
-        ROLLED for (unsigned first = 0; first < (unsigned)f.block; first += (unsigned)run) {
+    for (ptrdiff_t block = 0; block < w.blocks; block++, ahead += (uintptr_t)block_lines(f) * step) {
+        const unsigned places = source == UNPACKED && block + 1 == w.blocks ? w.last_places : (unsigned)f.block;
+
+        ROLLED for (unsigned first = 0; first < places; first += (unsigned)run) {
             const char *records = w.records + block * w.record_step;
             const float *unpacked = w.unpacked + (block * f.block + first) * PANEL_CHANNELS;
 
@@ -73,6 +75,7 @@ INLINE void multiply_floats(const void *work, int rows, format f, weight_source 
                     IN_ORDER(*sum);
                 }
         }
+    }
     UNROLL for (int i = size; i < copies * size; i++)
         sums[i % size] = vf32_add(sums[i % size], sums[i]);
     EACH_SUM vf32_store(SUM_IN(w.after), sums[SUM]);

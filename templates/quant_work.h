@@ -21,6 +21,7 @@ typedef struct {
     const uint32_t *words; /* of the first block */
     const code_table *table;
     ptrdiff_t blocks;
+    unsigned last_places; /* an unpacked tile may leave out the rest of the last block */
     float *unpacked;
     const char *records;
     ptrdiff_t record_step; /* bytes from one block's records to the next's */

@@ -98,6 +98,7 @@ Int plan_products(std::vector<Field> &fields, const KernelContext &context, cons
     const Int chunk_blocks =
         even_piece(kind.blocks, std::max<Int>(1, context.target.caches.l1 / 2 / block_bytes));
     fields.push_back({"chunk_blocks", chunk_blocks});
+    fields.push_back({"last_places", weight_blocks(context.graph, step.node, context.target).last_places});
     return unpacks ? chunk_blocks * block_bytes / float_bytes : 0;
 }
 
