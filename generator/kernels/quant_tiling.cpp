@@ -27,17 +27,19 @@ QuantTiling tile_merged(const Format &format)
 QuantTiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tall, Int most_rows)
 {
     const Int packed = std::max(tall, kind.digits);
+    // Up to two rows more keep some sums in memory, which is not as slow as another tile.
+    const Int stretched = std::max(packed, std::min(tall + tall / 4 * 2, most_rows));
     if (kind.factored) {
         // Large codes widen their sums so often that these should stay in registers, which costs a row.
         const Int fastest = format.most > 64 ? tall - tall / 4 : tall;
-        return {{std::max(fastest, kind.digits), packed}, {fastest, fastest}, packed, true};
+        return {{std::max(fastest, kind.digits), stretched}, {fastest, fastest}, stretched, true};
     }
     if (format.family != Family::Gguf || format.bits == 8)
-        return {{packed, packed}, {}, most_rows};
+        return {{packed, stretched}, {}, most_rows};
     // Unpacked codes leave the registers for a row more. Plain nibbles gain the least from that.
     const Int unpacked = kind.flipped ? tall : std::min(tall + tall / 4, most_rows);
     return {
-        {packed, packed}, {unpacked, unpacked}, format.most > 15 ? packed + packed / 3 : 3 * packed, true};
+        {packed, stretched}, {unpacked, unpacked}, format.most > 15 ? packed + packed / 3 : 3 * packed, true};
 }
 
 QuantTiling tile_integers(const Format &format, const RecordKind &kind, const Target &target, Int most_rows,
