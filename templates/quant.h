@@ -186,8 +186,8 @@ INLINE void quant_chunks(const quant_method *m, format f, quant_work w, ptrdiff_
     }
 }
 
-/* `images` count from the task's first. Few are one tile. A panel of theirs may take only some hundred cycles, so
- * little is worked out for each. */
+/* `images` count from the task's first. `one_tile` says that a packed tile takes them all, in one pass. A panel may then
+ * last only some hundred cycles, so little is worked out for each. */
 INLINE void quant_rectangle(const quant_layer *l, const quant_method *m, const task *t, range panels, range images, int one_tile)
 {
     const quant_header *header = quant_header_at(&l->weights, t);

@@ -9,7 +9,13 @@ INLINE void multiply_group(vf32 *scaled, int rows, format f, record_map m, group
     vi32 products[MOST_SUMS];
     vf32 scales[PANEL_VECTORS], biases[PANEL_VECTORS];
 
-    EACH_SUM products[SUM] = m.starts ? vi32_from_bits(record_word(from.records + r * m.bytes + m.starts, from.group)) : vi32_splat(0);
+    EACH_SUM {
+        const char *starts = from.records + r * m.bytes + m.starts;
+
+        products[SUM] = m.starts ? vi32_from_bits(record_word(starts - (m.digits - 1) * (m.bytes / m.digits), from.group)) : vi32_splat(0);
+        if (m.digits > 1)
+            products[LOWER_SUM] = m.starts ? vi32_from_bits(record_word(starts, from.group)) : vi32_splat(0);
+    }
     add_products(products, rows, f, m, from);
     UNROLL for (int v = 0; v < PANEL_VECTORS; v++) {
         scales[v] = vf32_from_bits(group_row(f, m, from, f.group / 4, v));
@@ -17,7 +23,8 @@ INLINE void multiply_group(vf32 *scaled, int rows, format f, record_map m, group
     }
     EACH_SUM {
         const char *record = from.records + r * m.bytes;
-        const vf32 product = vf32_convert(products[SUM]);
+        const vf32 upper = vf32_convert(products[SUM]);
+        const vf32 product = m.digits > 1 ? vf32_fma(upper, vf32_splat(DIGIT_BASE * DIGIT_BASE), vf32_convert(products[LOWER_SUM])) : upper;
         vf32 sum = m.span > f.group ? vf32_fma(product, scales[v], scaled[SUM]) : vf32_mul(product, scales[v]);
 
         if (f.shifted)

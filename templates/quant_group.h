@@ -1,19 +1,21 @@
 /* The integer products of one group of weights with a tile's rounded inputs. Each lane takes four inputs at once. */
 #pragma once
 
-#include "templates/quant_pair_sums.h"
 #include "templates/quant_work.h"
 
 /* Where a layer finds things in the records of templates/quant_round.h. An offset is 0 if it needs no such thing. */
 typedef struct {
     int span, bytes;  /* the second is from row to row */
-    int digits;       /* of a row: 1, unless they are merged as they widen */
+    int digits;       /* of a row: 1, or 3 if they are merged. The offsets below are then in its last record */
     int scales;       /* of the spans */
     int starts, sums; /* the tables of integers and of floats */
     int flips;
     int factored; /* whether sums stay integers through a span, and take their groups' factors as they widen */
-    int run;      /* the quads that a `dot` takes, or 0 for as many as dot_limit() allows */
+    int run;      /* if so, and it has starts, the quads that each is for */
 } record_map;
+
+/* All three merged digits would overflow one sum, so the lower two share another. */
+#define LOWER_SUM (rows * PANEL_VECTORS + SUM)
 
 /* One group of a block. */
 typedef struct {
@@ -111,13 +113,13 @@ INLINE dot add_quad(dot d, vi32 codes, const char *inputs, format f, record_map 
 #if defined(PAIR_SUMS)
 INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int quad)
 {
-    return m.factored && m.starts ? dot_from(vi32_from_bits(record_word(record + m.starts, quad / m.run))) : dot_begin(product, f.most);
+    return m.run ? dot_from(vi32_from_bits(record_word(record + m.starts, quad / m.run))) : dot_begin(product, f.most);
 }
 
 INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors, int digit)
 {
     typedef uint32_t wide_sums __attribute__((vector_size(sizeof product)));
-    const vi32 place = vi32_splat(0x10001 << MERGED_DIGIT_BITS * (m.digits - 1 - digit));
+    const vi32 place = vi32_splat(0x10001 * (digit == 1 ? DIGIT_BASE : 1));
     wide_sums sum = (wide_sums)dot_end_times(product, d, m.factored ? factors : place);
 
     (void)f;
@@ -163,15 +165,16 @@ INLINE void add_runs(vi32 *products, int rows, format f, record_map m, group_sou
                 factors[v] = m.factored ? group_row(f, m, from, quads, v) : vi32_splat(0);
         UNROLL for (int n = 0; n < rows * m.digits; n++)
             UNROLL for (int v = begin; v < end; v++) {
-                const int r = n / m.digits;
+                const int r = n / m.digits, digit = n % m.digits;
+                vi32 *product = &products[digit > 0 ? LOWER_SUM : SUM];
                 dot *d = &dots[n * PANEL_VECTORS + v];
 
                 if (first % run == 0)
-                    *d = begin_run(products[SUM], f, m, from.records + r * m.bytes, from.group * quads + first);
+                    *d = begin_run(*product, f, m, from.records + r * m.bytes, from.group * quads + first);
                 UNROLL for (int i = 0; i < together; i++)
                     *d = add_quad(*d, codes[i][v], inputs + 4 * i + n * (m.bytes / m.digits), f, m);
                 if ((first + together) % run == 0)
-                    products[SUM] = end_run(products[SUM], *d, f, m, factors[v], n % m.digits);
+                    *product = end_run(*product, *d, f, m, factors[v], digit);
             }
     }
 }

@@ -3,9 +3,6 @@
 
 #include "runtime/base.h"
 
-/* Merged digits go from -64 to 64. They fill those sums half as fast, and their places fit the factors that widen them. */
-enum { MERGED_DIGIT_BITS = 7 };
-
 /* For codes above 128. Negates inputs so that their signs alternate, and two neighbouring products cannot overflow.
  * A flip of all ones marks each, and the kernels XOR it into the code. As (255 - code) * -x = code * x - 255 * x,
  * their sum lacks what this returns. */

@@ -4,11 +4,10 @@
  * their sums by group. For 16-bit sums, templates/quant_pair_sums.h may add flips, or change the tables.
  * The records of one block follow one another through a group of images.
  *
- * With three digits, the second rounds what the first missed and the third what both did. Each is a
- * row of its own to the kernels. Together they hold an input to 1 part in 16 million of the largest in
- * its span, and still cost less than float arithmetic. Merged digits are smaller, and hold it to 1 part in 2 million.
- * They are one row, whose scales and tables are in the last record. With no digits, a record is plain floats, or if it
- * has half the room, their bfloat16. */
+ * With three digits, the second rounds what the first missed and the third what both did. Together they hold an
+ * input to 1 part in 16 million of the largest in its span, and still cost less than float arithmetic. Each is a row
+ * of its own to the kernels, unless they are merged: a tile then adds up their products before it scales them, in units
+ * of the last digit. With no digits, a record is plain floats, or if it has half the room, their bfloat16. */
 #pragma once
 
 #include "templates/fetch.h"
@@ -26,7 +25,8 @@ typedef struct {
 enum { MOST_SUM_TABLES = 8 };
 
 typedef struct {
-    int block, span, digits, merged;
+    int block, span, digits;
+    int merged;  /* whether the last digit's integer tables include the second digit, and its float tables all three */
     int chained; /* whether two spans share one sum. The first's scale is then relative to the second's, within bounds */
     int bytes, tables;
     int flips;       /* the offset of a byte for each input, or 0; see flip_inputs() */
@@ -142,11 +142,6 @@ INLINE void balance_errors(rounding *how, const round_work *w, int first, int sp
     vf32_store(how->nudges, vf32_clip(vf32_load(how->nudges), -0.1f, 0.1f));
 }
 
-/* The first digit is at most half of this. */
-HELPER float digit_base(record_shape s) { return s.merged ? 1 << MERGED_DIGIT_BITS : 254; }
-
-HELPER int has_tables(record_shape s, int digit) { return !s.merged || digit == s.digits - 1; }
-
 HELPER int is_balanced(record_shape s) { return s.digits == 1 && s.span > 32; }
 
 /* The inputs of a block that one turn of a loop rounds. Fewer would spend more on the loop than on them. */
@@ -174,7 +169,6 @@ INLINE void round_run(vf32 *sums, const rounding *how, const round_work *w, int 
                 nudge = vf32_splat(how[k / s.span].nudges[i]);
             }
             vf32 x = vf32_load(inputs + offset + 4 * k);
-            vi32 value = vi32_splat(0);
 
             x = is_balanced(s) ? vf32_fma(x, factor, nudge) : vf32_mul(x, factor);
             PREFETCH(ahead + (uintptr_t)(offset + 4 * k));
@@ -182,29 +176,37 @@ INLINE void round_run(vf32 *sums, const rounding *how, const round_work *w, int 
                 const vi32 codes = vi32_round(x);
 
                 vi32_store_bytes(record + digit * s.bytes + k, codes);
-                value = s.merged ? vi32_add(vi32_shl(value, MERGED_DIGIT_BITS), codes) : codes;
-                totals[digit] = k % s.least_group == 0 ? value : vi32_add(totals[digit], value);
-                if ((k + LANES) % s.least_group == 0 && has_tables(s, digit))
+                totals[digit] = k % s.least_group == 0 ? codes : vi32_add(totals[digit], codes);
+                if ((k + LANES) % s.least_group == 0)
                     by_block[k / s.least_group * s.digits + digit][i] = vf32_from_bits(totals[digit]);
-                x = vf32_mul(vf32_sub(x, vf32_convert(codes)), vf32_splat(digit_base(s)));
+                x = vf32_mul(vf32_sub(x, vf32_convert(codes)), vf32_splat(DIGIT_BASE));
             }
         }
     } while (++i < blocks);
     ROLLED for (int n = 0; n < run_inputs(s) / s.least_group * s.digits; n++)
-        if (has_tables(s, n % s.digits))
-            sums[n] = vf32_convert(vi32_from_bits(reduce_blocks(by_block[n], w, BY_SUM_OF_BITS)));
+        sums[n] = vf32_convert(vi32_from_bits(reduce_blocks(by_block[n], w, BY_SUM_OF_BITS)));
 }
 
-/* Fills a table from the sums of the least groups. */
-INLINE void store_sums(const round_work *w, const vf32 *sums, int digit, record_shape s, sum_table table)
+/* From the sums of the least groups. */
+INLINE vf32 group_sum(const vf32 *sums, int group, int digit, record_shape s, sum_table table)
 {
     const int parts = table.group / s.least_group;
+    vf32 sum = sums[group * parts * s.digits + digit];
 
+    UNROLL for (int part = 1; part < parts; part++)
+        sum = vf32_add(sum, sums[(group * parts + part) * s.digits + digit]);
+    return sum;
+}
+
+INLINE void store_sums(const round_work *w, const vf32 *sums, int digit, record_shape s, sum_table table)
+{
     ROLLED for (int g = 0; g < s.block / table.group; g++) {
-        vf32 sum = sums[g * parts * s.digits + digit];
+        vf32 sum = group_sum(sums, g, digit, s, table);
 
-        UNROLL for (int part = 1; part < parts; part++)
-            sum = vf32_add(sum, sums[(g * parts + part) * s.digits + digit]);
+        if (s.merged && digit == 2)
+            sum = vf32_fma(group_sum(sums, g, 1, s, table), vf32_splat(DIGIT_BASE), sum);
+        if (s.merged && digit == 2 && table.shifted)
+            sum = vf32_fma(group_sum(sums, g, 0, s, table), vf32_splat(DIGIT_BASE * DIGIT_BASE), sum);
         if (!table.shifted)
             sum = vf32_from_bits(vi32_round(vf32_mul(sum, vf32_splat((float)-table.zero))));
         store_by_block(w, digit * s.bytes + table.offset + 4 * g, sum);
@@ -278,7 +280,7 @@ INLINE void round_blocks(const void *work, record_shape s)
             scales[i] = vf32_combine(scales[i], least, BY_MAX_OF_BITS);
     }
     ROLLED for (int i = 0; i < spans; i++) {
-        scales[i] = vf32_mul(scales[i], vf32_splat(2 / digit_base(s)));
+        scales[i] = vf32_mul(scales[i], vf32_splat(1 / 127.f));
         vf32_store(how[i].factors, vf32_div(vf32_splat(1), scales[i]));
         vf32_store(how[i].nudges, vf32_splat(0));
     }
@@ -291,13 +293,10 @@ INLINE void round_blocks(const void *work, record_shape s)
         scales[0] = vf32_div(scales[0], scales[1]);
     ROLLED for (int digit = 0; digit < s.digits; digit++) {
         UNROLL for (int i = 0; i < spans; i++) {
-            if (has_tables(s, digit))
-                store_by_block(w, digit * s.bytes + s.block + 4 * i, scales[i]);
+            store_by_block(w, digit * s.bytes + s.block + 4 * i, scales[i]);
             if (i > 0 || !s.chained)
-                scales[i] = vf32_mul(scales[i], vf32_splat(1 / digit_base(s)));
+                scales[i] = vf32_mul(scales[i], vf32_splat(1.f / DIGIT_BASE));
         }
-        if (!has_tables(s, digit))
-            continue;
         UNROLL for (int i = 0; i < s.tables; i++)
             if (s.factored && !s.table[i].shifted)
                 for (int block = 0; block < w->blocks; block++)

@@ -374,7 +374,7 @@ TEST_CASE("extreme codes and inputs do not overflow sums of 16 bits")
 
 TEST_CASE("the largest codes and digits do not overflow merged sums")
 {
-    const std::array names{"GPTQ4", "QuipHI", "QuipE8P", "Q6_K", "IQ3_K_R4"};
+    const std::array names{"GPTQ4", "QuipHI", "QuipE8P", "Q5_0"};
     constexpr Int inputs = 256, images = 4;
     std::string text = config_text(images);
     for (const std::string format : names)
@@ -391,16 +391,31 @@ TEST_CASE("the largest codes and digits do not overflow merged sums")
     fill("QuipHI", "Codes", '\xff');
     fill("QuipE8P", "Codes", 0);
     fill("QuipE8P", "Codebook", 14);
-    for (const std::string format : {"Q6_K", "IQ3_K_R4"})
-        make_extreme(params, plan.interface.field(*find_named(plan.graph.nodes, "y" + format), "Weights"),
-                     *find_named(formats(), format), random);
+    make_extreme(params, plan.interface.field(*find_named(plan.graph.nodes, "yQ5_0"), "Weights"),
+                 *find_named(formats(), "Q5_0"), random);
     Tensors values; // beside a 1, the last two have large lower digits
-    const std::array<float, images> sizes{1, -1, 63.4999F / 64, -63.496F / 64};
+    const std::array<float, images> sizes{1, -1, 126.4999F / 127, -126.498F / 127};
     for (const std::string format : names)
         for (Int i = 0; i < images * inputs; i++)
-            values["x" + format].push_back(i % 128 == 0 ? 1 : sizes.at(i / inputs));
+            values["x" + format].push_back(i % 32 == 0 ? 1 : sizes.at(i / inputs));
     check_close(network.run(params, values, images),
                 evaluate({plan.graph, plan.interface, params}, values, images), 1e-5);
+}
+
+TEST_CASE("an outlier that meets weights of zero leaves the other inputs their precision")
+{
+    const Network network(one_layer("Format=GPTQ4 Zeros=V2", 128, 16, 1), "native", unoptimized);
+    const Plan &plan = network.plan;
+    Random random(10);
+    std::string params = random_params(plan.graph, plan.interface, random);
+    const ParamField &zeros = plan.interface.field(plan.graph[1], "Qzeros");
+    params.replace(zeros.offset, zeros.bytes(), zeros.bytes(), '\x88');
+    params.replace(plan.interface.field(plan.graph[1], "Qweight").offset, 16 * sizeof(int32_t),
+                   16 * sizeof(int32_t), '\x88');
+    Tensors inputs = random_inputs(plan.graph, random, 1);
+    inputs["x"][0] = 500;
+    check_close(network.run(params, inputs, 1), evaluate({plan.graph, plan.interface, params}, inputs, 1),
+                1e-4);
 }
 
 TEST_CASE("float activations go as digits only where a call has few rows")
@@ -410,9 +425,9 @@ TEST_CASE("float activations go as digits only where a call has few rows")
             .program.inference.back()
             .summary;
     };
-    CHECK(summary("GPTQ4", 64, "avx2").contains("digits for up to 23 rows, then float products"));
+    CHECK(summary("GPTQ4", 64, "avx2").contains("digits for up to 12 rows, then float products"));
     CHECK(summary("GPTQ8", 64, "avx2").contains("digits for up to 2 rows, then float products"));
-    CHECK(!summary("GPTQ4", 23, "avx2").contains("float products"));
+    CHECK(!summary("GPTQ4", 12, "avx2").contains("float products"));
     CHECK(!summary("GPTQ4", 64, "avx512vnni").contains("float products"));
 
     // Threads divide the images of these siblings, and the driver insists on the same bits.
@@ -423,7 +438,7 @@ TEST_CASE("float activations go as digits only where a call has few rows")
     const Plan &plan = network.plan;
     Random random(8);
     const std::string params = random_params(plan.graph, plan.interface, random);
-    for (const Int batch : {23, 24, 47, 48, 95, 96}) {
+    for (const Int batch : {12, 13, 47, 48, 95, 96}) {
         const Tensors inputs = random_inputs(plan.graph, random, batch);
         check_close(network.run(params, inputs, batch),
                     evaluate({plan.graph, plan.interface, params}, inputs, batch), 1e-5);

@@ -21,7 +21,7 @@ constexpr Int rows_together = 144;
 /// could also follow the number of threads; see quant_tile_height() in templates/quant.h.
 constexpr Int least_group_images = 16;
 
-/// It also unpacks them all, which for floats costs far more than it would to copy the others' images.
+/// The same where the weights become floats, which costs far more than copying another thread's images.
 constexpr Int least_unpacking_images = 48;
 
 /// Such a thread has only this many tasks, because the thief of one must first round those images again.

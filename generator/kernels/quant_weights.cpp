@@ -9,7 +9,7 @@ constexpr Int header_floats = 16; // quant_header in templates/formats/repack.h
 constexpr Int table_floats = 144; // code_table in templates/formats/block.h
 
 /// The same weights in a layout that takes fewer instructions to multiply, and may take more memory. Most
-/// formats have none, and come back unchanged. One that takes much more would slow a row on many cores.
+/// formats have none, and come back unchanged. A much larger layout would slow one row on many cores.
 const Format &loose_format(const Format &format)
 {
     using enum Family;

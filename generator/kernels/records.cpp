@@ -9,7 +9,6 @@ namespace ingot {
 namespace {
 
 constexpr Int float_digits = 3;
-constexpr Int merged_base = 128; // from MERGED_DIGIT_BITS in templates/quant_pair_sums.h
 
 /// Whether two products of its codes can overflow 16 bits.
 bool has_wide_codes(const Format &format) { return format.most > 128; }
@@ -19,7 +18,7 @@ bool has_wide_codes(const Format &format) { return format.most > 128; }
 /// floats' own rate win until the conversion weighs less than their decoding and scaling.
 Int most_digit_images(const Format &format, Int most_images, const Target &target)
 {
-    constexpr Int slow_images = 2, even_images = 23; // measured on Zen 3
+    constexpr Int slow_images = 2, even_images = 12; // measured on Zen 3
     const double rate = target.int8_rate / (has_wide_codes(format) ? target.wide_code_cost : 1);
     if (!format.has_codes() || rate < 1)
         return 0;
@@ -27,25 +26,11 @@ Int most_digit_images(const Format &format, Int most_images, const Target &targe
                                : std::min<Int>(most_images, rate < float_digits ? slow_images : even_images);
 }
 
-/// Of code - zero.
-Int largest_level(const Format &format) { return std::max(format.zero, format.most - format.zero); }
-
-/// How many quads of such products fit the two 16-bit sums of a lane.
-Int narrow_run(Int largest_product)
-{
-    return static_cast<Int>(std::bit_floor(static_cast<size_t>(INT16_MAX / (2 * largest_product))));
-}
-
-/// In inputs, where the sums start so as to be those of code - zero.
+/// The inputs whose products with code - zero fit the two 16-bit sums of a lane.
 Int centred_run(const Format &format)
 {
-    return std::min(format.blocking.group, 4 * narrow_run(largest_level(format) * 127));
-}
-
-/// Whether a group's products with whole inputs of three merged digits fit 32 bits.
-bool can_merge(const Format &format, Int group)
-{
-    return group * largest_level(format) * (merged_base * merged_base * merged_base / 2) <= INT32_MAX;
+    const Int quads = INT16_MAX / (std::max(format.zero, format.most - format.zero) * 127 * 2);
+    return std::min(format.blocking.group, 4 * static_cast<Int>(std::bit_floor(static_cast<size_t>(quads))));
 }
 
 /// The integers from which a layer's dot products start, and the floats that its biases multiply.
@@ -90,8 +75,7 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
     const bool grouped = layout.group < layout.span && layout.span < layout.block;
     const auto kind = [&](Int most_images, Int digits) {
         const bool pair_sums = digits > 0 && target.pair_sums;
-        const bool merged = pair_sums && digits > 1 && !wide && can_merge(*linear.format, layout.group);
-        const bool factored = pair_sums && grouped && !wide && !merged;
+        const bool factored = pair_sums && grouped && !wide;
         return RecordKind{.most_images = most_images,
                           .block = layout.block,
                           .span = layout.span,
@@ -104,7 +88,7 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
                           .chained = grouped && !factored,
                           .flipped = pair_sums && wide,
                           .factored = factored,
-                          .merged = merged};
+                          .merged = pair_sums && digits > 1 && !grouped && !wide};
     };
     const Int images = graph.config.most_images();
     if (linear.int8())
@@ -135,9 +119,7 @@ std::string record_map(const Graph &graph, NodeId layer, const Target &target, c
         return table ? last + records.table_offsets.at(*table) : 0;
     };
     const auto [starts, sums] = sum_tables(graph, layer, target, kind);
-    Int run = kind.factored && starts ? starts->group / 4 : 0;
-    if (kind.merged)
-        run = narrow_run(as_quantized(graph, layer, target).format->most * merged_base / 2);
+    const Int run = kind.factored && starts ? starts->group / 4 : 0;
     return fmt::format(
         "(record_map){{.span = {}, .bytes = {}, .digits = {}, .scales = {}, .starts = {}, .sums = {}, "
         ".flips = {}, .factored = {:d}, .run = {}}}",

@@ -16,7 +16,7 @@ struct RecordKind {
     bool chained = false;  ///< whether a block's spans share one sum, as they do if each has several groups
     bool flipped = false;  ///< whether the signs of its inputs alternate
     bool factored = false; ///< whether sums stay integers through a span, and starts are centred
-    bool merged = false;   ///< whether an image's digits add up as they widen, and so are one row
+    bool merged = false;   ///< whether an image's digits add up before they are scaled, and so are one row
 
     Int records_per_image() const { return std::max<Int>(digits, 1); }
     Int rows_per_image() const { return merged ? 1 : records_per_image(); }

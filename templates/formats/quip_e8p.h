@@ -7,7 +7,7 @@
 
 #include "templates/formats/quip.h"
 
-/* The first of those bytes. */
+/* The byte of a block at which its indices into the codebook begin. */
 #define QUIP_E8P_INDICES(f) (4 * (f).head + 3 * (f).block / 16)
 
 #ifndef NO_DECODERS
