@@ -123,7 +123,8 @@ INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors, i
     wide_sums sum = (wide_sums)dot_end_times(product, d, m.factored ? factors : place);
 
     (void)f;
-    SETTLE_SUMS(sum);
+    if (m.digits == 1 || digit > 0) /* the upper of two sums may wait, which leaves the decoder its registers */
+        SETTLE_SUMS(sum);
     return (vi32)sum;
 }
 #else

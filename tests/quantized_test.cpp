@@ -425,9 +425,9 @@ TEST_CASE("float activations go as digits only where a call has few rows")
             .program.inference.back()
             .summary;
     };
-    CHECK(summary("GPTQ4", 64, "avx2").contains("digits for up to 12 rows, then float products"));
+    CHECK(summary("GPTQ4", 64, "avx2").contains("digits for up to 14 rows, then float products"));
     CHECK(summary("GPTQ8", 64, "avx2").contains("digits for up to 2 rows, then float products"));
-    CHECK(!summary("GPTQ4", 12, "avx2").contains("float products"));
+    CHECK(!summary("GPTQ4", 14, "avx2").contains("float products"));
     CHECK(!summary("GPTQ4", 64, "avx512vnni").contains("float products"));
 
     // Threads divide the images of these siblings, and the driver insists on the same bits.
@@ -438,7 +438,7 @@ TEST_CASE("float activations go as digits only where a call has few rows")
     const Plan &plan = network.plan;
     Random random(8);
     const std::string params = random_params(plan.graph, plan.interface, random);
-    for (const Int batch : {12, 13, 47, 48, 95, 96}) {
+    for (const Int batch : {14, 15, 47, 48, 95, 96}) {
         const Tensors inputs = random_inputs(plan.graph, random, batch);
         check_close(network.run(params, inputs, batch),
                     evaluate({plan.graph, plan.interface, params}, inputs, batch), 1e-5);

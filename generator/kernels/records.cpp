@@ -18,7 +18,7 @@ bool has_wide_codes(const Format &format) { return format.most > 128; }
 /// floats' own rate win until the conversion weighs less than their decoding and scaling.
 Int most_digit_images(const Format &format, Int most_images, const Target &target)
 {
-    constexpr Int slow_images = 2, even_images = 12; // measured on Zen 3
+    constexpr Int slow_images = 2, even_images = 14; // measured on Zen 3
     const double rate = target.int8_rate / (has_wide_codes(format) ? target.wide_code_cost : 1);
     if (!format.has_codes() || rate < 1)
         return 0;
