@@ -223,7 +223,8 @@ INLINE void quant_rectangle(const quant_layer *l, const quant_method *m, const t
 KERNEL void quant_task(const void *layer, const task *t)
 {
     const quant_layer *l = layer;
-    const quant_method *methods = quant_header_at(&l->weights, t)->irregular ? l->irregular_methods : l->methods;
+    const quant_header *header = quant_header_at(&l->weights, t);
+    const quant_method *methods = header->irregular ? l->irregular_methods : l->methods;
     const quant_method *m = &methods[t->images > l->few_images];
     const range band = band_of(t, quant_panels(&l->weights));
     const ptrdiff_t pieces = ceil_div(t->images, m->images_together);
@@ -233,7 +234,7 @@ KERNEL void quant_task(const void *layer, const task *t)
             const range panels = {first, lesser(first + l->panels_together, band.end)};
             const range images = part_of(t->images, i, pieces);
 
-            if (length_of(images) * m->digits <= lesser(m->packed.most_rows, m->packed_rows) && quant_header_at(&l->weights, t)->passes == 1)
+            if (length_of(images) * m->digits <= lesser(m->packed.most_rows, m->packed_rows) && header->passes == 1)
                 quant_rectangle(l, m, t, panels, images, 1);
             else
                 quant_rectangle(l, m, t, panels, images, 0);

@@ -404,18 +404,21 @@ TEST_CASE("the largest codes and digits do not overflow merged sums")
 
 TEST_CASE("an outlier that meets weights of zero leaves the other inputs their precision")
 {
-    const Network network(one_layer("Format=GPTQ4 Zeros=V2", 128, 16, 1), "native", unoptimized);
-    const Plan &plan = network.plan;
-    Random random(10);
-    std::string params = random_params(plan.graph, plan.interface, random);
-    const ParamField &zeros = plan.interface.field(plan.graph[1], "Qzeros");
-    params.replace(zeros.offset, zeros.bytes(), zeros.bytes(), '\x88');
-    params.replace(plan.interface.field(plan.graph[1], "Qweight").offset, 16 * sizeof(int32_t),
-                   16 * sizeof(int32_t), '\x88');
-    Tensors inputs = random_inputs(plan.graph, random, 1);
-    inputs["x"][0] = 500;
-    check_close(network.run(params, inputs, 1), evaluate({plan.graph, plan.interface, params}, inputs, 1),
-                1e-4);
+    for (const std::string platform : {"native", "avx2"}) {
+        CAPTURE(platform);
+        const Network network(one_layer("Format=GPTQ4 Zeros=V2", 128, 16, 1), platform, unoptimized);
+        const Plan &plan = network.plan;
+        Random random(10);
+        std::string params = random_params(plan.graph, plan.interface, random);
+        const ParamField &zeros = plan.interface.field(plan.graph[1], "Qzeros");
+        params.replace(zeros.offset, zeros.bytes(), zeros.bytes(), '\x88');
+        params.replace(plan.interface.field(plan.graph[1], "Qweight").offset, 16 * sizeof(int32_t),
+                       16 * sizeof(int32_t), '\x88');
+        Tensors inputs = random_inputs(plan.graph, random, 1);
+        inputs["x"][0] = 500;
+        check_close(network.run(params, inputs, 1), evaluate({plan.graph, plan.interface, params}, inputs, 1),
+                    1e-4);
+    }
 }
 
 TEST_CASE("float activations go as digits only where a call has few rows")

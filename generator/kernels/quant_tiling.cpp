@@ -50,9 +50,9 @@ QuantTiling tile_integers(const Format &format, const RecordKind &kind, const Ta
     // Emulated dot products dwarf the decoding. Irregular codebooks are too rare to be worth more functions.
     if (target.int8_rate < 1 || irregular)
         return {{}, {tall, tall}, 0};
-    const Int packed = std::max(tall, kind.digits);
     if (kind.merged)
         return tile_merged(format);
+    const Int packed = std::max(tall, kind.digits);
     if (format.tables > 1) // stores would keep its quads from sharing their lookups
         return {{packed, packed}, {tall, tall}, packed};
     if (target.pair_sums)

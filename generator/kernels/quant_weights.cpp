@@ -12,16 +12,21 @@ constexpr Int table_floats = 144; // code_table in templates/formats/block.h
 /// formats have none, and come back unchanged. A much larger layout would slow one row on many cores.
 const Format &loose_format(const Format &format)
 {
-    using enum Family;
-    // clang-format off
-    static const std::vector<Format> table = {
-    //                                       multiple of  upstream GGUF                             block group head body span
-    //   name        file              family  K    N     bytes    type  bits zero most  shifted
-        {"QuipD4",   "quip_d4_loose",  Quip,   4,   1,    1,       -1,   2,   8,   15,   false,    {64,   64,   0,   5,   64}, 11},
-        {"QuipE8P",  "quip_e8p_loose", Quip,   8,   1,    2,       -1,   2,   15,  30,   false,    {128,  128,  1,   10,  128}, 4},
-        {"QuipHI",   "quip_hi_loose",  Quip,   8,   1,    4,       -1,   4,   0,   15,   true,     {32,   32,   0,   4,   32}},
+    const auto loosen = [](const std::string &name, Blocking blocking) {
+        Format loose = *find_named(formats(), name);
+        loose.file += "_loose";
+        loose.blocking = blocking;
+        return loose;
     };
-    // clang-format on
+    static const std::vector<Format> table = [&] {
+        Format nibbles = loosen("QuipHI", {.block = 32, .group = 32, .body = 4, .span = 32});
+        nibbles.zero = 0; // its scaling has the zero, which is not whole
+        nibbles.most = 15;
+        nibbles.shifted = true;
+        return std::vector{
+            loosen("QuipD4", {.block = 64, .group = 64, .body = 5, .span = 64}),
+            loosen("QuipE8P", {.block = 128, .group = 128, .head = 1, .body = 10, .span = 128}), nibbles};
+    }();
     const Format *loose = find_named(table, format.name);
     return loose != nullptr ? *loose : format;
 }
