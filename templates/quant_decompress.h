@@ -29,7 +29,7 @@ KERNEL void quant_decompress_task(const void *layer, const task *t)
                 l->unpack[header->irregular](&w);
                 for (ptrdiff_t n = first; n < lesser(first + PANEL_CHANNELS, q->outputs); n++)
                     for (ptrdiff_t i = 0, place = block * q->f.block; i < q->f.block; i++, place++) {
-                        const ptrdiff_t k = order ? order[place] : place;
+                        const ptrdiff_t k = !order ? place : order[place] < 0 ? toggle_idle(order[place]) : order[place];
                         const float weight = unpacked[i * PANEL_CHANNELS + n - first];
                         float *row = t->spaces[ARGUMENTS] + n * q->inputs;
 

@@ -9,8 +9,7 @@ typedef struct {
     inspect_function *inspect; /* or null */
     const char *name;
     ptrdiff_t tables;
-    ptrdiff_t biases;        /* in the parameters */
-    ptrdiff_t sibling_order; /* that of the first layer on the same input, or 0 */
+    ptrdiff_t biases; /* in the parameters */
 } quant_inspect_layer;
 
 static void quant_inspect_task(const void *layer, const task *t)
@@ -25,10 +24,10 @@ static void quant_inspect_task(const void *layer, const task *t)
     memset(job.header, 0, sizeof(quant_header) + sizeof(code_table) * (size_t)l->tables);
     job.header->passes = 1;
     job.header->multiplier = 1;
+    for (ptrdiff_t place = 0; w->order && place < job.places; place++)
+        job.order[place] = place < w->inputs ? (int32_t)place : NO_INPUT;
 
     const char *cause = l->inspect ? l->inspect(&job) : NULL;
     if (cause)
         snprintf(t->error, CAUSE_BYTES, "%.100s%s", l->name, cause);
-    job.header->as_sibling = l->sibling_order && memcmp(job.order, constants_at(t, l->sibling_order),
-                                                        sizeof *job.order * (size_t)job.places) == 0;
 }

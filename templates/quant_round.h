@@ -308,17 +308,19 @@ INLINE void round_blocks(const void *work, record_shape s)
     }
 }
 
-/* Copies a block's inputs to `room`, in order and filled up with zeros. */
+/* Copies a block's inputs to `room`, in order, with zeros for padding and for idle inputs. */
 HELPER void gather_block(const quant_round_layer *l, const int32_t *order, const float *row, ptrdiff_t first, float *room)
 {
     const ptrdiff_t count = lesser(l->block, l->inputs - first);
 
     if (order) {
-        /* Padding comes last in a group, so a run whose last place is filled has none. */
         for (ptrdiff_t i = 0; i < l->block; i += LEAST_GROUP) {
             const int32_t *places = order + first + i;
+            int32_t signs = 0;
 
-            if (places[LEAST_GROUP - 1] >= 0)
+            for (int k = 0; k < LEAST_GROUP; k++)
+                signs |= places[k];
+            if (signs >= 0)
                 UNROLL for (int k = 0; k < LEAST_GROUP; k++)
                     memcpy(room + i + k, row + places[k], sizeof *room);
             else

@@ -7,7 +7,7 @@
 typedef struct {
     format f;
     ptrdiff_t inputs, outputs, blocks;
-    ptrdiff_t header, order, biases, words; /* offsets; `order` is 0 unless inputs may be reordered */
+    ptrdiff_t header, order, biases, words; /* offsets; `order` is 0 unless inputs may be reordered or idle */
 } quant_weights;
 
 HELPER quant_header *quant_header_at(const quant_weights *w, const task *t)

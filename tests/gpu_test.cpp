@@ -284,9 +284,9 @@ void check_large_cases(const std::string &platform)
     const auto offset = [&](const char *layer, const char *suffix) {
         return plan.interface.field({.name = layer}, suffix).offset;
     };
-    for (Int i = 0; i < 2048; i++) { // any finite binary16 but -0, and any byte that is 2 modulo 4
-        params[offset("d4", "Codebook") + i] = static_cast<char>((random.between(0, 255) & 0xfb) | 1);
-        params[offset("e8p", "Codebook") + i] = static_cast<char>(4 * random.between(0, 63) + 2);
+    for (const auto &[layer, format] : {std::pair{"d4", "QuipD4"}, {"e8p", "QuipE8P"}}) {
+        const std::string book = wild_codebook(format, random);
+        params.replace(offset(layer, "Codebook"), book.size(), book);
     }
     for (Int i = 0; i < Int{136} * 133; i++) // weights of about 2^33 and -2^33
         params[offset("wide", "Weights") + 2 * i + 1] = static_cast<char>(random.pick({0x50, 0xd0}));

@@ -234,16 +234,6 @@ TEST_CASE("a thread's own records stay near the size of L2")
     }
 }
 
-/// Any finite binary16 but -0, or any byte that is 2 modulo 4.
-std::string wild_codebook(const std::string &format, Random &random)
-{
-    std::string book(2048, 0);
-    for (char &byte : book)
-        byte = static_cast<char>(format == "QuipD4" ? (random.between(0, 255) & 0xfb) | 1
-                                                    : 4 * random.between(0, 63) + 2);
-    return book;
-}
-
 TEST_CASE("codebooks unlike the standard ones are exact too")
 {
     const auto halves = [](Int count, float value) {
@@ -404,20 +394,45 @@ TEST_CASE("the largest codes and digits do not overflow merged sums")
 
 TEST_CASE("an outlier that meets weights of zero leaves the other inputs their precision")
 {
-    for (const std::string platform : {"native", "avx2"}) {
+    constexpr Int inputs = 128, outputs = 40;
+    // In each pair of siblings, one has weights for the first input.
+    std::string text = config_text(3) + fmt::format("Input ToTensor=x Channels={}\n", inputs);
+    for (const auto &[name, keys] : {std::pair{"a", "GPTQ4 GroupSize=64 Zeros=V2"},
+                                     {"b", "GPTQ4 GroupSize=64 Zeros=V2"},
+                                     {"c", "Q8_0"},
+                                     {"d", "Q8_0"}})
+        text += fmt::format(
+            "QuantizedLinear FromTensor=x ToTensor={0} ToChannels={1} Activations=Float Format={2}\n"
+            "Output FromTensor={0}\n",
+            name, outputs, keys);
+    for (const std::string platform : {"native", "avx2", "avx512vnni"}) {
         CAPTURE(platform);
-        const Network network(one_layer("Format=GPTQ4 Zeros=V2", 128, 16, 1), platform, unoptimized);
+        const Network network(text, platform, unoptimized);
         const Plan &plan = network.plan;
         Random random(10);
         std::string params = random_params(plan.graph, plan.interface, random);
-        const ParamField &zeros = plan.interface.field(plan.graph[1], "Qzeros");
+        const auto field = [&](const char *layer, const char *suffix) -> const ParamField & {
+            return plan.interface.field({.name = layer}, suffix);
+        };
+        const ParamField &zeros = field("a", "Qzeros"), &groups = field("a", "GroupIndex");
+        params.replace(field("b", "GroupIndex").offset, groups.bytes(),
+                       params.substr(groups.offset, groups.bytes()));
         params.replace(zeros.offset, zeros.bytes(), zeros.bytes(), '\x88');
-        params.replace(plan.interface.field(plan.graph[1], "Qweight").offset, 16 * sizeof(int32_t),
-                       16 * sizeof(int32_t), '\x88');
-        Tensors inputs = random_inputs(plan.graph, random, 1);
-        inputs["x"][0] = 500;
-        check_close(network.run(params, inputs, 1), evaluate({plan.graph, plan.interface, params}, inputs, 1),
-                    1e-4);
+        params.replace(field("a", "Qweight").offset, 4 * outputs, 4 * outputs, '\x88');
+        for (const char *layer : {"c", "d"}) // c keeps the weight of its last output
+            for (Int n = 0; n < outputs - (*layer == 'c' ? 1 : 0); n++)
+                params[field(layer, "Weights").offset + n * field(layer, "Weights").bytes() / outputs + 2] =
+                    0;
+
+        const Weighted weighted{plan.graph, plan.interface, params};
+        for (const char *layer : {"a", "d"})
+            CHECK((decompress(network, params, layer).out ==
+                   to_bytes(dequantize(weighted, *find_named(plan.graph.nodes, layer)))));
+        for (const Int batch : {1, 3}) {
+            Tensors values = random_inputs(plan.graph, random, batch);
+            values["x"][0] = 1e9F;
+            check_close(network.run(params, values, batch), evaluate(weighted, values, batch));
+        }
     }
 }
 

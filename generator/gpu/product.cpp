@@ -41,7 +41,7 @@ public:
     PlannedStep plan()
     {
         const Node &node = context_.graph[node_];
-        work_.weights = pack_quant_weights(context_, node_, node_, 1);
+        work_.weights = pack_quant_weights(context_, node_, 1);
         Sizes &sizes = work_.sizes;
         sizes = {context_.graph.input_of(node).shape.elements(), layer_.channels};
         launch_.flops = 2 * real(sizes.inputs) * real(sizes.outputs);

@@ -44,6 +44,16 @@ std::string format_literal(const QuantWeights &weights, bool irregular = false)
     return "(format)" + (irregular ? weights.irregular_format : weights.format);
 }
 
+/// For a kernel that reads the weights as floats.
+std::vector<Field> unpacking_fields(const QuantWeights &weights)
+{
+    std::vector<Field> fields{{"weights", weights.initializer},
+                              {"unpack[0]", Specialized{"unpack_floats", format_literal(weights)}}};
+    if (!weights.irregular_format.empty())
+        fields.push_back({"unpack[1]", Specialized{"unpack_floats", format_literal(weights, true)}});
+    return fields;
+}
+
 /// The most rows for which a line of weights takes four products. Narrow codes take too long to decode.
 Int light_rows(const Format &format, const RecordKind &kind)
 {
@@ -213,7 +223,7 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     const std::vector<RecordLayout> layouts = record_layouts(context.graph, rounding.served, context.target);
     const RecordKind &kind = layouts.back().kind;
     const Chain chain = context.chain(step.after);
-    const QuantWeights &weights = pack_quant_weights(context, step.node, rounding.node, panel_vectors);
+    const QuantWeights &weights = pack_quant_weights(context, step.node, panel_vectors);
     const Int inputs = context.graph.input_of(context.graph[step.node]).shape.elements();
     const Int channels = panel_vectors * context.target.lanes;
     const Int room =
@@ -266,13 +276,14 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
             rounder.fields.push_back({"next", weights.initializer});
     }
 
-    Launch decompress{"quant_decompress",
-                      "",
-                      {{"weights", weights.initializer},
-                       {"unpack[0]", Specialized{"unpack_floats", format_literal(weights)}}}};
-    if (!weights.irregular_format.empty())
-        decompress.fields.push_back(
-            {"unpack[1]", Specialized{"unpack_floats", format_literal(weights, true)}});
+    if (kind.ordered) {
+        std::vector<Field> fields = unpacking_fields(weights);
+        fields.push_back({"sibling_order",
+                          rounding.node == step.node ? 0 : context.quant_weights.at(rounding.node).order});
+        context.add_packing(step.node, "quant_order", fields, 1, kind.block * channels);
+    }
+
+    Launch decompress{"quant_decompress", "", unpacking_fields(weights)};
     decompress.node = step.node;
     context.program.exports.push_back(decompress);
     return launch;

@@ -1,5 +1,6 @@
 #include "kernels/quant_weights.h"
 
+#include "kernels/records.h"
 #include "support/text.h"
 
 namespace ingot {
@@ -80,14 +81,13 @@ QuantWeights &reserve_quant_header(KernelContext &context, NodeId layer)
         const Format &format = *as_quantized(context.graph, layer, context.target).format;
         const BlockLayout layout = weight_blocks(context.graph, layer, context.target);
         entry->second.header = context.reserve_constants(header_floats + format.tables * table_floats);
-        if (format.family == Family::Gptq)
+        if (record_kinds(context.graph, layer, context.target).front().ordered)
             entry->second.order = context.reserve_constants(layout.blocks * layout.block);
     }
     return entry->second;
 }
 
-const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, NodeId first_sibling,
-                                       Int panel_vectors)
+const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, Int panel_vectors)
 {
     const Node &node = context.graph[layer];
     const op::QuantizedLinear linear = as_quantized(context.graph, layer, context.target);
@@ -117,16 +117,14 @@ const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, Nod
 
     const Field where{"weights", weights.initializer};
     const Field from{"from", upstream_initializer(context, layer, layout)};
-    context.add_packing(
-        layer, "quant_inspect",
-        {where,
-         from,
-         {"inspect", format.family == Family::Gguf ? "NULL" : format.file + "_inspect"},
-         {"name", fmt::format("\"{}\"", node.name)},
-         {"tables", format.tables},
-         {"biases", context.param(layer, "Biases")},
-         {"sibling_order", first_sibling == layer ? 0 : context.quant_weights.at(first_sibling).order}},
-        1, ceil_div(inputs, linear.group_size));
+    context.add_packing(layer, "quant_inspect",
+                        {where,
+                         from,
+                         {"inspect", format.family == Family::Gguf ? "NULL" : format.file + "_inspect"},
+                         {"name", fmt::format("\"{}\"", node.name)},
+                         {"tables", format.tables},
+                         {"biases", context.param(layer, "Biases")}},
+                        1, ceil_div(inputs, linear.group_size));
     context.add_packing(layer, "quant_pack", {where, from, {"repack", format.file + "_repack"}},
                         weights.panels);
     return weights;

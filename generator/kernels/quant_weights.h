@@ -14,8 +14,7 @@ BlockLayout weight_blocks(const Graph &graph, NodeId layer, const Target &target
 /// Reserves the header and the order, which rounding needs before the layer is planned.
 QuantWeights &reserve_quant_header(KernelContext &context, NodeId layer);
 
-/// Reserves the rest, and adds the steps that pack it. `first_sibling` may have the same order.
-const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, NodeId first_sibling,
-                                       Int panel_vectors);
+/// Reserves the rest, and adds the steps that pack it.
+const QuantWeights &pack_quant_weights(KernelContext &context, NodeId layer, Int panel_vectors);
 
 } // namespace ingot

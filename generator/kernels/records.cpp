@@ -70,7 +70,9 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
 {
     const op::QuantizedLinear linear = as_quantized(graph, layer, target);
     const BlockLayout layout = weight_blocks(graph, layer, target);
-    const bool ordered = linear.format->family == Family::Gptq;
+    const Int images = graph.config.most_images();
+    const Int few_images = linear.int8() ? 0 : most_digit_images(*linear.format, images, target);
+    const bool gptq = linear.format->family == Family::Gptq;
     const bool wide = has_wide_codes(*linear.format);
     const bool grouped = layout.group < layout.span && layout.span < layout.block;
     const auto kind = [&](Int most_images, Int digits) {
@@ -81,8 +83,8 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
                           .span = layout.span,
                           .blocks = layout.blocks,
                           .digits = digits,
-                          .ordered = ordered,
-                          .group_size = ordered ? linear.group_size : 0,
+                          .ordered = gptq || few_images > 0, // digits must leave out idle inputs
+                          .group_size = gptq ? linear.group_size : 0,
                           .bfloat16 = linear.activations == op::QuantizedLinear::Activations::BFloat16 &&
                                       target.bfloat16_dots,
                           .chained = grouped && !factored,
@@ -90,11 +92,9 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
                           .factored = factored,
                           .merged = pair_sums && digits > 1 && !grouped && !wide};
     };
-    const Int images = graph.config.most_images();
     if (linear.int8())
         return {kind(images, 1)};
     std::vector<RecordKind> kinds;
-    const Int few_images = most_digit_images(*linear.format, images, target);
     if (few_images > 0)
         kinds.push_back(kind(few_images, float_digits));
     if (few_images < images)

@@ -9,9 +9,9 @@ namespace ingot {
 struct RecordKind {
     Int most_images = 0; ///< for which it does
     Int block = 0, span = 0, blocks = 0;
-    Int digits = 0; ///< 0 for floats
-    bool ordered = false;
-    Int group_size = 0;    ///< if ordered
+    Int digits = 0;        ///< 0 for floats
+    bool ordered = false;  ///< whether only the parameters tell which input takes each place
+    Int group_size = 0;    ///< for GPTQ
     bool bfloat16 = false; ///< if it has no digits
     bool chained = false;  ///< whether a block's spans share one sum, as they do if each has several groups
     bool flipped = false;  ///< whether the signs of its inputs alternate

@@ -38,7 +38,7 @@ HELPER const char *gptq_inspect(repack_job *job)
     int32_t *filled = (int32_t *)job->t->scratch;
 
     memset(filled, 0, sizeof *filled * (size_t)groups);
-    memset(job->order, -1, sizeof *job->order * (size_t)job->places);
+    memset(job->order, NO_INPUT, sizeof *job->order * (size_t)job->places);
     for (ptrdiff_t k = 0; k < u->inputs; k++) {
         const int64_t g = read_32(upstream_field(job, GPTQ_GROUP_INDEX) + 4 * k);
 

@@ -7,10 +7,16 @@
 
 enum { MOST_BLOCK_INPUTS = 256 };
 
+/* An order has the input at each place of the blocks. Numbers below this one stand for the idle inputs of
+ * templates/quant_order.h. */
+enum { NO_INPUT = -1 };
+
+HELPER int32_t toggle_idle(int32_t input) { return 2 * NO_INPUT - input; }
+
 /* What NetCreate learns from a layer's parameters. */
 typedef struct {
     int32_t passes;
-    int32_t reordered;  /* whether the order of inputs differs from the natural one */
+    int32_t reordered;  /* whether the order of inputs differs from the natural one, or has idle ones */
     int32_t as_sibling; /* whether it is the same as that of the first layer on this input */
     int32_t irregular;  /* whether a loose layout cannot spell out the codebook; see quip_pairs.h */
     float multiplier;   /* of every weight */
@@ -31,7 +37,7 @@ typedef struct {
     const upstream *from;
     const task *t;
     quant_header *header;
-    int32_t *order; /* GPTQ: the input at each place, or -1 */
+    int32_t *order; /* if the layer has one */
     ptrdiff_t places;
     ptrdiff_t output, block;
     int lane;

@@ -31,4 +31,13 @@ std::string QuantizedCases::params(const Plan &plan) const
     return all;
 }
 
+std::string wild_codebook(const std::string &format, Random &random)
+{
+    std::string book(2048, 0);
+    for (char &byte : book)
+        byte = static_cast<char>(format == "QuipD4" ? (random.between(0, 255) & 0xfb) | 1
+                                                    : 4 * random.between(0, 63) + 2);
+    return book;
+}
+
 } // namespace ingot::test

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/network.h"
+#include "support/random.h"
 
 namespace ingot::test {
 
@@ -18,5 +19,8 @@ struct QuantizedCases {
     std::map<std::string, fs::path> folders; ///< by layer
     Tensors inputs, expected;
 };
+
+/// For QuipD4, any finite binary16 but -0. For QuipE8P, any byte that is 2 modulo 4.
+std::string wild_codebook(const std::string &format, Random &random);
 
 } // namespace ingot::test
