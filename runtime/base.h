@@ -62,7 +62,14 @@
 #define SETTLE(x) (void)(x)
 #endif
 
-/* The same, for kernels in which Clang does better without it on x86. */
+/* IN_MEMORY(x) keeps x out of the registers. */
+#if defined(__GNUC__)
+#define IN_MEMORY(x) __asm__("" : "+m"(x))
+#else
+#define IN_MEMORY(x) (void)(x)
+#endif
+
+/* SETTLE, for kernels in which Clang does better without it on x86. */
 #if defined(__clang__) && defined(__x86_64__)
 #define IN_ORDER(x) (void)(x)
 #else

@@ -3,6 +3,13 @@
 
 #include "templates/quant_group.h"
 
+/* Where registers are few, a taller tile keeps its float sums in memory. A compiler would rather load the weights for each row. */
+#if defined(PAIR_SUMS)
+enum { HELD_ROWS = 3 };
+#else
+enum { HELD_ROWS = MOST_QUANT_ROWS };
+#endif
+
 /* Adds a group to `scaled`, under its weights' scale, and if it is a whole span, under the inputs' too. */
 INLINE void multiply_group(vf32 *scaled, int rows, format f, record_map m, group_source from)
 {
@@ -19,20 +26,28 @@ INLINE void multiply_group(vf32 *scaled, int rows, format f, record_map m, group
     add_products(products, rows, f, m, from);
     UNROLL for (int v = 0; v < PANEL_VECTORS; v++) {
         scales[v] = vf32_from_bits(group_row(f, m, from, f.group / 4, v));
-        biases[v] = f.shifted ? vf32_from_bits(group_row(f, m, from, f.group / 4 + 1, v)) : scales[v];
+        biases[v] = f.shifted ? vf32_from_bits(group_row(f, m, from, f.group / 4 + 1, v)) : vf32_mul(scales[v], vf32_splat(-RAISED_ZERO));
     }
-    EACH_SUM {
+    UNROLL for (int r = 0; r < rows; r++) {
         const char *record = from.records + r * m.bytes;
-        const vf32 upper = vf32_convert(products[SUM]);
-        const vf32 product = m.digits > 1 ? vf32_fma(upper, vf32_splat(DIGIT_BASE * DIGIT_BASE), vf32_convert(products[LOWER_SUM])) : upper;
-        vf32 sum = m.span > f.group ? vf32_fma(product, scales[v], scaled[SUM]) : vf32_mul(product, scales[v]);
+        const vf32 inputs = record_word(record + m.sums, from.group), scale = record_word(record + m.scales, m.span == f.group ? from.group : 0);
 
-        if (f.shifted)
-            sum = vf32_fma(record_word(record + m.sums, from.group), biases[v], sum);
-        if (m.span == f.group)
-            sum = vf32_fma(sum, record_word(record + m.scales, from.group), scaled[SUM]);
-        SETTLE(sum);
-        scaled[SUM] = sum;
+        UNROLL for (int v = 0; v < PANEL_VECTORS; v++) {
+            const vf32 upper = vf32_convert(products[SUM]);
+            const vf32 product = m.digits > 1 ? vf32_fma(upper, vf32_splat(DIGIT_BASE * DIGIT_BASE), vf32_convert(products[LOWER_SUM])) : upper;
+            vf32 sum = m.raised          ? vf32_fma(vf32_from_bits(products[SUM]), scales[v], biases[v])
+                       : m.span > f.group ? vf32_fma(product, scales[v], scaled[SUM])
+                                          : vf32_mul(product, scales[v]);
+
+            if (f.shifted)
+                sum = vf32_fma(inputs, biases[v], sum);
+            if (m.span == f.group)
+                sum = vf32_fma(sum, scale, scaled[SUM]);
+            SETTLE(sum);
+            scaled[SUM] = sum;
+            if (rows > HELD_ROWS)
+                IN_MEMORY(scaled[SUM]);
+        }
     }
 }
 

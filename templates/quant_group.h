@@ -9,9 +9,10 @@ typedef struct {
     int digits;       /* of a row: 1, or 3 if they are merged. The offsets below are then in its last record */
     int scales;       /* of the spans */
     int starts, sums; /* the tables of integers and of floats */
-    int flips;
-    int factored; /* whether sums stay integers through a span, and take their groups' factors as they widen */
-    int run;      /* if so, and it has starts, the quads that each is for */
+    int steps;        /* of templates/quant_pair_sums.h */
+    int raised;       /* whether starts have RAISED_BITS added */
+    int factored; /* whether sums stay integers through a span, and take their groups' factors as they widen. Starts are
+                   * then centred_start()'s */
 } record_map;
 
 /* All three merged digits would overflow one sum, so the lower two share another. */
@@ -103,24 +104,28 @@ INLINE void fetch_share(int rows, format f, group_source from, int quad)
     }
 }
 
-INLINE dot add_quad(dot d, vi32 codes, const char *inputs, format f, record_map m)
+HELPER int is_centred(record_map m) { return m.factored && m.starts; }
+
+/* A run is the quads that one `dot` can hold. */
+INLINE int run_quads(format f, record_map m)
 {
-    if (m.flips)
-        codes = vi32_xor(codes, vi32_from_bits(record_word(inputs + m.flips, 0)));
-    return dot_add(d, codes, (const int8_t *)inputs, f.most);
+    const int quads = f.group / 4, limit = is_centred(m) ? quads : dot_limit(f.most);
+
+    return limit >= quads ? quads : limit >= 16 ? 16 : limit >= 8 ? 8 : limit >= 4 ? 4 : 1;
 }
 
+/* These take the number of the run in its block. */
 #if defined(PAIR_SUMS)
-INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int quad)
+INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int run)
 {
-    return m.run ? dot_from(vi32_from_bits(record_word(record + m.starts, quad / m.run))) : dot_begin(product, f.most);
+    return is_centred(m) ? dot_from(vi32_from_bits(record_word(record + m.starts, run))) : dot_begin(product, f.most);
 }
 
-INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors, int digit)
+INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, const char *record, int run, vi32 factors, int digit)
 {
     typedef uint32_t wide_sums __attribute__((vector_size(sizeof product)));
-    const vi32 place = vi32_splat(0x10001 * (digit == 1 ? DIGIT_BASE : 1));
-    wide_sums sum = (wide_sums)dot_end_times(product, d, m.factored ? factors : place);
+    const vi32 steps = m.steps ? vi32_from_bits(record_word(record + m.steps, run)) : vi32_splat(0x10001 * (digit == 1 ? DIGIT_BASE : 1));
+    wide_sums sum = (wide_sums)dot_end_times(product, d, !m.factored ? steps : m.steps ? vi32_mul_halves(factors, steps) : factors);
 
     (void)f;
     if (m.digits == 1 || digit > 0) /* the upper of two sums may wait, which leaves the decoder its registers */
@@ -128,54 +133,50 @@ INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors, i
     return (vi32)sum;
 }
 #else
-INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int quad)
+INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int run)
 {
-    (void)m, (void)record, (void)quad;
+    (void)m, (void)record, (void)run;
     return dot_begin(product, f.most);
 }
 
-INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, vi32 factors, int digit)
+INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, const char *record, int run, vi32 factors, int digit)
 {
-    (void)m, (void)factors, (void)digit;
+    (void)m, (void)record, (void)run, (void)factors, (void)digit;
     return dot_end(product, d, f.most);
 }
 #endif
 
-/* Takes vectors `begin` to `end` of the panel. A run is the quads that one `dot` can hold. Where it is short, a sum takes a
- * whole run before the next begins, so that dots and products do not both fill the registers. */
+/* Takes vectors `begin` to `end` of the panel. */
 INLINE void add_runs(vi32 *products, int rows, format f, record_map m, group_source from, int begin, int end)
 {
-    const int quads = f.group / 4, limit = m.run ? m.run : dot_limit(f.most);
-    const int run = limit >= quads ? quads : limit >= 16 ? 16 : limit >= 8 ? 8 : limit >= 4 ? 4 : limit >= 2 ? 2 : 1;
-    const int together = run <= 2 ? run : 1;
+    const int quads = f.group / 4, length = run_quads(f, m);
     vi32 factors[PANEL_VECTORS];
     dot dots[MOST_SUMS];
 
-    UNROLL for (int first = 0; first < quads; first += together) {
-        const char *inputs = from.records + (ptrdiff_t)from.group * f.group + 4 * first;
-        vi32 codes[2][PANEL_VECTORS];
+    UNROLL for (int quad = 0; quad < quads; quad++) {
+        const int8_t *inputs = (const int8_t *)from.records + (ptrdiff_t)from.group * f.group + 4 * quad;
+        const int run = from.group * (quads / length) + quad / length;
+        vi32 codes[PANEL_VECTORS];
 
-        UNROLL for (int i = 0; i < together; i++) {
-            if (begin == 0)
-                fetch_share(rows, f, from, first + i);
-            UNROLL for (int v = begin; v < end; v++)
-                codes[i][v] = group_row(f, m, from, first + i, v);
-        }
-        if (first + together == run)
+        if (begin == 0)
+            fetch_share(rows, f, from, quad);
+        UNROLL for (int v = begin; v < end; v++)
+            codes[v] = group_row(f, m, from, quad, v);
+        if (quad + 1 == length)
             UNROLL for (int v = begin; v < end; v++)
                 factors[v] = m.factored ? group_row(f, m, from, quads, v) : vi32_splat(0);
         UNROLL for (int n = 0; n < rows * m.digits; n++)
             UNROLL for (int v = begin; v < end; v++) {
                 const int r = n / m.digits, digit = n % m.digits;
+                const char *record = from.records + r * m.bytes;
                 vi32 *product = &products[digit > 0 ? LOWER_SUM : SUM];
                 dot *d = &dots[n * PANEL_VECTORS + v];
 
-                if (first % run == 0)
-                    *d = begin_run(*product, f, m, from.records + r * m.bytes, from.group * quads + first);
-                UNROLL for (int i = 0; i < together; i++)
-                    *d = add_quad(*d, codes[i][v], inputs + 4 * i + n * (m.bytes / m.digits), f, m);
-                if ((first + together) % run == 0)
-                    *product = end_run(*product, *d, f, m, factors[v], digit);
+                if (quad % length == 0)
+                    *d = begin_run(*product, f, m, record, run);
+                *d = dot_add(*d, codes[v], inputs + n * (m.bytes / m.digits), f.most);
+                if ((quad + 1) % length == 0)
+                    *product = end_run(*product, *d, f, m, record, run, factors[v], digit);
             }
     }
 }

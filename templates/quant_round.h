@@ -1,7 +1,7 @@
 /* Prepares the inputs of quantized layers: cuts each row into records of one block, and rounds them.
  *
  * A record has the block's inputs as signed bytes, a float scale for each span of them, and tables of
- * their sums by group. For 16-bit sums, templates/quant_pair_sums.h may add flips, or change the tables.
+ * their sums by group. For 16-bit sums, templates/quant_pair_sums.h may add steps, or change the tables.
  * The records of one block follow one another through a group of images.
  *
  * With three digits, the second rounds what the first missed and the third what both did. Together they hold an
@@ -29,7 +29,8 @@ typedef struct {
     int merged;  /* whether the last digit's integer tables include the second digit, and its float tables all three */
     int chained; /* whether two spans share one sum. The first's scale is then relative to the second's, within bounds */
     int bytes, tables;
-    int flips;       /* the offset of a byte for each input, or 0; see flip_inputs() */
+    step_shape steps;
+    int raised;      /* whether the integers in tables have RAISED_BITS added */
     int factored;    /* whether the integers in tables come from centred_start() instead */
     int least_group; /* of any other table */
     sum_table table[MOST_SUM_TABLES];
@@ -114,7 +115,7 @@ INLINE void largest_magnitudes(vf32 *largest, const round_work *w, record_shape 
         }
     } while (++i < w->blocks);
     ROLLED for (int span = 0; span < s.block / s.span; span++)
-        largest[span] = vf32_combine(reduce_blocks(by_block[span], w, BY_MAX_OF_BITS), vf32_splat(1e-30f), BY_MAX_OF_BITS);
+        largest[span] = vf32_combine(reduce_blocks(by_block[span], w, BY_MAX_OF_BITS), vf32_splat(1e-30f * (float)greater(s.steps.of_largest, 1)), BY_MAX_OF_BITS);
 }
 
 /* Sets the nudges so that the errors of a span about cancel. That turns only the few inputs that are
@@ -142,7 +143,10 @@ INLINE void balance_errors(rounding *how, const round_work *w, int first, int sp
     vf32_store(how->nudges, vf32_clip(vf32_load(how->nudges), -0.1f, 0.1f));
 }
 
-HELPER int is_balanced(record_shape s) { return s.digits == 1 && s.span > 32; }
+HELPER int is_balanced(record_shape s) { return s.digits == 1 && s.span > 32 && !s.steps.offset; }
+
+/* The lower digits keep the steps of the first, so even equal ones must fit. */
+HELPER float digit_base(record_shape s) { return s.steps.offset ? DIGIT_BASE / 2 : DIGIT_BASE; }
 
 /* The inputs of a block that one turn of a loop rounds. Fewer would spend more on the loop than on them. */
 HELPER int run_inputs(record_shape s) { return s.digits > 1 ? s.least_group : (int)greater(s.least_group, lesser(s.block, SHORT_RUN)); }
@@ -161,7 +165,7 @@ INLINE void round_run(vf32 *sums, const rounding *how, const round_work *w, int 
         const ptrdiff_t offset = w->input_offsets[i];
         char *record = records + w->record_offsets[i];
         vf32 factor = vf32_splat(0), nudge = factor;
-        vi32 totals[MOST_DIGITS];
+        vi32 totals[MOST_DIGITS], steps = vi32_splat(1);
 
         UNROLL for (int k = 0; k < run_inputs(s); k += LANES) {
             if (k % s.span == 0) {
@@ -172,14 +176,20 @@ INLINE void round_run(vf32 *sums, const rounding *how, const round_work *w, int 
 
             x = is_balanced(s) ? vf32_fma(x, factor, nudge) : vf32_mul(x, factor);
             PREFETCH(ahead + (uintptr_t)(offset + 4 * k));
+            if (s.steps.offset && k % s.steps.run == 0)
+                steps = choose_steps(inputs + offset + 4 * k, factor, s.steps);
+            if (s.steps.offset)
+                x = vf32_div(x, vf32_convert(steps));
             UNROLL for (int digit = 0; digit < s.digits; digit++) {
-                const vi32 codes = vi32_round(x);
+                vi32 codes = vi32_round(x);
 
                 vi32_store_bytes(record + digit * s.bytes + k, codes);
+                x = vf32_mul(vf32_sub(x, vf32_convert(codes)), vf32_splat(digit_base(s)));
+                if (s.steps.offset)
+                    codes = record_steps(record - first + digit * s.bytes + 4 * (first / s.steps.run), k, steps, codes, s.steps);
                 totals[digit] = k % s.least_group == 0 ? codes : vi32_add(totals[digit], codes);
                 if ((k + LANES) % s.least_group == 0)
                     by_block[k / s.least_group * s.digits + digit][i] = vf32_from_bits(totals[digit]);
-                x = vf32_mul(vf32_sub(x, vf32_convert(codes)), vf32_splat(DIGIT_BASE));
             }
         }
     } while (++i < blocks);
@@ -208,25 +218,8 @@ INLINE void store_sums(const round_work *w, const vf32 *sums, int digit, record_
         if (s.merged && digit == 2 && table.shifted)
             sum = vf32_fma(group_sum(sums, g, 0, s, table), vf32_splat(DIGIT_BASE * DIGIT_BASE), sum);
         if (!table.shifted)
-            sum = vf32_from_bits(vi32_round(vf32_mul(sum, vf32_splat((float)-table.zero))));
+            sum = vf32_from_bits(vi32_add(vi32_round(vf32_mul(sum, vf32_splat((float)-table.zero))), vi32_splat(s.raised ? RAISED_BITS : 0)));
         store_by_block(w, digit * s.bytes + table.offset + 4 * g, sum);
-    }
-}
-
-INLINE void flip_record(char *record, record_shape s)
-{
-    ROLLED for (int first = 0; first < s.block; first += s.least_group) {
-        const uint32_t lack = flip_inputs((int8_t *)record + first, (int8_t *)record + s.flips + first, s.least_group);
-
-        UNROLL for (int i = 0; i < s.tables; i++)
-            if (!s.table[i].shifted) {
-                char *word = record + s.table[i].offset + 4 * (first / s.table[i].group);
-                uint32_t start;
-
-                memcpy(&start, word, sizeof start);
-                start += lack;
-                memcpy(word, &start, sizeof start);
-            }
     }
 }
 
@@ -280,7 +273,7 @@ INLINE void round_blocks(const void *work, record_shape s)
             scales[i] = vf32_combine(scales[i], least, BY_MAX_OF_BITS);
     }
     ROLLED for (int i = 0; i < spans; i++) {
-        scales[i] = vf32_mul(scales[i], vf32_splat(1 / 127.f));
+        scales[i] = vf32_mul(scales[i], vf32_splat(1 / (float)(s.steps.offset ? STEPPED_CODE * s.steps.of_largest : 127)));
         vf32_store(how[i].factors, vf32_div(vf32_splat(1), scales[i]));
         vf32_store(how[i].nudges, vf32_splat(0));
     }
@@ -295,7 +288,7 @@ INLINE void round_blocks(const void *work, record_shape s)
         UNROLL for (int i = 0; i < spans; i++) {
             store_by_block(w, digit * s.bytes + s.block + 4 * i, scales[i]);
             if (i > 0 || !s.chained)
-                scales[i] = vf32_mul(scales[i], vf32_splat(1.f / DIGIT_BASE));
+                scales[i] = vf32_mul(scales[i], vf32_splat(1 / digit_base(s)));
         }
         UNROLL for (int i = 0; i < s.tables; i++)
             if (s.factored && !s.table[i].shifted)
@@ -303,8 +296,6 @@ INLINE void round_blocks(const void *work, record_shape s)
                     centre_record(w->records + w->record_offsets[block] + digit * s.bytes, s, s.table[i]);
             else
                 store_sums(w, sums, digit, s, s.table[i]);
-        for (int i = 0; i < w->blocks && s.flips; i++)
-            flip_record(w->records + w->record_offsets[i] + digit * s.bytes, s);
     }
 }
 

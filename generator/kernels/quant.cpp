@@ -157,9 +157,9 @@ std::string shape_literal(const RecordLayout &records)
     }
     return fmt::format(
         "(record_shape){{.block = {}, .span = {}, .digits = {}, .merged = {:d}, .chained = {:d}, .bytes = {}, .tables = {}, "
-        ".flips = {}, .factored = {:d}, .least_group = {}, .table = {{{}}}}}",
+        ".steps = {{{}, {}, {}, {}, {}}}, .raised = {:d}, .factored = {:d}, .least_group = {}, .table = {{{}}}}}",
         kind.block, kind.span, kind.digits, kind.merged, kind.chained, records.bytes, tables.size(),
-        records.flips, kind.factored, least_group,
+        records.steps, kind.steps.run, kind.steps.below, kind.steps.above, kind.steps.of_largest, kind.raised, kind.factored, least_group,
         tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
 }
 

@@ -29,15 +29,12 @@ QuantTiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tal
     const Int packed = std::max(tall, kind.digits);
     // Up to two rows more keep some sums in memory, which is not as slow as another tile.
     const Int stretched = std::max(packed, std::min(tall + tall / 4 * 2, most_rows));
-    if (kind.factored) {
-        // Large codes widen their sums so often that these should stay in registers, which costs a row.
-        const Int fastest = format.most > 64 ? tall - tall / 4 : tall;
-        return {{std::max(fastest, kind.digits), stretched}, {fastest, fastest}, stretched, true};
-    }
+    if (kind.factored)
+        return {{packed, stretched}, {tall, tall}, stretched, true};
     if (format.family != Family::Gguf || format.bits == 8)
         return {{packed, stretched}, {}, most_rows};
     // Unpacked codes leave the registers for a row more. Plain nibbles gain the least from that.
-    const Int unpacked = kind.flipped ? tall : std::min(tall + tall / 4, most_rows);
+    const Int unpacked = kind.steps.run > 0 ? tall : std::min(tall + tall / 4, most_rows);
     return {
         {packed, stretched}, {unpacked, unpacked}, format.most > 15 ? packed + packed / 3 : 3 * packed, true};
 }

@@ -2,7 +2,6 @@
 
 #include "kernels/quant_weights.h"
 
-#include <bit>
 #include <utility>
 
 namespace ingot {
@@ -26,24 +25,27 @@ Int most_digit_images(const Format &format, Int most_images, const Target &targe
                                : std::min<Int>(most_images, rate < float_digits ? slow_images : even_images);
 }
 
-/// The inputs whose products with code - zero fit the two 16-bit sums of a lane.
-Int centred_run(const Format &format)
+/// How to round inputs so that 16-bit sums hold them, or nothing if any will do. A step may reach twice
+/// `of_largest`, and all the sums that share 32 bits must fit them.
+StepKind steps_for(const Format &format, bool factored)
 {
-    const Int quads = INT16_MAX / (std::max(format.zero, format.most - format.zero) * 127 * 2);
-    return std::min(format.blocking.group, 4 * static_cast<Int>(std::bit_floor(static_cast<size_t>(quads))));
+    if (has_wide_codes(format)) // one instruction's sum saturates, and so cannot be centred
+        return {.run = 4, .below = 0, .above = UINT8_MAX, .of_largest = 512};
+    const Int group = format.blocking.group, above = format.most - format.zero;
+    if (factored && !format.shifted && group / 2 * INT8_MAX * std::max(format.zero, above) > INT16_MAX)
+        return {.run = group, .below = format.zero, .above = above, .of_largest = 64}; // for factors below 32
+    return {};
 }
 
 /// The integers from which a layer's dot products start, and the floats that its biases multiply.
-std::array<std::optional<SumTable>, 2> sum_tables(const Graph &graph, NodeId layer, const Target &target,
-                                                  const RecordKind &kind)
+std::array<std::optional<SumTable>, 2> sum_tables(const Graph &graph, NodeId layer, const Target &target)
 {
     const Format &format = *as_quantized(graph, layer, target).format;
-    const Int group =
-        kind.factored && !format.shifted ? centred_run(format) : weight_blocks(graph, layer, target).group;
+    const Int group = weight_blocks(graph, layer, target).group;
     const auto table = [&](bool needed, bool shifted) {
         return needed ? std::optional<SumTable>({group, format.zero, shifted}) : std::nullopt;
     };
-    return {table(!format.shifted || kind.flipped, false), table(format.shifted, true)};
+    return {table(!format.shifted, false), table(format.shifted, true)};
 }
 
 RecordLayout lay_out(const RecordKind &kind, const Graph &graph, const std::vector<NodeId> &layers,
@@ -56,11 +58,11 @@ RecordLayout lay_out(const RecordKind &kind, const Graph &graph, const std::vect
     }
     layout.bytes = kind.block + kind.block / kind.span * float_bytes;
     for (const NodeId layer : layers)
-        for (const std::optional<SumTable> &table : sum_tables(graph, layer, target, kind))
+        for (const std::optional<SumTable> &table : sum_tables(graph, layer, target))
             if (table && layout.table_offsets.emplace(*table, layout.bytes).second)
                 layout.bytes += kind.block / table->group * float_bytes;
-    if (kind.flipped)
-        layout.flips = std::exchange(layout.bytes, layout.bytes + kind.block);
+    if (kind.steps.run > 0)
+        layout.steps = std::exchange(layout.bytes, layout.bytes + kind.block / kind.steps.run * float_bytes);
     return layout;
 }
 
@@ -88,9 +90,10 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
                           .bfloat16 = linear.activations == op::QuantizedLinear::Activations::BFloat16 &&
                                       target.bfloat16_dots,
                           .chained = grouped && !factored,
-                          .flipped = pair_sums && wide,
                           .factored = factored,
-                          .merged = pair_sums && digits > 1 && !grouped && !wide};
+                          .merged = pair_sums && digits > 1 && !grouped && !wide,
+                          .raised = pair_sums && digits == 1 && !grouped && !wide && linear.format->family == Family::Gguf,
+                          .steps = pair_sums ? steps_for(*linear.format, factored) : StepKind{}};
     };
     if (linear.int8())
         return {kind(images, 1)};
@@ -118,13 +121,12 @@ std::string record_map(const Graph &graph, NodeId layer, const Target &target, c
     const auto offset = [&](const std::optional<SumTable> &table) {
         return table ? last + records.table_offsets.at(*table) : 0;
     };
-    const auto [starts, sums] = sum_tables(graph, layer, target, kind);
-    const Int run = kind.factored && starts ? starts->group / 4 : 0;
+    const auto [starts, sums] = sum_tables(graph, layer, target);
     return fmt::format(
         "(record_map){{.span = {}, .bytes = {}, .digits = {}, .scales = {}, .starts = {}, .sums = {}, "
-        ".flips = {}, .factored = {:d}, .run = {}}}",
+        ".steps = {}, .raised = {:d}, .factored = {:d}}}",
         kind.span, records.row_bytes(), records.row_records(), last + kind.block, offset(starts),
-        offset(sums), records.flips, kind.factored, run);
+        offset(sums), records.steps, kind.raised, kind.factored);
 }
 
 } // namespace ingot

@@ -4,6 +4,14 @@
 
 namespace ingot {
 
+/// A `step_shape` of templates/quant_pair_sums.h.
+struct StepKind {
+    Int run = 0; ///< 0 for no steps
+    Int below = 0, above = 0, of_largest = 0;
+
+    bool operator==(const StepKind &) const = default;
+};
+
 /// How a quantized layer wants its inputs. Layers that agree can share them.
 /// templates/quant_round.h describes the records.
 struct RecordKind {
@@ -14,9 +22,10 @@ struct RecordKind {
     Int group_size = 0;    ///< for GPTQ
     bool bfloat16 = false; ///< if it has no digits
     bool chained = false;  ///< whether a block's spans share one sum, as they do if each has several groups
-    bool flipped = false;  ///< whether the signs of its inputs alternate
     bool factored = false; ///< whether sums stay integers through a span, and starts are centred
     bool merged = false;   ///< whether an image's digits add up before they are scaled, and so are one row
+    bool raised = false;   ///< whether sums become floats with no conversion; see RAISED_BITS
+    StepKind steps;
 
     Int records_per_image() const { return std::max<Int>(digits, 1); }
     Int rows_per_image() const { return merged ? 1 : records_per_image(); }
@@ -38,7 +47,7 @@ struct SumTable {
 struct RecordLayout {
     RecordKind kind;
     std::map<SumTable, Int> table_offsets;
-    Int flips = 0; ///< their offset, if it has any
+    Int steps = 0; ///< their offset, if it has any
     Int bytes = 0;
 
     Int most_rows() const { return kind.most_images * kind.rows_per_image(); }

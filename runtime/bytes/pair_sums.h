@@ -1,8 +1,8 @@
 /* Byte dot products in 256 bits, for CPUs without VNNI.
  *
  * vpmaddubsw sums pairs of products in 16 bits, and saturates. Small codes leave room to add several
- * such sums before they are widened. Codes above 128 could saturate at once, so they need pairs of inputs
- * whose signs differ: see flip_inputs() in templates/quant_pair_sums.h. */
+ * such sums before they are widened. Codes above 128 could saturate at once, so their inputs are rounded
+ * to prevent it: see choose_steps() in templates/quant_pair_sums.h. */
 #pragma once
 
 #include "runtime/base.h"
@@ -13,7 +13,9 @@
  *
  *     dot d = dot_from(halves);                starts a lane's two sums
  *     sum = dot_end_times(sum, d, halves);     multiplies them as it widens them
- *     x = vi32_merge_halves(low, high);        takes the first number of `low`, and the second of `high` */
+ *     x = vi32_merge_halves(low, high);        takes the first number of `low`, and the second of `high`
+ *     x = vi32_mul_halves(a, b);               multiplies the numbers in the same places
+ *     x = vi32_pack_pairs(x);                  begins with the first number of every second lane */
 #define PAIR_SUMS
 
 INLINE int dot_limit(int most) { return most > 128 ? 1 : 32767 / (2 * 127 * most); }

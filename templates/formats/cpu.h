@@ -9,6 +9,10 @@ enum { PANEL_VECTORS = 2, PANEL_CHANNELS = PANEL_VECTORS * LANES };
 /* Of the digits in templates/quant_round.h. */
 enum { DIGIT_BASE = 254 };
 
+/* An integer of up to 22 bits that is added to RAISED_BITS reads as the float RAISED_ZERO more than itself, with no conversion.
+ * A binary16 scale times RAISED_ZERO is exact, so one fused multiply-add both scales it and takes that away. */
+enum { RAISED_BITS = 0x4b400000, RAISED_ZERO = 3 << 22 };
+
 #define GLOBAL
 #define LOAD_WORDS(words, lane) vi32_load(words)
 #define LOAD_HALVES(words, lane) vf32_load_halves(words)
