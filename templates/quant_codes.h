@@ -45,7 +45,7 @@ INLINE void multiply_group(vf32 *scaled, int rows, format f, record_map m, group
                 sum = vf32_fma(sum, scale, scaled[SUM]);
             SETTLE(sum);
             scaled[SUM] = sum;
-            if (rows > HELD_ROWS)
+            if (m.span == f.group && rows > HELD_ROWS)
                 IN_MEMORY(scaled[SUM]);
         }
     }
@@ -62,7 +62,7 @@ INLINE void multiply_turns(void *sums, int rows, format f, record_map m, group_s
             /* Each group fetches its share of the next tile's records. */
             if (from->source == UNPACKED)
                 UNROLL for (int byte = 0; byte < share; byte += CACHE_LINE)
-                    PREFETCH((uintptr_t)from->records + (uintptr_t)from->group * (uintptr_t)share + (uintptr_t)(rows * m.bytes + byte));
+                    PREFETCH_FAR((uintptr_t)from->records + (uintptr_t)from->group * (uintptr_t)share + (uintptr_t)(rows * m.bytes + byte));
             if (m.factored)
                 add_products(sums, rows, f, m, *from);
             else

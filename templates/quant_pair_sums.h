@@ -17,6 +17,9 @@ typedef struct {
 /* An input that is alone becomes this code. It is even, so that a pair of equal inputs is exact too. */
 enum { STEPPED_CODE = 126 };
 
+/* With a clear sign bit, also if it is a NaN. */
+INLINE vf32 magnitude(vf32 x) { return vf32_from_bits(vi32_and(vi32_from_bits(x), vi32_splat(INT32_MAX))); }
+
 /* Combines the lanes that belong to one sum. */
 INLINE vf32 across_sum(vf32 x, int run, reduction how)
 {
@@ -26,21 +29,19 @@ INLINE vf32 across_sum(vf32 x, int run, reduction how)
     return x;
 }
 
-/* For a vector of inputs or a run, whichever is longer, which `factor` turns to units. Each lane gets its sum's step. A sum
+/* For a vector of inputs or a run, whichever is longer, in units. Each lane gets its sum's step. A sum
  * is largest where each code lies at the end that suits its input's sign. That may reach 255 times a lone input's code,
  * which leaves room for what the rounding adds. */
-INLINE vi32 choose_steps(const char *inputs, vf32 factor, step_shape s)
+INLINE vi32 choose_steps(const vf32 *inputs, step_shape s)
 {
-    vf32 total = vf32_mul(vf32_load(inputs), factor), sizes = vf32_abs(total), largest = sizes;
+    vf32 total = inputs[0], sizes = magnitude(total), largest = sizes;
 
-    UNROLL for (int i = LANES; i < s.run; i += LANES) {
-        const vf32 x = vf32_mul(vf32_load(inputs + 4 * i), factor);
-
-        total = vf32_add(total, x);
-        sizes = vf32_add(sizes, vf32_abs(x));
-        largest = vf32_max(largest, vf32_abs(x));
+    UNROLL for (int v = 1; v < s.run / LANES; v++) {
+        total = vf32_add(total, inputs[v]);
+        sizes = vf32_add(sizes, magnitude(inputs[v]));
+        largest = vf32_max(largest, magnitude(inputs[v]));
     }
-    const vf32 uneven = vf32_mul(vf32_abs(across_sum(total, s.run, BY_SUM)), vf32_splat((float)abs(s.above - s.below) / 510));
+    const vf32 uneven = vf32_mul(magnitude(across_sum(total, s.run, BY_SUM)), vf32_splat((float)abs(s.above - s.below) / 510));
     const vf32 reach = vf32_fma(across_sum(sizes, s.run, BY_SUM), vf32_splat((float)(s.above + s.below) / 510), uneven);
     const vf32 size = s.below == 0 ? reach : vf32_max(reach, across_sum(largest, s.run, BY_MAX));
 

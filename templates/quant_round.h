@@ -60,7 +60,7 @@ typedef struct {
 } quant_round_layer;
 
 /* `least_group` is a multiple of LEAST_GROUP. A run has the sums of several groups, or of one group's digits. */
-enum { LEAST_GROUP = 16, SHORT_RUN = 64, MOST_RUN_SUMS = SHORT_RUN / LEAST_GROUP };
+enum { LEAST_GROUP = 16, SHORT_RUN = 64, LONGEST_RUN = 128, MOST_RUN_SUMS = SHORT_RUN / LEAST_GROUP };
 enum { MOST_DIGITS = 3, MOST_SPANS = 2, MOST_GROUPS = MOST_BLOCK_INPUTS / LEAST_GROUP };
 
 /* Inputs become codes as round(input * factor + nudge). */
@@ -108,7 +108,7 @@ INLINE void largest_magnitudes(vf32 *largest, const round_work *w, record_shape 
 
     do {
         UNROLL for (int k = 0; k < s.block; k += LANES) {
-            const vf32 size = vf32_from_bits(vi32_and(vi32_from_bits(block_input(w, i, k)), vi32_splat(INT32_MAX)));
+            const vf32 size = magnitude(block_input(w, i, k));
             vf32 *most = &by_block[k / s.span][i];
 
             *most = k % s.span == 0 ? size : vf32_combine(*most, size, BY_MAX_OF_BITS);
@@ -151,42 +151,53 @@ HELPER float digit_base(record_shape s) { return s.steps.offset ? DIGIT_BASE / 2
 /* The inputs of a block that one turn of a loop rounds. Fewer would spend more on the loop than on them. */
 HELPER int run_inputs(record_shape s) { return s.digits > 1 ? s.least_group : (int)greater(s.least_group, lesser(s.block, SHORT_RUN)); }
 
+/* Turns a run of one block's inputs to the numbers that are rounded. A stage takes the whole run, as its latency is long. */
+INLINE void scale_run(vf32 *x, vi32 *steps, const char *inputs, const rounding *how, int block, record_shape s)
+{
+    const int vectors = run_inputs(s) / LANES;
+
+    UNROLL for (int v = 0; v < vectors; v++) {
+        const rounding *own = &how[v * LANES / s.span];
+        const vf32 input = vf32_load(inputs + 4 * v * LANES), factor = vf32_splat(own->factors[block]);
+
+        x[v] = is_balanced(s) ? vf32_fma(input, factor, vf32_splat(own->nudges[block])) : vf32_mul(input, factor);
+    }
+    if (s.steps.offset) {
+        UNROLL for (int v = 0; v < vectors; v++)
+            steps[v] = v * LANES % s.steps.run == 0 ? choose_steps(x + v, s.steps) : steps[v - 1];
+        UNROLL for (int v = 0; v < vectors; v++)
+            x[v] = vf32_div(x[v], vf32_convert(steps[v]));
+    }
+}
+
 /* Writes the codes of a run from `first` on, and gives their sums by group and digit. */
 INLINE void round_run(vf32 *sums, const rounding *how, const round_work *w, int first, record_shape s)
 {
     const int blocks = w->blocks;
     const char *inputs = w->inputs + 4 * first;
     const uintptr_t ahead = w->ahead + sizeof(float) * (size_t)first;
-    char *records = w->records + first;
+    char *records = w->records;
     vf32 by_block[MOST_RUN_SUMS][LANES];
     int i = 0;
 
     do {
         const ptrdiff_t offset = w->input_offsets[i];
         char *record = records + w->record_offsets[i];
-        vf32 factor = vf32_splat(0), nudge = factor;
-        vi32 totals[MOST_DIGITS], steps = vi32_splat(1);
+        vf32 scaled[LONGEST_RUN / LANES];
+        vi32 steps[LONGEST_RUN / LANES], totals[MOST_DIGITS];
 
+        scale_run(scaled, steps, inputs + offset, how, i, s);
         UNROLL for (int k = 0; k < run_inputs(s); k += LANES) {
-            if (k % s.span == 0) {
-                factor = vf32_splat(how[k / s.span].factors[i]);
-                nudge = vf32_splat(how[k / s.span].nudges[i]);
-            }
-            vf32 x = vf32_load(inputs + offset + 4 * k);
+            vf32 x = scaled[k / LANES];
 
-            x = is_balanced(s) ? vf32_fma(x, factor, nudge) : vf32_mul(x, factor);
             PREFETCH(ahead + (uintptr_t)(offset + 4 * k));
-            if (s.steps.offset && k % s.steps.run == 0)
-                steps = choose_steps(inputs + offset + 4 * k, factor, s.steps);
-            if (s.steps.offset)
-                x = vf32_div(x, vf32_convert(steps));
             UNROLL for (int digit = 0; digit < s.digits; digit++) {
                 vi32 codes = vi32_round(x);
 
-                vi32_store_bytes(record + digit * s.bytes + k, codes);
+                vi32_store_bytes(record + digit * s.bytes + first + k, codes);
                 x = vf32_mul(vf32_sub(x, vf32_convert(codes)), vf32_splat(digit_base(s)));
                 if (s.steps.offset)
-                    codes = record_steps(record - first + digit * s.bytes + 4 * (first / s.steps.run), k, steps, codes, s.steps);
+                    codes = record_steps(record + digit * s.bytes + 4 * (first / s.steps.run), k, steps[k / LANES], codes, s.steps);
                 totals[digit] = k % s.least_group == 0 ? codes : vi32_add(totals[digit], codes);
                 if ((k + LANES) % s.least_group == 0)
                     by_block[k / s.least_group * s.digits + digit][i] = vf32_from_bits(totals[digit]);

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <doctest/doctest.h>
 #include <ranges>
+#include <utility>
 
 namespace ingot::test {
 namespace {
@@ -282,26 +283,45 @@ TEST_CASE("NetCreate refuses contents that could lead a kernel astray")
           "CaseNetCreate: yCodebook has a value that is infinite or not a number");
 }
 
+enum class Spread { Uniform, Normal, Outliers };
+
+float random_input(Spread spread, Int channel, Random &random)
+{
+    if (spread == Spread::Uniform)
+        return random.uniform(-1, 1);
+    return std::sqrt(-2 * std::log(random.uniform(1, 0))) * std::cos(random.uniform(0, 6.2831853F)) *
+           (spread == Spread::Outliers && channel % 100 == 0 ? 20.0F : 1.0F);
+}
+
 TEST_CASE("rounding is as accurate as ggml's, also with outliers")
 {
-    struct Row {
-        const char *format;
-        double normal, outliers; // ggml's error in relative norm, to the digits that it was measured
-    };
-    for (const Row &row : {Row{"Q4_0", 0.0055, 0.0115}, {"Q4_K", 0.0071, 0.027}, {"Q6_K", 0.0070, 0.027}}) {
-        const Network network(one_layer(fmt::format("Format={}", row.format), 4096, 256, 32), "native");
+    constexpr Int inputs = 4096, images = 32;
+    // ggml's errors in relative norm by spread, to the digits that they were measured
+    const std::map<std::string, std::array<double, 3>> errors{{"Q4_0", {0.0039, 0.0055, 0.012}},
+                                                              {"Q8_0", {0.0039, 0.0055, 0.012}},
+                                                              {"Q4_K", {0.0040, 0.0071, 0.028}},
+                                                              {"Q6_K", {0.0040, 0.0070, 0.028}},
+                                                              {"IQ3_K_R4", {0.0040, 0.0069, 0.028}}};
+    std::string text = config_text(images);
+    for (const std::string &format : errors | std::views::keys)
+        text += layer_text("Format=" + format, inputs, 256, format);
+    for (const std::string platform : {"native", "avx2"}) {
+        const Network network(text, platform, lightly_optimized);
         const Plan &plan = network.plan;
         Random random(4);
         const std::string params = random_params(plan.graph, plan.interface, random);
-        for (const bool outliers : {false, true}) {
-            Tensors inputs;
-            for (Int i = 0; i < Int{32} * 4096; i++)
-                inputs["x"].push_back(std::sqrt(-2 * std::log(random.uniform(1, 0))) *
-                                      std::cos(random.uniform(0, 6.2831853F)) *
-                                      (outliers && i % 4096 % 100 == 0 ? 20.0F : 1.0F));
-            const Tensors expected = evaluate({plan.graph, plan.interface, params}, inputs, 32);
-            CHECK(relative_norm(network.run(params, inputs, 32).at("y"), expected.at("y")) <
-                  (outliers ? row.outliers * 1.05 : row.normal));
+        for (const Spread spread : {Spread::Uniform, Spread::Normal, Spread::Outliers}) {
+            Tensors values;
+            for (const std::string &format : errors | std::views::keys)
+                for (Int i = 0; i < images * inputs; i++)
+                    values["x" + format].push_back(random_input(spread, i % inputs, random));
+            const Tensors got = network.run(params, values, images),
+                          expected = evaluate({plan.graph, plan.interface, params}, values, images);
+            for (const auto &[format, limits] : errors) {
+                INFO(format, " on ", platform);
+                CHECK(relative_norm(got.at("y" + format), expected.at("y" + format)) <
+                      limits.at(std::to_underlying(spread)));
+            }
         }
     }
 }
@@ -345,8 +365,10 @@ TEST_CASE("extreme codes and inputs do not overflow sums of 16 bits")
         return format.family == Family::Gguf && format.has_codes();
     };
     std::string text = config_text(images);
+    // IQ3_K_R4's steps would round these inputs inexactly. Its first digits are the same codes.
     for (const Format &format : formats() | std::views::filter(has_bytes))
-        text += layer_text("Format=" + format.name, inputs, 128, format.name);
+        text += layer_text("Format=" + format.name + (format.name == "IQ3_K_R4" ? " Activations=Float" : ""),
+                           inputs, 128, format.name);
     const Network network(text, "avx2", unoptimized);
     const Plan &plan = network.plan;
     Random random(7);
@@ -360,6 +382,32 @@ TEST_CASE("extreme codes and inputs do not overflow sums of 16 bits")
     }
     check_close(network.run(params, signs, images),
                 evaluate({plan.graph, plan.interface, params}, signs, images), 1e-5);
+}
+
+TEST_CASE("steps of every size keep extreme codes from overflowing")
+{
+    const std::array names{"Q8_0", "IQ4_XS", "IQ3_K_R4"};
+    constexpr Int inputs = 4096, images = 2;
+    std::string text = config_text(images);
+    for (const std::string format : names)
+        text += layer_text("Activations=Float Format=" + format, inputs, 32, format);
+    const Network network(text, "avx2", unoptimized);
+    const Plan &plan = network.plan;
+    Random random(11);
+    std::string params = random_params(plan.graph, plan.interface, random);
+    Tensors values; // runs of one sign and about one size, beside one that is up to a thousand times as large
+    for (const std::string format : names) {
+        make_extreme(params, plan.interface.field(*find_named(plan.graph.nodes, "y" + format), "Weights"),
+                     *find_named(formats(), format), random);
+        for (Int run = 0; run < images * inputs / 16; run++) {
+            const float size =
+                run % 2 == 0 ? 1 : std::exp2(random.uniform(-10, 0)) * (random.one_in(2) ? -1.0F : 1.0F);
+            for (Int i = 0; i < 16; i++)
+                values["x" + format].push_back(size * random.uniform(0.98F, 1));
+        }
+    }
+    check_close(network.run(params, values, images),
+                evaluate({plan.graph, plan.interface, params}, values, images), 1e-5);
 }
 
 TEST_CASE("the largest codes and digits do not overflow merged sums")

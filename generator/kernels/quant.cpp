@@ -159,8 +159,8 @@ std::string shape_literal(const RecordLayout &records)
         "(record_shape){{.block = {}, .span = {}, .digits = {}, .merged = {:d}, .chained = {:d}, .bytes = {}, .tables = {}, "
         ".steps = {{{}, {}, {}, {}, {}}}, .raised = {:d}, .factored = {:d}, .least_group = {}, .table = {{{}}}}}",
         kind.block, kind.span, kind.digits, kind.merged, kind.chained, records.bytes, tables.size(),
-        records.steps, kind.steps.run, kind.steps.below, kind.steps.above, kind.steps.of_largest, kind.raised, kind.factored, least_group,
-        tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
+        records.steps, kind.steps.run, kind.steps.below, kind.steps.above, kind.steps.of_largest, kind.raised,
+        kind.factored, least_group, tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
 }
 
 Int images_together(const RecordKind &kind)

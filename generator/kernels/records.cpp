@@ -92,7 +92,8 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
                           .chained = grouped && !factored,
                           .factored = factored,
                           .merged = pair_sums && digits > 1 && !grouped && !wide,
-                          .raised = pair_sums && digits == 1 && !grouped && !wide && linear.format->family == Family::Gguf,
+                          .raised = pair_sums && digits == 1 && !grouped && !wide &&
+                                    linear.format->family == Family::Gguf,
                           .steps = pair_sums ? steps_for(*linear.format, factored) : StepKind{}};
     };
     if (linear.int8())

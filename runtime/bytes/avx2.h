@@ -13,11 +13,7 @@ INLINE vi32 vi32_lookup_bytes(vi32 x, uint32_t t0, uint32_t t1, uint32_t t2, uin
 INLINE vi32 vi32_lookup_pairs(vi32 x, const uint16_t *table) { return lookup_pairs_256(x, table); }
 INLINE vi32 vi32_merge_halves(vi32 low, vi32 high) { return _mm256_blend_epi16(low, high, 0xaa); }
 INLINE vi32 vi32_mul_halves(vi32 a, vi32 b) { return _mm256_mullo_epi16(a, b); }
-
-INLINE vi32 vi32_pack_pairs(vi32 x)
-{
-    return _mm256_permutevar8x32_epi32(_mm256_shuffle_epi8(x, _mm256_set1_epi32(0x09080100)), _mm256_set1_epi64x(INT64_C(4) << 32));
-}
+INLINE vi32 vi32_pack_pairs(vi32 x) { return _mm256_castsi128_si256(pack_pairs_256(x)); }
 
 typedef narrow_sums dot;
 

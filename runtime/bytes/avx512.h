@@ -21,7 +21,11 @@ INLINE vi32 vi32_lookup_pairs(vi32 x, const uint16_t *table)
 }
 
 INLINE vi32 vi32_merge_halves(vi32 low, vi32 high) { return vi32_xor(high, vi32_and(vi32_xor(high, low), vi32_splat(0xffff))); }
-INLINE vi32 vi32_pack_pairs(vi32 x) { return _mm512_castsi128_si512(_mm512_cvtepi64_epi16(x)); }
+
+INLINE vi32 vi32_pack_pairs(vi32 x)
+{
+    return _mm512_castsi128_si512(_mm_unpacklo_epi64(pack_pairs_256(low_half(x)), pack_pairs_256(high_half(x))));
+}
 
 INLINE vi32 vi32_mul_halves(vi32 a, vi32 b)
 {

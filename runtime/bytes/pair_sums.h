@@ -42,6 +42,13 @@ INLINE narrow_sums pair_sums_add(narrow_sums sums, __m256i codes, const int8_t *
 
 INLINE __m256i pair_sums_widen(narrow_sums sums, __m256i factors) { return _mm256_madd_epi16((__m256i)sums, factors); }
 
+/* In the first eight bytes. */
+INLINE __m128i pack_pairs_256(__m256i x)
+{
+    const __m256i firsts = _mm256_shuffle_epi8(x, _mm256_set1_epi32(0x09080100));
+    return _mm_unpacklo_epi32(_mm256_castsi256_si128(firsts), _mm256_extracti128_si256(firsts, 1));
+}
+
 INLINE __m256i lookup_bytes_256(__m256i x, uint32_t t0, uint32_t t1, uint32_t t2, uint32_t t3)
 {
     return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_setr_epi32((int)t0, (int)t1, (int)t2, (int)t3)), x);

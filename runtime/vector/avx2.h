@@ -69,7 +69,16 @@ INLINE vf32 vf32_if_less(vf32 a, vf32 b, vf32 yes, vf32 no)
     return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_LT_OQ));
 }
 
-INLINE vf32 vf32_permute(vf32 x, vi32 lanes) { return _mm256_permutevar8x32_ps(x, lanes); }
+/* Known lanes often allow a faster instruction, which GCC does not find for the intrinsic. */
+INLINE vf32 vf32_permute(vf32 x, vi32 lanes)
+{
+#if defined(__clang__)
+    return _mm256_permutevar8x32_ps(x, lanes);
+#else
+    typedef int32_t numbers __attribute__((vector_size(32)));
+    return __builtin_shuffle(x, (numbers)lanes);
+#endif
+}
 
 INLINE vf32 vf32_zip(vf32 a, vf32 b, int half)
 {
