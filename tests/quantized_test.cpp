@@ -309,7 +309,11 @@ TEST_CASE("rounding is as accurate as ggml's, also with outliers")
         const Network network(text, platform, lightly_optimized);
         const Plan &plan = network.plan;
         Random random(4);
-        const std::string params = random_params(plan.graph, plan.interface, random);
+        std::string params = random_params(plan.graph, plan.interface, random);
+        for (const std::string &format : errors | std::views::keys) { // biases would flatter the norm
+            const ParamField &biases = plan.interface.field({.name = "y" + format}, "Biases");
+            params.replace(biases.offset, biases.bytes(), biases.bytes(), 0);
+        }
         for (const Spread spread : {Spread::Uniform, Spread::Normal, Spread::Outliers}) {
             Tensors values;
             for (const std::string &format : errors | std::views::keys)
