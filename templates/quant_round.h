@@ -296,8 +296,11 @@ INLINE void round_blocks(const void *work, record_shape s)
     if (s.chained)
         scales[0] = vf32_div(scales[0], scales[1]);
     ROLLED for (int digit = 0; digit < s.digits; digit++) {
+        const int absorbed = s.merged && digit < s.digits - 1;
+
         UNROLL for (int i = 0; i < spans; i++) {
-            store_by_block(w, digit * s.bytes + s.block + 4 * i, scales[i]);
+            if (!absorbed)
+                store_by_block(w, digit * s.bytes + s.block + 4 * i, scales[i]);
             if (i > 0 || !s.chained)
                 scales[i] = vf32_mul(scales[i], vf32_splat(1 / digit_base(s)));
         }
@@ -305,7 +308,7 @@ INLINE void round_blocks(const void *work, record_shape s)
             if (s.factored && !s.table[i].shifted)
                 for (int block = 0; block < w->blocks; block++)
                     centre_record(w->records + w->record_offsets[block] + digit * s.bytes, s, s.table[i]);
-            else
+            else if (!absorbed || (digit == 0 && !s.table[i].shifted))
                 store_sums(w, sums, digit, s, s.table[i]);
     }
 }
