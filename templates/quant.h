@@ -19,6 +19,8 @@ typedef struct {
     ptrdiff_t row_bytes, chunk_blocks;
     ptrdiff_t last_places;     /* of a row's last block, before its padding */
     ptrdiff_t images_together; /* as many as stay in the cache */
+    ptrdiff_t cached_rows;     /* the records of more do not stay in L2 from one panel to the next, */
+    ptrdiff_t panels_in_turn;  /* so then this many panels take each chunk in turn */
     ptrdiff_t packed_rows;     /* up to here each tile decodes the weights for itself */
     ptrdiff_t light_rows;      /* up to here a line of weights takes so little work that a stream keeps ahead */
     multiplier_set packed, unpacked;
@@ -75,7 +77,8 @@ INLINE void aim_stream(quant_work *w, const quant_method *m, format f, ptrdiff_t
 }
 
 typedef struct {
-    const float *sums, *biases;
+    const float *sums;
+    float *biases;
     float multiplier;
 } quant_totals;
 
@@ -154,70 +157,124 @@ INLINE void quant_tile(const quant_method *m, quant_function *multiply, quant_wo
         write_outputs(m, output, sums + rows * PANEL_CHANNELS);
 }
 
-/* All the tiles take one chunk of the panel, and share the fetching of the next. Each row's sums begin as `start`,
- * or if that is null, go on from an earlier pass. `output` is null if another follows. */
-INLINE void quant_chunks(const quant_method *m, format f, quant_work w, ptrdiff_t rows, float *start, panel_output *output)
+/* All the tiles take the chunk in `w`, and share the fetching of another. Each row's sums begin as `start`,
+ * or if that is null, go on from an earlier chunk. `output` is null if another follows. */
+INLINE void quant_chunk(const quant_method *m, format f, quant_work *w, ptrdiff_t rows, float *sums, float *start, panel_output *output)
 {
     const int unpacking = rows > m->packed_rows;
     const multiplier_set *set = unpacking ? &m->unpacked : &m->packed;
-    const ptrdiff_t block_words = f.words * PANEL_CHANNELS, blocks = w.blocks;
     const ptrdiff_t tallest = rows <= set->rows + set->most_rows ? set->most_rows : set->rows;
     const ptrdiff_t tiles = unpacking ? (m->unpack_rows > 0) + ceil_div(rows - m->unpack_rows, tallest) : ceil_div(rows, tallest);
-    const char *records = w.records;
-    float *sums = w.between;
+    const char *records = w->records;
 
-    w.window_mask = UINTPTR_MAX;
-    w.ahead_step = (uintptr_t)ceil_div(CACHE_LINE, tiles);
-    for (ptrdiff_t block = 0; block < blocks; block += w.blocks, w.words += w.blocks * block_words) {
-        w.blocks = lesser(m->chunk_blocks, blocks - block);
-        w.last_places = (unsigned)(block + w.blocks < blocks ? f.block : m->last_places);
-        w.ahead = (uintptr_t)(w.words + w.blocks * block_words) + fetch_distance(f, rows, 1);
-        const uintptr_t share = (uintptr_t)(w.blocks * block_lines(f)) * w.ahead_step;
+    w->ahead_step = (uintptr_t)ceil_div(CACHE_LINE, tiles);
+    const uintptr_t share = (uintptr_t)(w->blocks * block_lines(f)) * w->ahead_step;
 
-        for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {
-            const int unpacks = unpacking && number == 0;
+    for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {
+        const int unpacks = unpacking && number == 0;
 
-            height = unpacks ? m->unpack_rows : quant_tile_height(tallest, rows - row);
-            w.records = records + block * w.record_step + row * m->row_bytes;
-            quant_tile(m, unpacks ? m->unpack : set->multiply[height], &w, height, sums + row * PANEL_CHANNELS, block == 0 ? start : NULL,
-                       block + w.blocks == blocks ? output : NULL);
-            w.ahead += height > 0 ? share : 0;
-        }
+        height = unpacks ? m->unpack_rows : quant_tile_height(tallest, rows - row);
+        w->records = records + row * m->row_bytes;
+        quant_tile(m, unpacks ? m->unpack : set->multiply[height], w, height, sums + row * PANEL_CHANNELS, start, output);
+        w->ahead += height > 0 ? share : 0;
     }
 }
 
-/* `images` count from the task's first. `one_tile` says that a packed tile takes them all, in one pass. A panel may then
- * last only some hundred cycles, so little is worked out for each. */
-INLINE void quant_rectangle(const quant_layer *l, const quant_method *m, const task *t, range panels, range images, int one_tile)
+/* Some images of a task, which count from its first, and what their panels have in common. */
+typedef struct {
+    const quant_layer *l;
+    const quant_method *m;
+    const task *t;
+    const quant_header *header;
+    range images;
+    ptrdiff_t rows;
+    const char *records;
+    float *zeros; /* PANEL_CHANNELS of them */
+} quant_piece;
+
+INLINE panel_output output_of(const quant_piece *p, ptrdiff_t panel, const float *sums)
+{
+    const quant_layer *l = p->l;
+    const ptrdiff_t channel = panel * PANEL_CHANNELS, left = l->weights.outputs - channel;
+    panel_output output = {p->m->plain && p->header->multiplier == 1 && left >= PANEL_CHANNELS, tiles_for(p->m->tiles, left),
+                           {sums, constants_at(p->t, l->weights.biases + channel), p->header->multiplier},
+                           site_in(p->t, l->operands, &l->result), length_of(p->images)};
+
+    site_move(&output.at, &l->result, p->t->image + p->images.begin, channel);
+    return output;
+}
+
+HELPER float *first_sums(const quant_piece *p, const panel_output *output) { return output->direct ? output->totals.biases : p->zeros; }
+
+/* One packed tile takes all the rows, in one pass. A panel may then last only some hundred cycles. */
+INLINE void quant_streams(const quant_piece *p, quant_work *w, range panels)
+{
+    const quant_weights *q = &p->l->weights;
+
+    w->words = quant_block_at(q, p->t, panels.begin, 0);
+    w->blocks = q->blocks;
+    w->records = p->records;
+    for (ptrdiff_t panel = panels.begin; panel < panels.end; panel++, w->words += q->blocks * q->f.words * PANEL_CHANNELS) {
+        panel_output output = output_of(p, panel, p->t->scratch);
+
+        aim_stream(w, p->m, q->f, p->rows, p->t->scratch);
+        quant_tile(p->m, p->m->packed.multiply[p->rows], w, p->rows, p->t->scratch, first_sums(p, &output), &output);
+    }
+}
+
+/* What to fetch while a panel takes its turn at these blocks. */
+HELPER uintptr_t next_turn(const quant_piece *p, range panels, ptrdiff_t panel, range blocks)
+{
+    const quant_weights *q = &p->l->weights;
+
+    if (p->rows <= p->m->cached_rows)
+        return (uintptr_t)quant_block_at(q, p->t, panel, blocks.end) + fetch_distance(q->f, p->rows, 1);
+    if (panel + 1 < panels.end)
+        return (uintptr_t)quant_block_at(q, p->t, panel + 1, blocks.begin);
+    return (uintptr_t)quant_block_at(q, p->t, blocks.end < q->blocks ? panels.begin : panel, blocks.end);
+}
+
+/* The panels take each chunk in turn, and keep their sums in scratch memory. */
+INLINE void quant_turns(const quant_piece *p, quant_work *w, range panels)
+{
+    const quant_weights *q = &p->l->weights;
+
+    for (int pass = 0; pass < p->header->passes; pass++)
+        for (ptrdiff_t block = 0; block < q->blocks; block += w->blocks) {
+            const range blocks = {block, lesser(block + p->m->chunk_blocks, q->blocks)};
+            const int first = pass == 0 && block == 0, last = pass == p->header->passes - 1 && blocks.end == q->blocks;
+
+            w->table = &p->header->tables[pass];
+            w->blocks = length_of(blocks);
+            w->last_places = (unsigned)(blocks.end < q->blocks ? q->f.block : p->m->last_places);
+            for (ptrdiff_t panel = panels.begin; panel < panels.end; panel++) {
+                float *sums = p->t->scratch + (panel - panels.begin) * p->rows * PANEL_CHANNELS;
+                panel_output output = output_of(p, panel, sums);
+
+                w->words = quant_block_at(q, p->t, panel, block);
+                w->records = p->records + block * w->record_step;
+                w->ahead = next_turn(p, panels, panel, blocks);
+                quant_chunk(p->m, q->f, w, p->rows, sums, first ? first_sums(p, &output) : NULL, last ? &output : NULL);
+            }
+        }
+}
+
+INLINE void quant_rectangle(const quant_layer *l, const quant_method *m, const task *t, range panels, range images)
 {
     const quant_header *header = quant_header_at(&l->weights, t);
     const ptrdiff_t rows = length_of(images) * m->digits, image_bytes = m->digits * m->row_bytes;
-    const ptrdiff_t panel_words = l->weights.blocks * l->weights.f.words * PANEL_CHANNELS;
-    const int plain = m->plain && header->multiplier == 1, passes = one_tile ? 1 : header->passes;
-    quant_work w = {.words = quant_block_at(&l->weights, t, panels.begin, 0), .blocks = l->weights.blocks,
-                    .unpacked = t->scratch + m->unpacked_chunk, .between = t->scratch};
+    const ptrdiff_t in_turn = rows > m->cached_rows ? m->panels_in_turn : 1;
+    const char *records = records_at(header->as_sibling ? &l->sibling_records : &l->records, t);
     float zeros[PANEL_CHANNELS] = {0};
+    const quant_piece piece = {l, m, t, header, images, rows, records + images.begin * image_bytes, zeros};
+    quant_work w = {.table = header->tables, .unpacked = t->scratch + m->unpacked_chunk, .record_step = t->images * image_bytes,
+                    .window_mask = UINTPTR_MAX};
 
-    w.records = records_at(header->as_sibling ? &l->sibling_records : &l->records, t) + images.begin * image_bytes;
-    w.record_step = t->images * image_bytes;
-    for (ptrdiff_t number = panels.begin; number < panels.end; number++, w.words += panel_words) {
-        const ptrdiff_t channel = number * PANEL_CHANNELS, left = l->weights.outputs - channel;
-        const int direct = plain && left >= PANEL_CHANNELS;
-        float *biases = constants_at(t, l->weights.biases + channel), *start = direct ? biases : zeros;
-        panel_output output = {direct, tiles_for(m->tiles, left), {t->scratch, biases, header->multiplier},
-                               site_in(t, l->operands, &l->result), length_of(images)};
-
-        site_move(&output.at, &l->result, t->image + images.begin, channel);
-        for (int pass = 0; pass < passes; pass++) {
-            w.table = &header->tables[pass];
-            if (one_tile) {
-                aim_stream(&w, m, l->weights.f, rows, t->scratch);
-                quant_tile(m, m->packed.multiply[rows], &w, rows, t->scratch, start, &output);
-            } else {
-                quant_chunks(m, l->weights.f, w, rows, pass == 0 ? start : NULL, pass == passes - 1 ? &output : NULL);
-            }
-        }
-    }
+    if (rows <= lesser(m->packed.most_rows, m->packed_rows) && header->passes == 1)
+        quant_streams(&piece, &w, panels);
+    else
+        for (ptrdiff_t first = panels.begin; first < panels.end; first += in_turn)
+            quant_turns(&piece, &w, (range){first, lesser(first + in_turn, panels.end)});
 }
 
 KERNEL void quant_task(const void *layer, const task *t)
@@ -230,13 +287,6 @@ KERNEL void quant_task(const void *layer, const task *t)
     const ptrdiff_t pieces = ceil_div(t->images, m->images_together);
 
     for (ptrdiff_t first = band.begin; first < band.end; first += l->panels_together)
-        for (ptrdiff_t i = 0; i < pieces; i++) {
-            const range panels = {first, lesser(first + l->panels_together, band.end)};
-            const range images = part_of(t->images, i, pieces);
-
-            if (length_of(images) * m->digits <= lesser(m->packed.most_rows, m->packed_rows) && header->passes == 1)
-                quant_rectangle(l, m, t, panels, images, 1);
-            else
-                quant_rectangle(l, m, t, panels, images, 0);
-        }
+        for (ptrdiff_t i = 0; i < pieces; i++)
+            quant_rectangle(l, m, t, (range){first, lesser(first + l->panels_together, band.end)}, part_of(t->images, i, pieces));
 }

@@ -17,6 +17,9 @@ namespace {
 /// unpacking.
 constexpr Int rows_together = 144;
 
+/// Where records exceed L2, each chunk of them serves this many panels. More would crowd it with their sums.
+constexpr Int panels_in_turn = 8;
+
 /// A thread with images of its own reads all the weights, and needs this many to hide that. With fewer, bits
 /// could also follow the number of threads; see quant_tile_height() in templates/quant.h.
 constexpr Int least_group_images = 16;
@@ -237,16 +240,20 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
                    {"sibling_records", View{step.sources.back()}},
                    {"result", View{step.result}},
                    {"operands", chain.operands},
-                   {"panels_together", ceil_div(room * weights.panels, weights.bytes)},
+                   {"panels_together", round_up(ceil_div(room * weights.panels, weights.bytes), panels_in_turn)},
                    {"few_images", layouts.front().kind.most_images}}};
     const auto method = [&](bool irregular, const RecordLayout &records) {
         const Int digits = records.kind.rows_per_image(), images = images_together(records.kind);
-        const Int sums = round_up(images * digits * channels, cache_line_floats);
+        const Int cached_rows = context.target.caches.l2 / 4 / (kind.blocks * records.row_bytes());
+        const Int panels = images * digits > cached_rows ? std::min(panels_in_turn, weights.panels) : 1;
+        const Int sums = round_up(panels * images * digits * channels, cache_line_floats);
         std::vector<Field> fields{
             {"digits", digits},
             {"row_digits", records.row_records()},
             {"row_bytes", records.row_bytes()},
             {"images_together", images},
+            {"cached_rows", cached_rows},
+            {"panels_in_turn", panels},
             {"unpacked_chunk", sums},
             {"plain", Int{step.after.empty() && digits == 1}},
             {"tiles", chain.tiles({"quant_fill", std::to_string(digits)}, {std::min<Int>(images, 4), 1},
