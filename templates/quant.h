@@ -1,35 +1,8 @@
 /* QuantizedLinear. A task takes a band of panels, and reads their weights from memory once for all its images. */
 #pragma once
 
-#include "templates/quant_codes.h"
-#include "templates/quant_floats.h"
+#include "templates/quant_tiles.h"
 #include "templates/quant_weights.h"
-#include "templates/tile.h"
-
-typedef void quant_function(const void *work);
-
-typedef struct {
-    ptrdiff_t rows, most_rows; /* of the fastest tile, and of one that is worth taking to spare another */
-    quant_function *multiply[MOST_QUANT_ROWS + 1]; /* by number of rows */
-} multiplier_set;
-
-/* How to multiply one kind of records. */
-typedef struct {
-    ptrdiff_t digits, row_digits; /* of an image: those that are rows of their own, and those that each row merges */
-    ptrdiff_t row_bytes, chunk_blocks;
-    ptrdiff_t last_places;     /* of a row's last block, before its padding */
-    ptrdiff_t images_together; /* as many as stay in the cache */
-    ptrdiff_t cached_rows;     /* the records of more do not stay in L2 from one panel to the next, */
-    ptrdiff_t panels_in_turn;  /* so then this many panels take each chunk in turn */
-    ptrdiff_t packed_rows;     /* up to here each tile decodes the weights for itself */
-    ptrdiff_t light_rows;      /* up to here a line of weights takes so little work that a stream keeps ahead */
-    multiplier_set packed, unpacked;
-    quant_function *unpack;    /* the first tile, which may have no rows */
-    ptrdiff_t unpack_rows;
-    ptrdiff_t unpacked_chunk;  /* its offset in scratch memory, after the sums */
-    const tile_set *tiles;
-    int plain; /* the sums are the outputs, if they begin as the biases */
-} quant_method;
 
 typedef struct {
     quant_weights weights;
@@ -40,15 +13,6 @@ typedef struct {
     quant_method methods[2];
     quant_method irregular_methods[2]; /* in their place, if the header says so */
 } quant_layer;
-
-/* Short tiles are slow, so the last three share their rows evenly. A group of images then has none of fewer than
- * four rows, whose floats add in another order. */
-INLINE ptrdiff_t quant_tile_height(ptrdiff_t tallest, ptrdiff_t rows_left)
-{
-    if (rows_left <= tallest || rows_left >= 3 * tallest)
-        return lesser(rows_left, tallest);
-    return rows_left <= 2 * tallest ? ceil_div(rows_left, 2) : ceil_div(rows_left, 3);
-}
 
 /* In bytes, from the end of the block or chunk in use. On few rows, wide codes take few instructions a line, so a core with
  * many miss buffers looks far ahead by itself, and more requests than it can hold would be dropped. Their chunks fill L1. */
@@ -76,110 +40,6 @@ INLINE void aim_stream(quant_work *w, const quant_method *m, format f, ptrdiff_t
     }
 }
 
-typedef struct {
-    const float *sums;
-    float *biases;
-    float multiplier;
-} quant_totals;
-
-/* Adds up each image's digits, and applies the multiplier and the bias. */
-INLINE void quant_fill(tile t, int rows, int channels, const site *at, const void *work, int digits)
-{
-    const quant_totals w = *(const quant_totals *)work;
-
-    (void)at;
-    EACH_CELL {
-        const float *sums = w.sums + r * digits * PANEL_CHANNELS + v * LANES;
-        vf32 sum = vf32_load(sums);
-
-        UNROLL for (int digit = 1; digit < digits; digit++)
-            sum = vf32_add(sum, vf32_load(sums + digit * PANEL_CHANNELS));
-        CELL = vf32_fma(sum, vf32_splat(w.multiplier), vf32_load(w.biases + v * LANES));
-    }
-}
-
-/* Where the sums of one panel go. */
-typedef struct {
-    int direct; /* the products write them, and `functions` have nothing to do */
-    tile_function *const *functions;
-    quant_totals totals;
-    site at;
-    ptrdiff_t images; /* that have yet to be written, from at.pixel on */
-} panel_output;
-
-/* A store that misses holds up all later ones, so the lines are requested while their sums are being made. */
-INLINE void fetch_outputs(const quant_method *m, const panel_output *o, const float *end)
-{
-    const float *out = o->at.out;
-
-    for (const float *sums = o->totals.sums; sums < end; sums += m->digits * PANEL_CHANNELS, out += o->at.out_stride)
-        UNROLL for (int i = 0; i < PANEL_CHANNELS; i += CACHE_LINE / 4)
-            PREFETCH_TO_WRITE((uintptr_t)out + sizeof *out * (size_t)i);
-}
-
-HELPER void skip_outputs(const quant_method *m, panel_output *o, ptrdiff_t images)
-{
-    o->totals.sums += images * m->digits * PANEL_CHANNELS;
-    o->at.pixel += images;
-    o->at.out += images * o->at.out_stride;
-    o->images -= images;
-}
-
-/* Writes the images whose sums lie before `end`. Those that fill no tile wait, unless they are the last. */
-INLINE void write_outputs(const quant_method *m, panel_output *o, const float *end)
-{
-    while (o->images > 0) {
-        const ptrdiff_t images = o->images >= m->tiles->rows ? m->tiles->rows : 1;
-
-        if (images * m->digits * PANEL_CHANNELS > end - o->totals.sums)
-            return;
-        o->functions[images](&o->at, &o->totals);
-        skip_outputs(m, o, images);
-    }
-}
-
-/* Unless `output` is null, the tile's outputs follow at once, so that the stores hide behind the next one's arithmetic.
- * No part of `w` is copied from another: a wide load of narrow stores would wait for the last tile to end. */
-INLINE void quant_tile(const quant_method *m, quant_function *multiply, quant_work *w, ptrdiff_t rows, float *sums, float *start,
-                       panel_output *output)
-{
-    const int direct = output && output->direct;
-
-    w->before = (sum_rows){start ? start : sums, start ? 0 : PANEL_CHANNELS};
-    w->between = sums;
-    w->after = (sum_rows){direct ? output->at.out : sums, direct ? output->at.out_stride : PANEL_CHANNELS};
-    if (output)
-        fetch_outputs(m, output, sums + rows * PANEL_CHANNELS);
-    multiply(w);
-    if (direct)
-        skip_outputs(m, output, rows);
-    else if (output)
-        write_outputs(m, output, sums + rows * PANEL_CHANNELS);
-}
-
-/* All the tiles take the chunk in `w`, and share the fetching of another. Each row's sums begin as `start`,
- * or if that is null, go on from an earlier chunk. `output` is null if another follows. */
-INLINE void quant_chunk(const quant_method *m, format f, quant_work *w, ptrdiff_t rows, float *sums, float *start, panel_output *output)
-{
-    const int unpacking = rows > m->packed_rows;
-    const multiplier_set *set = unpacking ? &m->unpacked : &m->packed;
-    const ptrdiff_t tallest = rows <= set->rows + set->most_rows ? set->most_rows : set->rows;
-    const ptrdiff_t tiles = unpacking ? (m->unpack_rows > 0) + ceil_div(rows - m->unpack_rows, tallest) : ceil_div(rows, tallest);
-    const char *records = w->records;
-
-    w->ahead_step = (uintptr_t)ceil_div(CACHE_LINE, tiles);
-    const uintptr_t share = (uintptr_t)(w->blocks * block_lines(f)) * w->ahead_step;
-
-    for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {
-        const int unpacks = unpacking && number == 0;
-
-        height = unpacks ? m->unpack_rows : quant_tile_height(tallest, rows - row);
-        w->records = records + row * m->row_bytes;
-        quant_tile(m, unpacks ? m->unpack : set->multiply[height], w, height, sums + row * PANEL_CHANNELS, start, output);
-        w->ahead += height > 0 ? share : 0;
-    }
-}
-
 /* Some images of a task, which count from its first, and what their panels have in common. */
 typedef struct {
     const quant_layer *l;
@@ -188,23 +48,25 @@ typedef struct {
     const quant_header *header;
     range images;
     ptrdiff_t rows;
+    ptrdiff_t direct_panels; /* the layer's first, whose sums are their outputs */
     const char *records;
     float *zeros; /* PANEL_CHANNELS of them */
 } quant_piece;
 
+HELPER int is_direct(const quant_piece *p, ptrdiff_t panel) { return panel < p->direct_panels; }
+HELPER float *biases_of(const quant_piece *p, ptrdiff_t panel) { return constants_at(p->t, p->l->weights.biases + panel * PANEL_CHANNELS); }
+HELPER float *first_sums(const quant_piece *p, ptrdiff_t panel) { return is_direct(p, panel) ? biases_of(p, panel) : p->zeros; }
+
 INLINE panel_output output_of(const quant_piece *p, ptrdiff_t panel, const float *sums)
 {
     const quant_layer *l = p->l;
-    const ptrdiff_t channel = panel * PANEL_CHANNELS, left = l->weights.outputs - channel;
-    panel_output output = {p->m->plain && p->header->multiplier == 1 && left >= PANEL_CHANNELS, tiles_for(p->m->tiles, left),
-                           {sums, constants_at(p->t, l->weights.biases + channel), p->header->multiplier},
-                           site_in(p->t, l->operands, &l->result), length_of(p->images)};
+    const ptrdiff_t channel = panel * PANEL_CHANNELS;
+    panel_output output = {is_direct(p, panel), tiles_for(p->m->tiles, l->weights.outputs - channel),
+                           {sums, biases_of(p, panel), p->header->multiplier}, site_in(p->t, l->operands, &l->result), length_of(p->images)};
 
     site_move(&output.at, &l->result, p->t->image + p->images.begin, channel);
     return output;
 }
-
-HELPER float *first_sums(const quant_piece *p, const panel_output *output) { return output->direct ? output->totals.biases : p->zeros; }
 
 /* One packed tile takes all the rows, in one pass. A panel may then last only some hundred cycles. */
 INLINE void quant_streams(const quant_piece *p, quant_work *w, range panels)
@@ -218,16 +80,36 @@ INLINE void quant_streams(const quant_piece *p, quant_work *w, range panels)
         panel_output output = output_of(p, panel, p->t->scratch);
 
         aim_stream(w, p->m, q->f, p->rows, p->t->scratch);
-        quant_tile(p->m, p->m->packed.multiply[p->rows], w, p->rows, p->t->scratch, first_sums(p, &output), &output);
+        quant_tile(p->m, p->m->packed.multiply[p->rows], w, p->rows, p->t->scratch, first_sums(p, panel), &output);
     }
 }
 
-/* What to fetch while a panel takes its turn at these blocks. */
+/* All the tiles take the chunk in `w`. Each row's sums begin as `start`, or if that is null, go on from an earlier chunk.
+ * `output` is null if another follows. */
+INLINE void quant_chunk(const quant_piece *p, tile_column column, quant_work *w, float *sums, float *start, panel_output *output)
+{
+    const quant_method *m = p->m;
+    const ptrdiff_t rows = p->rows;
+    const uintptr_t share = (uintptr_t)(w->blocks * block_lines(p->l->weights.f)) * column.ahead_step;
+    const char *records = w->records;
+
+    w->ahead_step = column.ahead_step;
+    for (ptrdiff_t row = 0, number = 0, height; row < rows; row += height, number++) {
+        const int unpacks = rows > m->packed_rows && number == 0;
+
+        height = unpacks ? m->unpack_rows : quant_tile_height(column.tallest, rows - row);
+        w->records = records + row * m->row_bytes;
+        quant_tile(m, unpacks ? m->unpack : column.set->multiply[height], w, height, sums + row * PANEL_CHANNELS, start, output);
+        w->ahead += height > 0 ? share : 0;
+    }
+}
+
+/* What to fetch while one of the `panels` takes its turn at these blocks. */
 HELPER uintptr_t next_turn(const quant_piece *p, range panels, ptrdiff_t panel, range blocks)
 {
     const quant_weights *q = &p->l->weights;
 
-    if (p->rows <= p->m->cached_rows)
+    if (length_of(panels) == 1)
         return (uintptr_t)quant_block_at(q, p->t, panel, blocks.end) + fetch_distance(q->f, p->rows, 1);
     if (panel + 1 < panels.end)
         return (uintptr_t)quant_block_at(q, p->t, panel + 1, blocks.begin);
@@ -235,13 +117,13 @@ HELPER uintptr_t next_turn(const quant_piece *p, range panels, ptrdiff_t panel, 
 }
 
 /* The panels take each chunk in turn, and keep their sums in scratch memory. */
-INLINE void quant_turns(const quant_piece *p, quant_work *w, range panels)
+INLINE void quant_turns(const quant_piece *p, tile_column column, quant_work *w, range panels, ptrdiff_t chunk_blocks)
 {
     const quant_weights *q = &p->l->weights;
 
     for (int pass = 0; pass < p->header->passes; pass++)
-        for (ptrdiff_t block = 0; block < q->blocks; block += w->blocks) {
-            const range blocks = {block, lesser(block + p->m->chunk_blocks, q->blocks)};
+        for (ptrdiff_t block = 0; block < q->blocks; block += chunk_blocks) {
+            const range blocks = {block, lesser(block + chunk_blocks, q->blocks)};
             const int first = pass == 0 && block == 0, last = pass == p->header->passes - 1 && blocks.end == q->blocks;
 
             w->table = &p->header->tables[pass];
@@ -249,32 +131,44 @@ INLINE void quant_turns(const quant_piece *p, quant_work *w, range panels)
             w->last_places = (unsigned)(blocks.end < q->blocks ? q->f.block : p->m->last_places);
             for (ptrdiff_t panel = panels.begin; panel < panels.end; panel++) {
                 float *sums = p->t->scratch + (panel - panels.begin) * p->rows * PANEL_CHANNELS;
-                panel_output output = output_of(p, panel, sums);
+                panel_output output;
 
+                if (last)
+                    output = output_of(p, panel, sums);
                 w->words = quant_block_at(q, p->t, panel, block);
                 w->records = p->records + block * w->record_step;
                 w->ahead = next_turn(p, panels, panel, blocks);
-                quant_chunk(p->m, q->f, w, p->rows, sums, first ? first_sums(p, &output) : NULL, last ? &output : NULL);
+                quant_chunk(p, column, w, sums, first ? first_sums(p, panel) : NULL, last ? &output : NULL);
             }
         }
+}
+
+INLINE void quant_chunks(const quant_piece *p, quant_work *w, range panels)
+{
+    const tile_column column = column_for(p->m, p->rows);
+    const ptrdiff_t cached_blocks = p->m->cached_records / p->rows;
+    const ptrdiff_t in_turn = cached_blocks < p->l->weights.blocks ? p->m->panels_in_turn : 1;
+    const ptrdiff_t chunk_blocks = in_turn > 1 ? lesser(p->m->chunk_blocks, cached_blocks / 2 + 1) : p->m->chunk_blocks; /* beside the sums */
+
+    for (ptrdiff_t first = panels.begin; first < panels.end; first += in_turn)
+        quant_turns(p, column, w, (range){first, lesser(first + in_turn, panels.end)}, chunk_blocks);
 }
 
 INLINE void quant_rectangle(const quant_layer *l, const quant_method *m, const task *t, range panels, range images)
 {
     const quant_header *header = quant_header_at(&l->weights, t);
     const ptrdiff_t rows = length_of(images) * m->digits, image_bytes = m->digits * m->row_bytes;
-    const ptrdiff_t in_turn = rows > m->cached_rows ? m->panels_in_turn : 1;
+    const ptrdiff_t direct_panels = m->plain && header->multiplier == 1 ? l->weights.outputs / PANEL_CHANNELS : 0;
     const char *records = records_at(header->as_sibling ? &l->sibling_records : &l->records, t);
     float zeros[PANEL_CHANNELS] = {0};
-    const quant_piece piece = {l, m, t, header, images, rows, records + images.begin * image_bytes, zeros};
+    const quant_piece piece = {l, m, t, header, images, rows, direct_panels, records + images.begin * image_bytes, zeros};
     quant_work w = {.table = header->tables, .unpacked = t->scratch + m->unpacked_chunk, .record_step = t->images * image_bytes,
                     .window_mask = UINTPTR_MAX};
 
     if (rows <= lesser(m->packed.most_rows, m->packed_rows) && header->passes == 1)
         quant_streams(&piece, &w, panels);
     else
-        for (ptrdiff_t first = panels.begin; first < panels.end; first += in_turn)
-            quant_turns(&piece, &w, (range){first, lesser(first + in_turn, panels.end)});
+        quant_chunks(&piece, &w, panels);
 }
 
 KERNEL void quant_task(const void *layer, const task *t)

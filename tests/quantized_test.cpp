@@ -212,6 +212,18 @@ TEST_CASE("threads share the rounded inputs of large weights, and take a batch i
     check_against_reference(text, "avx512vnni");
 }
 
+/// So small that a few rows of records exceed L2.
+const std::string tiny_caches = "L1DataCachePerThread=4k L2CachePerThreadExL1=4k\n";
+
+TEST_CASE("panels take each chunk in turn where the records exceed L2")
+{
+    Random random(12);
+    check_layers(config_text(29) + tiny_caches + layer_text("Format=Q8_0", 1056, 300, "a") +
+                     layer_text("Format=Q4_K", 1280, 140, "b") +
+                     layer_text("Format=GPTQ4 GroupSize=128", 1000, 152, "c"),
+                 "avx2", random, lightly_optimized);
+}
+
 TEST_CASE("beside small weights each thread rounds images of its own, also for siblings")
 {
     for (const Int images : {33, 67, 150}) {
@@ -243,7 +255,8 @@ TEST_CASE("codebooks unlike the standard ones are exact too")
     Random random(2);
     for (const std::string platform : {"native", "avx2"})
         for (const std::string format : {"QuipD4", "QuipE8P"}) {
-            const Network network(one_layer("Format=" + format, 520, 36, 30), platform, unoptimized);
+            const Network network(config_text(30) + tiny_caches + layer_text("Format=" + format, 520, 36, ""),
+                                  platform, unoptimized);
             const Plan &plan = network.plan;
             // The last two change one entry, to ones that fit a single table but no pairs.
             for (const std::string &book :
@@ -508,7 +521,7 @@ TEST_CASE("float activations go as digits only where a call has few rows")
     const Plan &plan = network.plan;
     Random random(8);
     const std::string params = random_params(plan.graph, plan.interface, random);
-    for (const Int batch : {14, 15, 47, 48, 95, 96}) {
+    for (const Int batch : {14, 15, 31, 32, 63, 64}) {
         const Tensors inputs = random_inputs(plan.graph, random, batch);
         check_close(network.run(params, inputs, batch),
                     evaluate({plan.graph, plan.interface, params}, inputs, batch), 1e-5);

@@ -25,7 +25,7 @@ constexpr Int panels_in_turn = 8;
 constexpr Int least_group_images = 16;
 
 /// The same where the weights become floats, which costs far more than copying another thread's images.
-constexpr Int least_unpacking_images = 48;
+constexpr Int least_unpacking_images = 32;
 
 /// Such a thread has only this many tasks, because the thief of one must first round those images again.
 constexpr Int own_images_tasks = 4;
@@ -62,6 +62,11 @@ Int light_rows(const Format &format, const RecordKind &kind)
 {
     const Int lane_inputs = kind.digits > 0 ? 4 : kind.bfloat16 ? 2 : 1;
     return format.bits < 4 ? 0 : 4 * lane_inputs * format.bits / 32;
+}
+
+Int images_together(const RecordKind &kind)
+{
+    return std::min(kind.most_images, rows_together / kind.records_per_image());
 }
 
 void add_tiles(std::vector<Field> &fields, const std::string &name, QuantTiling::Heights heights,
@@ -166,11 +171,6 @@ std::string shape_literal(const RecordLayout &records)
         kind.factored, least_group, tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
 }
 
-Int images_together(const RecordKind &kind)
-{
-    return std::min(kind.most_images, rows_together / kind.records_per_image());
-}
-
 /// Bands merge, so they can be short enough to even out the threads at the end of a pass.
 Grid divide_panels(const KernelContext &context, const QuantWeights &weights)
 {
@@ -232,27 +232,29 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     const Int room =
         std::max(context.target.caches.l2, context.target.caches.l3 / 8); // for weights that are used again
 
-    Launch launch{"quant",
-                  fmt::format("{} linear, {} -> {}; {} in panels of {}", layer.format->name, inputs,
-                              layer.channels, describe_methods(layouts, describe_products), channels),
-                  {{"weights", weights.initializer},
-                   {"records", View{step.sources.front()}},
-                   {"sibling_records", View{step.sources.back()}},
-                   {"result", View{step.result}},
-                   {"operands", chain.operands},
-                   {"panels_together", round_up(ceil_div(room * weights.panels, weights.bytes), panels_in_turn)},
-                   {"few_images", layouts.front().kind.most_images}}};
+    Launch launch{
+        "quant",
+        fmt::format("{} linear, {} -> {}; {} in panels of {}", layer.format->name, inputs, layer.channels,
+                    describe_methods(layouts, describe_products), channels),
+        {{"weights", weights.initializer},
+         {"records", View{step.sources.front()}},
+         {"sibling_records", View{step.sources.back()}},
+         {"result", View{step.result}},
+         {"operands", chain.operands},
+         {"panels_together", round_up(ceil_div(room * weights.panels, weights.bytes), panels_in_turn)},
+         {"few_images", layouts.front().kind.most_images}}};
     const auto method = [&](bool irregular, const RecordLayout &records) {
         const Int digits = records.kind.rows_per_image(), images = images_together(records.kind);
-        const Int cached_rows = context.target.caches.l2 / 4 / (kind.blocks * records.row_bytes());
-        const Int panels = images * digits > cached_rows ? std::min(panels_in_turn, weights.panels) : 1;
+        const Int cached_records = context.target.caches.l2 * 2 / 3 / records.row_bytes();
+        const Int panels =
+            images * digits * kind.blocks > cached_records ? std::min(panels_in_turn, weights.panels) : 1;
         const Int sums = round_up(panels * images * digits * channels, cache_line_floats);
         std::vector<Field> fields{
             {"digits", digits},
             {"row_digits", records.row_records()},
             {"row_bytes", records.row_bytes()},
             {"images_together", images},
-            {"cached_rows", cached_rows},
+            {"cached_records", cached_records},
             {"panels_in_turn", panels},
             {"unpacked_chunk", sums},
             {"plain", Int{step.after.empty() && digits == 1}},
