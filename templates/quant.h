@@ -31,8 +31,10 @@ INLINE void aim_stream(quant_work *w, const quant_method *m, format f, ptrdiff_t
         w->ahead_step = 0;
         w->ahead = (uintptr_t)sums;
     } else if (may_fetch_windows(rows * m->row_digits, f)) { /* each step goes to the next stream, and a round gains a line */
-        w->window_mask = (uintptr_t)FETCH_WINDOW - 1;
-        w->ahead_step = (FETCH_WINDOW + CACHE_LINE) / FETCH_STREAMS;
+        const int lightest = f.bits >= 8 * rows * m->row_digits; /* these gain from twice the streams */
+
+        w->window_mask = ((uintptr_t)FETCH_STREAMS * STREAM_BYTES << lightest) - 1;
+        w->ahead_step = STREAM_BYTES + (CACHE_LINE / FETCH_STREAMS >> lightest);
         w->ahead = (uintptr_t)w->words / CACHE_LINE * w->ahead_step;
     } else {
         w->ahead_step = CACHE_LINE;

@@ -28,7 +28,7 @@ typedef struct {
     sum_rows before, after;
     float *between; /* with a stride of PANEL_CHANNELS */
     uintptr_t ahead, ahead_step; /* weights to fetch for later: an address, and bytes for each line that is used */
-    uintptr_t window_mask;       /* all ones, or else it makes `ahead` an offset in the next FETCH_WINDOW */
+    uintptr_t window_mask;       /* all ones, or else it makes `ahead` an offset in the next window */
 } quant_work;
 
 /* These speak of `rows`, and of row r and vector v. */
@@ -44,8 +44,8 @@ typedef enum { PACKED, UNPACKING, UNPACKED, IN_PAIRS } weight_source;
 
 HELPER int block_lines(format f) { return (4 * PANEL_CHANNELS * f.words + CACHE_LINE - 1) / CACHE_LINE; }
 
-/* While a tile reads one window of so many bytes, it may request the next, whose parts take turns as streams. */
-enum { FETCH_WINDOW = FETCH_STREAMS * 8192 };
+/* While a tile reads one window of weights, it may request the next, whose parts of so many bytes take turns as streams. */
+enum { STREAM_BYTES = 8192 };
 
 /* Taller tiles and narrower codes are bound by their instructions, and a window takes more of those. */
 HELPER int may_fetch_windows(ptrdiff_t rows, format f) { return FETCH_STREAMS > 1 && rows < 4 && f.bits >= greater(4, 2 * rows); }
