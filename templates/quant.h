@@ -1,4 +1,5 @@
-/* QuantizedLinear. A task takes a band of panels, and reads their weights from memory once for all its images. */
+/* QuantizedLinear. A task takes a band of panels, and reads their weights from memory once for all its images.
+ * Few rows take each panel as one stream. More take it in chunks that fit L1. */
 #pragma once
 
 #include "templates/quant_tiles.h"
@@ -50,7 +51,7 @@ typedef struct {
     const quant_header *header;
     range images;
     ptrdiff_t rows;
-    ptrdiff_t direct_panels; /* the layer's first, whose sums are their outputs */
+    ptrdiff_t direct_panels; /* the sums of this many, from the layer's first, are their outputs */
     const char *records;
     float *zeros; /* PANEL_CHANNELS of them */
 } quant_piece;
@@ -150,7 +151,8 @@ INLINE void quant_chunks(const quant_piece *p, quant_work *w, range panels)
     const tile_column column = column_for(p->m, p->rows);
     const ptrdiff_t cached_blocks = p->m->cached_records / p->rows;
     const ptrdiff_t in_turn = cached_blocks < p->l->weights.blocks ? p->m->panels_in_turn : 1;
-    const ptrdiff_t chunk_blocks = in_turn > 1 ? lesser(p->m->chunk_blocks, cached_blocks / 2 + 1) : p->m->chunk_blocks; /* beside the sums */
+    /* The panels' sums and weights take the other half. */
+    const ptrdiff_t chunk_blocks = in_turn > 1 ? lesser(p->m->chunk_blocks, cached_blocks / 2 + 1) : p->m->chunk_blocks;
 
     for (ptrdiff_t first = panels.begin; first < panels.end; first += in_turn)
         quant_turns(p, column, w, (range){first, lesser(first + in_turn, panels.end)}, chunk_blocks);

@@ -1,7 +1,6 @@
-/* Rewrites rounded inputs to suit the 16-bit sums of runtime/bytes/pair_sums.h. */
+/* Rounds inputs to suit the 16-bit sums of runtime/bytes/pair_sums.h. */
 #pragma once
 
-#include "templates/math.h"
 #include "templates/shuffle.h"
 
 /* Large codes could overflow a 16-bit sum, or would have to be widened often. So the inputs of each sum are rounded in a step of
