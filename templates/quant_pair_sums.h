@@ -13,7 +13,8 @@ typedef struct {
     int of_largest;   /* the step of a span's largest input, were it alone */
 } step_shape;
 
-/* An input that is alone becomes this code. It is even, so that a pair of equal inputs is exact too. */
+/* A step aims at this code for a lone input. It is even, so that a pair of equal inputs is exact too. Steps are rounded up from
+ * 0.01, which leaves whole ones alone, so the code is at most 127.3 before its own rounding. */
 enum { STEPPED_CODE = 126 };
 
 /* With a clear sign bit, also if it is a NaN. */
@@ -28,9 +29,10 @@ INLINE vf32 across_sum(vf32 x, int run, reduction how)
     return x;
 }
 
-/* For a vector of inputs or a run, whichever is longer, in units. Each lane gets its sum's step. A sum
- * is largest where each code lies at the end that suits its input's sign. That may reach 255 times a lone input's code,
- * which leaves room for what the rounding adds. */
+/* For a vector of inputs or a run, whichever is longer, in units. Each lane gets its sum's step.
+ *
+ * A sum is largest where each code lies at the end that suits its input's sign. It is then half of
+ * (above + below) sum |x| + |above - below| |sum x|. That is held to 255 times 127.3, and rounding adds at most 255 more. */
 INLINE vi32 choose_steps(const vf32 *inputs, step_shape s)
 {
     vf32 total = inputs[0], sizes = magnitude(total), largest = sizes;
@@ -40,8 +42,8 @@ INLINE vi32 choose_steps(const vf32 *inputs, step_shape s)
         sizes = vf32_add(sizes, magnitude(inputs[v]));
         largest = vf32_max(largest, magnitude(inputs[v]));
     }
-    const vf32 uneven = vf32_mul(magnitude(across_sum(total, s.run, BY_SUM)), vf32_splat((float)abs(s.above - s.below) / 510));
-    const vf32 reach = vf32_fma(across_sum(sizes, s.run, BY_SUM), vf32_splat((float)(s.above + s.below) / 510), uneven);
+    const vf32 uneven = vf32_mul(magnitude(across_sum(total, s.run, BY_SUM)), vf32_splat((float)abs(s.above - s.below) / (2 * 255)));
+    const vf32 reach = vf32_fma(across_sum(sizes, s.run, BY_SUM), vf32_splat((float)(s.above + s.below) / (2 * 255)), uneven);
     const vf32 size = s.below == 0 ? reach : vf32_max(reach, across_sum(largest, s.run, BY_MAX));
 
     return vi32_max(vi32_round(vf32_fma(size, vf32_splat(1.f / STEPPED_CODE), vf32_splat(0.49f))), vi32_splat(1));

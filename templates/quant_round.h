@@ -5,9 +5,9 @@
  * The records of one block follow one another through a group of images.
  *
  * With three digits, the second rounds what the first missed and the third what both did. Together they hold an
- * input to 1 part in 16 million of the largest in its span, and still cost less than float arithmetic. Each is a row
- * of its own to the kernels, unless they are merged: a tile then adds up their products before it scales them, in units
- * of the last digit. With no digits, a record is plain floats, or if it has half the room, their bfloat16. */
+ * input to 1 part in 16 million of the largest in its span, or 2 million with steps, and still cost less than float
+ * arithmetic. Each is a row of its own to the kernels, unless they are merged: a tile then adds up their products before it
+ * scales them, in units of the last digit. With no digits, a record is plain floats, or if it has half the room, their bfloat16. */
 #pragma once
 
 #include "templates/fetch.h"
@@ -145,7 +145,7 @@ INLINE void balance_errors(rounding *how, const round_work *w, int first, int sp
 
 HELPER int is_balanced(record_shape s) { return s.digits == 1 && s.span > 32 && !s.steps.offset; }
 
-/* The lower digits keep the steps of the first, so even equal ones must fit. */
+/* The lower digits keep the steps of the first. Their sums fit if each is at most 64. */
 HELPER float digit_base(record_shape s) { return s.steps.offset ? DIGIT_BASE / 2 : DIGIT_BASE; }
 
 /* The inputs of a block that one turn of a loop rounds. Fewer would spend more on the loop than on them. */

@@ -296,12 +296,12 @@ TEST_CASE("NetCreate refuses contents that could lead a kernel astray")
           "CaseNetCreate: yCodebook has a value that is infinite or not a number");
 }
 
-enum class Spread { Uniform, Normal, Outliers };
+enum class Spread { Uniform, Normal, Outliers, OneSided };
 
 float random_input(Spread spread, Int channel, Random &random)
 {
-    if (spread == Spread::Uniform)
-        return random.uniform(-1, 1);
+    if (spread == Spread::Uniform || spread == Spread::OneSided)
+        return random.uniform(spread == Spread::Uniform ? -1 : 0.5F, 1);
     return std::sqrt(-2 * std::log(random.uniform(1, 0))) * std::cos(random.uniform(0, 6.2831853F)) *
            (spread == Spread::Outliers && channel % 100 == 0 ? 20.0F : 1.0F);
 }
@@ -309,6 +309,7 @@ float random_input(Spread spread, Int channel, Random &random)
 TEST_CASE("rounding is as accurate as ggml's, also with outliers")
 {
     constexpr Int inputs = 4096, images = 32;
+    constexpr double worst_with_steps = 0.0047;
     // ggml's errors in relative norm by spread, to the digits that they were measured
     const std::map<std::string, std::array<double, 3>> errors{{"Q4_0", {0.0039, 0.0055, 0.012}},
                                                               {"Q8_0", {0.0039, 0.0055, 0.012}},
@@ -327,7 +328,7 @@ TEST_CASE("rounding is as accurate as ggml's, also with outliers")
             const ParamField &biases = plan.interface.field({.name = "y" + format}, "Biases");
             params.replace(biases.offset, biases.bytes(), biases.bytes(), 0);
         }
-        for (const Spread spread : {Spread::Uniform, Spread::Normal, Spread::Outliers}) {
+        for (const Spread spread : {Spread::Uniform, Spread::Normal, Spread::Outliers, Spread::OneSided}) {
             Tensors values;
             for (const std::string &format : errors | std::views::keys)
                 for (Int i = 0; i < images * inputs; i++)
@@ -336,8 +337,9 @@ TEST_CASE("rounding is as accurate as ggml's, also with outliers")
                           expected = evaluate({plan.graph, plan.interface, params}, values, images);
             for (const auto &[format, limits] : errors) {
                 INFO(format, " on ", platform);
-                CHECK(relative_norm(got.at("y" + format), expected.at("y" + format)) <
-                      limits.at(std::to_underlying(spread)));
+                CHECK(
+                    relative_norm(got.at("y" + format), expected.at("y" + format)) <
+                    (spread == Spread::OneSided ? worst_with_steps : limits.at(std::to_underlying(spread))));
             }
         }
     }

@@ -26,14 +26,15 @@ Int most_digit_images(const Format &format, Int most_images, const Target &targe
 }
 
 /// How to round inputs so that 16-bit sums hold them, or nothing if any will do. A step may reach twice
-/// `of_largest`, and all the sums that share 32 bits must fit them.
+/// `of_largest`. So 32 bits just hold the 64 sums of GPTQ8's longest group, or the 16 of a span of IQ3_K_R4
+/// times their factors of up to 31.
 StepKind steps_for(const Format &format, bool factored)
 {
     if (has_wide_codes(format)) // one instruction's sum saturates, and so cannot be centred
         return {.run = 4, .below = 0, .above = UINT8_MAX, .of_largest = 512};
     const Int group = format.blocking.group, above = format.most - format.zero;
     if (factored && !format.shifted && group / 2 * INT8_MAX * std::max(format.zero, above) > INT16_MAX)
-        return {.run = group, .below = format.zero, .above = above, .of_largest = 64}; // for factors below 32
+        return {.run = group, .below = format.zero, .above = above, .of_largest = 64};
     return {};
 }
 
