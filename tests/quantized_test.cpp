@@ -363,100 +363,128 @@ TEST_CASE("the spans of a block may differ in size by any factor")
         }
 }
 
-/// Nearly all the codes and factors of an output are at one end of their range.
-void make_extreme(std::string &params, const ParamField &field, const Format &format, Random &random)
-{
-    const std::string before = params;
-    const Int unit = format.unit_bytes * format.output_multiple;
-    for (Int first = field.offset; first < field.offset + field.bytes(); first += unit) {
-        const char fill = std::array{'\x00', '\xff', '\x7f', '\x80'}.at(random.between(0, 3));
-        for (Int at = first; at < first + unit; at++)
-            params[at] = random.one_in(16) ? before[at] : fill;
-        for (const Int scale : gguf_scale_offsets(format))
-            params.replace(first + scale, 2, before, first + scale, 2);
+/// A layer y<format> on an Input x<format> for each format, on a platform with sums of 16 bits.
+class ExtremeLayers {
+public:
+    /// `activations` has each format's kind.
+    ExtremeLayers(const std::map<std::string, std::string> &activations, Int inputs, Int outputs, Int images,
+                  Random &random)
+        : network_(text_of(activations, inputs, outputs, images), "avx2", unoptimized),
+          params_(random_params(network_.plan.graph, network_.plan.interface, random)), images_(images)
+    {
+        for (const std::string &name : activations | std::views::keys)
+            if (const Format &format = *find_named(formats(), name); format.family == Family::Gguf)
+                make_extreme(format, random);
     }
-}
+
+    void fill(const std::string &format, const char *suffix, char byte)
+    {
+        const ParamField &field = field_of(format, suffix);
+        params_.replace(field.offset, field.bytes(), field.bytes(), byte);
+    }
+
+    Tensors got(const Tensors &values) const { return network_.run(params_, values, images_); }
+
+    Tensors expected(const Tensors &values) const
+    {
+        return evaluate({network_.plan.graph, network_.plan.interface, params_}, values, images_);
+    }
+
+private:
+    static std::string text_of(const std::map<std::string, std::string> &activations, Int inputs, Int outputs,
+                               Int images)
+    {
+        std::string text = config_text(images);
+        for (const auto &[format, kind] : activations)
+            text +=
+                layer_text(fmt::format("Format={} Activations={}", format, kind), inputs, outputs, format);
+        return text;
+    }
+
+    const ParamField &field_of(const std::string &format, const char *suffix) const
+    {
+        return network_.plan.interface.field({.name = "y" + format}, suffix);
+    }
+
+    /// Nearly all the codes and factors of an output are at one end of their range.
+    void make_extreme(const Format &format, Random &random)
+    {
+        const ParamField &field = field_of(format.name, "Weights");
+        const std::string before = params_;
+        const Int unit = format.unit_bytes * format.output_multiple;
+        for (Int first = field.offset; first < field.offset + field.bytes(); first += unit) {
+            const char end = std::array{'\x00', '\xff', '\x7f', '\x80'}.at(random.between(0, 3));
+            for (Int at = first; at < first + unit; at++)
+                params_[at] = random.one_in(16) ? before[at] : end;
+            for (const Int scale : gguf_scale_offsets(format))
+                params_.replace(first + scale, 2, before, first + scale, 2);
+        }
+    }
+
+    Network network_;
+    std::string params_;
+    Int images_;
+};
 
 TEST_CASE("extreme codes and inputs do not overflow sums of 16 bits")
 {
     constexpr Int inputs = 256, images = 16;
-    const auto has_bytes = [](const Format &format) {
-        return format.family == Family::Gguf && format.has_codes();
-    };
-    std::string text = config_text(images);
-    // IQ3_K_R4's steps would round these inputs inexactly. Its first digits are the same codes.
-    for (const Format &format : formats() | std::views::filter(has_bytes))
-        text += layer_text("Format=" + format.name + (format.name == "IQ3_K_R4" ? " Activations=Float" : ""),
-                           inputs, 128, format.name);
-    const Network network(text, "avx2", unoptimized);
-    const Plan &plan = network.plan;
+    std::map<std::string, std::string> activations;
+    for (const Format &format : formats())
+        if (format.family == Family::Gguf && format.has_codes())
+            activations[format.name] = "Int8";
+    activations["IQ3_K_R4"] =
+        "Float"; // its steps would round these inputs inexactly; its first digits are the same codes
     Random random(7);
-    std::string params = random_params(plan.graph, plan.interface, random);
+    const ExtremeLayers layers(activations, inputs, 128, images, random);
     Tensors signs; // each image repeats a pattern of four, which rounds exactly
-    for (const Format &format : formats() | std::views::filter(has_bytes)) {
-        const Node &layer = *find_named(plan.graph.nodes, "y" + format.name);
-        make_extreme(params, plan.interface.field(layer, "Weights"), format, random);
+    for (const std::string &format : activations | std::views::keys)
         for (Int i = 0; i < images * inputs; i++)
-            signs["x" + format.name].push_back((i / inputs >> i % 4 & 1) != 0 ? -1 : 1);
-    }
-    check_close(network.run(params, signs, images),
-                evaluate({plan.graph, plan.interface, params}, signs, images), 1e-5);
+            signs["x" + format].push_back((i / inputs >> i % 4 & 1) != 0 ? -1 : 1);
+    check_close(layers.got(signs), layers.expected(signs), 1e-5);
 }
 
 TEST_CASE("steps of every size keep extreme codes from overflowing")
 {
-    const std::array names{"Q8_0", "IQ4_XS", "IQ3_K_R4"};
     constexpr Int inputs = 4096, images = 2;
-    std::string text = config_text(images);
-    for (const std::string format : names)
-        text += layer_text("Activations=Float Format=" + format, inputs, 32, format);
-    const Network network(text, "avx2", unoptimized);
-    const Plan &plan = network.plan;
     Random random(11);
-    std::string params = random_params(plan.graph, plan.interface, random);
-    Tensors values; // runs of one sign and about one size, beside one that is up to a thousand times as large
-    for (const std::string format : names) {
-        make_extreme(params, plan.interface.field(*find_named(plan.graph.nodes, "y" + format), "Weights"),
-                     *find_named(formats(), format), random);
-        for (Int run = 0; run < images * inputs / 16; run++) {
-            const float size =
-                run % 2 == 0 ? 1 : std::exp2(random.uniform(-10, 0)) * (random.one_in(2) ? -1.0F : 1.0F);
-            for (Int i = 0; i < 16; i++)
-                values["x" + format].push_back(size * random.uniform(0.98F, 1));
-        }
+    std::vector<float>
+        row; // runs of one sign and about one size, beside one that is up to a thousand times as large
+    for (Int run = 0; run < images * inputs / 16; run++) {
+        const float size =
+            run % 2 == 0 ? 1 : std::exp2(random.uniform(-10, 0)) * (random.one_in(2) ? -1.0F : 1.0F);
+        for (Int i = 0; i < 16; i++)
+            row.push_back(size * random.uniform(0.98F, 1));
     }
-    check_close(network.run(params, values, images),
-                evaluate({plan.graph, plan.interface, params}, values, images), 1e-5);
+    const Tensors values{{"xQ8_0", row}, {"xIQ4_XS", row}, {"xIQ3_K_R4", row}};
+    const auto layers_with = [&](const std::string &kind) {
+        return ExtremeLayers({{"Q8_0", kind}, {"IQ4_XS", kind}, {"IQ3_K_R4", kind}}, inputs, 32, images,
+                             random);
+    };
+    const ExtremeLayers digits = layers_with("Float"), bytes = layers_with("Int8");
+    check_close(digits.got(values), digits.expected(values), 1e-5);
+    const Tensors got = bytes.got(values);
+    for (const auto &[name, expected] : bytes.expected(values))
+        CHECK_MESSAGE(relative_norm(got.at(name), expected) < 1e-2, name);
 }
 
 TEST_CASE("the largest codes and digits do not overflow merged sums")
 {
-    const std::array names{"GPTQ4", "QuipHI", "QuipE8P", "Q5_0"};
+    const std::map<std::string, std::string> activations{
+        {"GPTQ4", "Float"}, {"QuipHI", "Float"}, {"QuipE8P", "Float"}, {"Q5_0", "Float"}};
     constexpr Int inputs = 256, images = 4;
-    std::string text = config_text(images);
-    for (const std::string format : names)
-        text += layer_text("Activations=Float Format=" + format, inputs, 16, format);
-    const Network network(text, "avx2", unoptimized);
-    const Plan &plan = network.plan;
     Random random(9);
-    std::string params = random_params(plan.graph, plan.interface, random);
-    const auto fill = [&](const std::string &format, const char *suffix, char byte) {
-        const ParamField &field = plan.interface.field(*find_named(plan.graph.nodes, "y" + format), suffix);
-        params.replace(field.offset, field.bytes(), field.bytes(), byte);
-    };
-    fill("GPTQ4", "Qweight", '\xff');
-    fill("QuipHI", "Codes", '\xff');
-    fill("QuipE8P", "Codes", 0);
-    fill("QuipE8P", "Codebook", 14);
-    make_extreme(params, plan.interface.field(*find_named(plan.graph.nodes, "yQ5_0"), "Weights"),
-                 *find_named(formats(), "Q5_0"), random);
+    ExtremeLayers layers(activations, inputs, 16, images, random);
+    layers.fill("GPTQ4", "Qweight", '\xff');
+    layers.fill("QuipHI", "Codes", '\xff');
+    layers.fill("QuipE8P", "Codes", 0);
+    layers.fill("QuipE8P", "Codebook", 14);
     Tensors values; // beside a 1, the last two have large lower digits
     const std::array<float, images> sizes{1, -1, 126.4999F / 127, -126.498F / 127};
-    for (const std::string format : names)
+    for (const std::string &format : activations | std::views::keys)
         for (Int i = 0; i < images * inputs; i++)
             values["x" + format].push_back(i % 32 == 0 ? 1 : sizes.at(i / inputs));
-    check_close(network.run(params, values, images),
-                evaluate({plan.graph, plan.interface, params}, values, images), 1e-5);
+    check_close(layers.got(values), layers.expected(values), 1e-5);
 }
 
 TEST_CASE("an outlier that meets weights of zero leaves the other inputs their precision")
