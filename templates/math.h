@@ -48,8 +48,7 @@ INLINE vf32 vf32_log(vf32 x)
 
 INLINE vf32 vf32_sub_reversed(vf32 a, vf32 b) { return vf32_sub(b, a); }
 INLINE vf32 vf32_div_reversed(vf32 a, vf32 b) { return vf32_div(b, a); }
-INLINE vf32 vf32_negate(vf32 x) { return vf32_sub(vf32_splat(0), x); }
-INLINE vf32 vf32_abs(vf32 x) { return vf32_max(vf32_negate(x), x); }
+INLINE vf32 vf32_abs(vf32 x) { return vf32_from_bits(vi32_and(vi32_from_bits(x), vi32_splat(0x7fffffff))); } /* also of a NaN */
 INLINE vf32 vf32_if_negative(vf32 x, vf32 yes, vf32 no) { return vf32_if_less(x, vf32_splat(0), yes, no); }
 
 INLINE vf32 vf32_relu(vf32 x) { return vf32_max(vf32_splat(0), x); }

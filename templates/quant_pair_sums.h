@@ -1,6 +1,7 @@
 /* Rounds inputs to suit the 16-bit sums of runtime/bytes/pair_sums.h. */
 #pragma once
 
+#include "templates/math.h"
 #include "templates/shuffle.h"
 
 /* Large codes could overflow a 16-bit sum, or would have to be widened often. So the inputs of each sum are rounded in a step of
@@ -17,9 +18,6 @@ typedef struct {
  * 0.01, which leaves whole ones alone, so the code is at most 127.3 before its own rounding. */
 enum { STEPPED_CODE = 126 };
 
-/* With a clear sign bit, also if it is a NaN. */
-INLINE vf32 magnitude(vf32 x) { return vf32_from_bits(vi32_and(vi32_from_bits(x), vi32_splat(INT32_MAX))); }
-
 /* Combines the lanes that belong to one sum. */
 INLINE vf32 across_sum(vf32 x, int run, reduction how)
 {
@@ -35,14 +33,14 @@ INLINE vf32 across_sum(vf32 x, int run, reduction how)
  * (above + below) sum |x| + |above - below| |sum x|. That is held to 255 times 127.3, and rounding adds at most 255 more. */
 INLINE vi32 choose_steps(const vf32 *inputs, step_shape s)
 {
-    vf32 total = inputs[0], sizes = magnitude(total), largest = sizes;
+    vf32 total = inputs[0], sizes = vf32_abs(total), largest = sizes;
 
     UNROLL for (int v = 1; v < s.run / LANES; v++) {
         total = vf32_add(total, inputs[v]);
-        sizes = vf32_add(sizes, magnitude(inputs[v]));
-        largest = vf32_max(largest, magnitude(inputs[v]));
+        sizes = vf32_add(sizes, vf32_abs(inputs[v]));
+        largest = vf32_max(largest, vf32_abs(inputs[v]));
     }
-    const vf32 uneven = vf32_mul(magnitude(across_sum(total, s.run, BY_SUM)), vf32_splat((float)abs(s.above - s.below) / (2 * 255)));
+    const vf32 uneven = vf32_mul(vf32_abs(across_sum(total, s.run, BY_SUM)), vf32_splat((float)abs(s.above - s.below) / (2 * 255)));
     const vf32 reach = vf32_fma(across_sum(sizes, s.run, BY_SUM), vf32_splat((float)(s.above + s.below) / (2 * 255)), uneven);
     const vf32 size = s.below == 0 ? reach : vf32_max(reach, across_sum(largest, s.run, BY_MAX));
 

@@ -108,7 +108,7 @@ INLINE void largest_magnitudes(vf32 *largest, const round_work *w, record_shape 
 
     do {
         UNROLL for (int k = 0; k < s.block; k += LANES) {
-            const vf32 size = magnitude(block_input(w, i, k));
+            const vf32 size = vf32_abs(block_input(w, i, k));
             vf32 *most = &by_block[k / s.span][i];
 
             *most = k % s.span == 0 ? size : vf32_combine(*most, size, BY_MAX_OF_BITS);
