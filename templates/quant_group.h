@@ -67,22 +67,31 @@ INLINE vi32 decode_factored_row(format f, block_ref b, int group, int row)
         return decode_row(f, b, group, row);
 #if defined(PAIR_SUMS)
     if (row == f.group / 4)
-        return vi32_merge_halves(s.factor, vi32_shl(s.factor, 16));
+        return vi32_repeat_half(s.factor);
 #endif
     return vi32_from_bits(vf32_sub(vf32_splat(0), s.offset));
 }
 
-/* Vector v of a row of a group, as it is unpacked. */
+/* Vector v of some rows of a group, as they are unpacked. The stores come last, as nothing that a decoder has loaded outlives one. */
+INLINE void group_rows(vi32 *rows, int count, format f, record_map m, group_source from, int first, int v)
+{
+    const block_ref b = vector_of(from.block, v);
+
+    UNROLL for (int i = 0; i < count; i++)
+        rows[i] = from.source == UNPACKED ? vi32_load(from.unpacked + (first + i) * PANEL_CHANNELS + v * LANES)
+                  : m.factored            ? decode_factored_row(f, b, from.group, first + i)
+                                          : decode_row(f, b, from.group, first + i);
+    if (from.source == UNPACKING)
+        UNROLL for (int i = 0; i < count; i++)
+            vi32_store(from.unpacked + (first + i) * PANEL_CHANNELS + v * LANES, rows[i]);
+}
+
 INLINE vi32 group_row(format f, record_map m, group_source from, int row, int v)
 {
-    if (from.source == UNPACKED)
-        return vi32_load(from.unpacked + row * PANEL_CHANNELS + v * LANES);
+    vi32 found;
 
-    const block_ref b = vector_of(from.block, v);
-    const vi32 decoded = m.factored ? decode_factored_row(f, b, from.group, row) : decode_row(f, b, from.group, row);
-    if (from.source == UNPACKING)
-        vi32_store(from.unpacked + row * PANEL_CHANNELS + v * LANES, decoded);
-    return decoded;
+    group_rows(&found, 1, f, m, from, row, v);
+    return found;
 }
 
 /* Asks for one quad's share of later weights. Many requests at once would fill their queue, and
@@ -114,11 +123,25 @@ INLINE int run_quads(format f, record_map m)
     return limit >= quads ? quads : limit >= 16 ? 16 : limit >= 8 ? 8 : limit >= 4 ? 4 : 1;
 }
 
-/* These take the number of the run in its block. */
+/* These take the number of the run in its block. Where a group's flag is set, its sums start `lift` higher for each unit of input. */
 #if defined(PAIR_SUMS)
-INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int run)
+/* In both halves, what turns a multiple of `odd` into the same one of `other`, modulo 2^16. */
+INLINE vi32 odd_quotient(int other, int odd)
 {
-    return is_centred(m) ? dot_from(vi32_from_bits(record_word(record + m.starts, run))) : dot_begin(product, f.most);
+    uint32_t inverse = (uint32_t)odd; /* right in three bits, which each of Newton's steps doubles */
+
+    UNROLL for (int i = 0; i < 3; i++)
+        inverse *= 2 - (uint32_t)odd * inverse;
+    return vi32_splat((int32_t)((inverse * (uint32_t)other & 0xffff) * 0x10001));
+}
+
+INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int run, vi32 flags, int lift)
+{
+    if (!is_centred(m))
+        return dot_begin(product, f.most);
+
+    const vi32 start = vi32_from_bits(record_word(record + m.starts, run));
+    return dot_from(lift ? vi32_if_negative(flags, vi32_mul_halves(start, odd_quotient(f.zero - lift, f.zero)), start) : start);
 }
 
 INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, const char *record, int run, vi32 factors, int digit)
@@ -133,9 +156,9 @@ INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, const char *rec
     return (vi32)sum;
 }
 #else
-INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int run)
+INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int run, vi32 flags, int lift)
 {
-    (void)m, (void)record, (void)run;
+    (void)m, (void)record, (void)run, (void)flags, (void)lift;
     return dot_begin(product, f.most);
 }
 
@@ -150,18 +173,22 @@ INLINE vi32 end_run(vi32 product, dot d, format f, record_map m, const char *rec
 INLINE void add_runs(vi32 *products, int rows, format f, record_map m, group_source from, int begin, int end)
 {
     const int quads = f.group / 4, length = run_quads(f, m);
-    vi32 factors[PANEL_VECTORS];
+    /* For a few rows, it is cheaper to start their sums from a lower zero than to lift the codes. */
+    const int lift = is_centred(m) && from.source == PACKED && rows <= 2 ? f.lift : 0;
+    const int together = from.source == UNPACKING && f.bits == 3 ? 2 : 1; /* quads whose word is dear to make again */
+    vi32 codes[PANEL_VECTORS][2], factors[PANEL_VECTORS];
     dot dots[MOST_SUMS];
 
+    f.lift -= lift;
     UNROLL for (int quad = 0; quad < quads; quad++) {
         const int8_t *inputs = (const int8_t *)from.records + (ptrdiff_t)from.group * f.group + 4 * quad;
         const int run = from.group * (quads / length) + quad / length;
-        vi32 codes[PANEL_VECTORS];
 
         if (begin == 0)
             fetch_share(rows, f, from, quad);
-        UNROLL for (int v = begin; v < end; v++)
-            codes[v] = group_row(f, m, from, quad, v);
+        if (quad % together == 0)
+            UNROLL for (int v = begin; v < end; v++)
+                group_rows(codes[v], together, f, m, from, quad, v);
         if (quad + 1 == length)
             UNROLL for (int v = begin; v < end; v++)
                 factors[v] = m.factored ? group_row(f, m, from, quads, v) : vi32_splat(0);
@@ -173,8 +200,8 @@ INLINE void add_runs(vi32 *products, int rows, format f, record_map m, group_sou
                 dot *d = &dots[n * PANEL_VECTORS + v];
 
                 if (quad % length == 0)
-                    *d = begin_run(*product, f, m, record, run);
-                *d = dot_add(*d, codes[v], inputs + n * (m.bytes / m.digits), f.most);
+                    *d = begin_run(*product, f, m, record, run, format_scaling(f, vector_of(from.block, v), from.group).flag, lift);
+                *d = dot_add(*d, codes[v][quad % together], inputs + n * (m.bytes / m.digits), f.most);
                 if ((quad + 1) % length == 0)
                     *product = end_run(*product, *d, f, m, record, run, factors[v], digit);
             }

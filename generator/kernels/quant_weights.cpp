@@ -48,9 +48,9 @@ std::string upstream_initializer(const KernelContext &context, NodeId id, const 
 /// A `format` of templates/formats/block.h.
 std::string format_initializer(const Format &format, const BlockLayout &layout, bool spelled)
 {
-    return fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {}, {:d}, {}, {:d}}}", format.file, layout.block,
+    return fmt::format("{{{}_id, {}, {}, {}, {}, {}, {}, {}, {:d}, {}, {}, {:d}}}", format.file, layout.block,
                        layout.group, layout.words(), layout.head, format.bits, format.zero, format.most,
-                       format.shifted, format.tables > 1 && !spelled ? 8 : 1, spelled);
+                       format.shifted, format.lift, format.tables > 1 && !spelled ? 8 : 1, spelled);
 }
 
 } // namespace

@@ -15,6 +15,16 @@ INLINE vi32 vi32_merge_halves(vi32 low, vi32 high) { return _mm256_blend_epi16(l
 INLINE vi32 vi32_mul_halves(vi32 a, vi32 b) { return _mm256_mullo_epi16(a, b); }
 INLINE vi32 vi32_pack_pairs(vi32 x) { return _mm256_castsi128_si256(pack_pairs_256(x)); }
 
+INLINE vi32 vi32_repeat_half(vi32 x)
+{
+    return _mm256_shuffle_epi8(x, _mm256_broadcastsi128_si256(_mm_setr_epi32(0x01000100, 0x05040504, 0x09080908, 0x0d0c0d0c)));
+}
+
+INLINE vi32 vi32_if_negative(vi32 x, vi32 yes, vi32 no)
+{
+    return vi32_from_bits(_mm256_blendv_ps(vf32_from_bits(no), vf32_from_bits(yes), vf32_from_bits(x)));
+}
+
 typedef narrow_sums dot;
 
 INLINE dot dot_from(vi32 halves) { return (dot)halves; }

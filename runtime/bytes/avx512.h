@@ -21,6 +21,8 @@ INLINE vi32 vi32_lookup_pairs(vi32 x, const uint16_t *table)
 }
 
 INLINE vi32 vi32_merge_halves(vi32 low, vi32 high) { return vi32_xor(high, vi32_and(vi32_xor(high, low), vi32_splat(0xffff))); }
+INLINE vi32 vi32_repeat_half(vi32 x) { return vi32_merge_halves(x, vi32_shl(x, 16)); }
+INLINE vi32 vi32_if_negative(vi32 x, vi32 yes, vi32 no) { return _mm512_mask_blend_epi32(_mm512_cmpgt_epi32_mask(vi32_splat(0), x), no, yes); }
 
 INLINE vi32 vi32_pack_pairs(vi32 x)
 {

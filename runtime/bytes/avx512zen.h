@@ -20,12 +20,6 @@ INLINE vf32 vf32_dot_bfloat16(vf32 sum, vi32 a, vi32 b)
 #endif
 }
 
-/* In each byte, the lowest `bits` bits of `low`, and the others of `high`. */
-INLINE vi32 vi32_merge_bits(vi32 low, vi32 high, int bits)
-{
-    return _mm512_ternarylogic_epi32(low, high, _mm512_set1_epi8((char)((1 << bits) - 1)), 0xe4);
-}
-
 /* Replaces each byte with the one that its octal digit 0 or 1 picks from the eight of t0 and t1. */
 INLINE vi32 vi32_lookup_octal(vi32 x, int digit, uint32_t t0, uint32_t t1)
 {

@@ -14,8 +14,11 @@
  *     dot d = dot_from(halves);                starts a lane's two sums
  *     sum = dot_end_times(sum, d, halves);     multiplies them as it widens them
  *     x = vi32_merge_halves(low, high);        takes the first number of `low`, and the second of `high`
+ *     x = vi32_repeat_half(x);                 takes the first number twice
  *     x = vi32_mul_halves(a, b);               multiplies the numbers in the same places
- *     x = vi32_pack_pairs(x);                  begins with the first number of every second lane */
+ *     x = vi32_pack_pairs(x);                  begins with the first number of every second lane
+ *
+ * It has vi32_if_negative(x, yes, no) too, and its vi32_lookup_bytes() ignores bits 4 to 6 of each byte. */
 #define PAIR_SUMS
 
 INLINE int dot_limit(int most) { return most > 128 ? 1 : 32767 / (2 * 127 * most); }

@@ -23,6 +23,7 @@ typedef struct {
     int bits;         /* of a code, where one file serves several widths */
     int zero, most;   /* the code of a weight of 0, and the largest code */
     int shifted;      /* whether groups have a zero or an offset of their own */
+    int lift;         /* what a flag adds to its group's codes. With 0 in its place, they are decoded without */
     int lookup_quads; /* that share a lookup in a codebook, or 1 */
     int spelled;      /* whether it spells out a codebook instead; see quip_pairs.h */
 } format;
@@ -35,9 +36,16 @@ typedef struct {
     uint32_t padding[15];
 } code_table;
 
-/* Plain codes lie in runs of quads that fill whole words. The second gives the first word of a quad's run. */
+/* A plain code lies at the bottom of a field of 2, 4 or 8 bits, and the same field of a word's four bytes is a quad. Codes of 3, 5
+ * or 6 bits leave some spare, so a run of quads stores only its first words. Each other is the XOR of those that lend it their
+ * spare bits, shifted into place. Nothing is masked on the way, as the spare bits also cancel the codes that come along. */
+#define FIELD_BITS(bits) ((bits) == 3 ? 4 : (bits) > 4 ? 8 : (bits))
 #define RUN_QUADS(bits) ((bits) % 2 ? 8 : 4)
-#define RUN_WORD(head, bits, quad) ((head) + (quad) / RUN_QUADS(bits) * (RUN_QUADS(bits) * (bits) / 8))
+#define STORED_WORDS(bits) (RUN_QUADS(bits) * (bits) / 8)
+#define RUN_WORD(head, bits, quad) ((head) + (quad) / RUN_QUADS(bits) * STORED_WORDS(bits))
+
+/* Stored word j lends bits to word i of its run if this lies strictly between 0 and FIELD_BITS. */
+#define LENDER_SHIFT(bits, i, j) (((i) - STORED_WORDS(bits) + 1) * (bits) - (j) * (FIELD_BITS(bits) - (bits)))
 
 #ifndef NO_DECODERS
 
@@ -52,6 +60,7 @@ typedef struct {
     vf32 scale, zero, offset;
     vf32 unit; /* in a factored format, the scale is the block's unit times the group's factor, a signed byte */
     vi32 factor;
+    vi32 flag; /* in the sign bit; see `lift` */
 } scaling;
 
 INLINE GLOBAL const uint32_t *block_line(block_ref b, int word) { return b.words + word * (PANEL_CHANNELS + b.padding); }
@@ -85,27 +94,32 @@ INLINE vi32 block_plane(block_ref b, int first, int bits, int quad, int to)
     return move_bits(block_word(b, first + quad / (8 / bits)), bits, quad % (8 / bits) * bits, to);
 }
 
-/* Codes that follow the head. Of 5 bits, each 32 have a word of fifth bits and four of nibbles. Those of 3 or 6
- * bits lie in the low six bits of the bytes of three words, but for every fourth, which has the top two. */
+/* The word that has a quad, among codes that follow the head. Its spare bits may be anything. */
+INLINE vi32 plain_word(format f, block_ref b, int bits, int quad)
+{
+    const int first = RUN_WORD(f.head, bits, quad), i = quad % RUN_QUADS(bits) * FIELD_BITS(bits) / 8;
+    const int stored = STORED_WORDS(bits);
+    vi32 word = vi32_splat(0);
+
+    if (i < stored)
+        return block_word(b, first + i);
+    UNROLL for (int j = 0; j < stored; j++) {
+        const int shift = LENDER_SHIFT(bits, i, j);
+
+        if (shift > 0 && shift < FIELD_BITS(bits))
+            word = vi32_xor(word, vi32_shr(block_word(b, first + j), shift));
+    }
+    return word;
+}
+
 INLINE vi32 plain_codes(format f, block_ref b, int quad)
 {
-    const int count = RUN_QUADS(f.bits), first = RUN_WORD(f.head, f.bits, quad), i = quad % count;
-
-    if (f.bits == 5)
-        return vi32_or(block_plane(b, first, 1, i, 4), block_plane(b, first + 1, 4, i, 0));
-    if (f.bits % 3 != 0)
-        return block_plane(b, f.head, f.bits, quad, 0);
-    if (i < count * 3 / 4)
-        return move_bits(block_word(b, first + i * f.bits / 6), f.bits, i * f.bits % 6, 0);
-    if (f.bits == 3)
-        return vi32_or(move_bits(block_word(b, first + i - 6), 2, 6, 0), move_bits(block_word(b, first + 2), 1, i, 2));
-    return vi32_or(vi32_or(move_bits(block_word(b, first), 2, 6, 0), move_bits(block_word(b, first + 1), 2, 6, 2)),
-                   move_bits(block_word(b, first + 2), 2, 6, 4));
+    return move_bits(plain_word(f, b, f.bits, quad), f.bits, quad % (8 / FIELD_BITS(f.bits)) * FIELD_BITS(f.bits), 0);
 }
 
 INLINE scaling scale_and_zero(vf32 scale, vf32 zero)
 {
-    const scaling s = {scale, zero, vf32_splat(0), scale, vi32_splat(1)};
+    const scaling s = {scale, zero, vf32_splat(0), scale, vi32_splat(1), vi32_splat(0)};
     return s;
 }
 
@@ -113,7 +127,7 @@ INLINE scaling scale_only(vf32 scale) { return scale_and_zero(scale, vf32_splat(
 
 INLINE scaling factored_scale(vf32 unit, vi32 factor)
 {
-    const scaling s = {vf32_mul(unit, vf32_convert(factor)), vf32_splat(0), vf32_splat(0), unit, factor};
+    const scaling s = {vf32_mul(unit, vf32_convert(factor)), vf32_splat(0), vf32_splat(0), unit, factor, vi32_splat(0)};
     return s;
 }
 

@@ -6,26 +6,29 @@
 /* The levels -63 -40 -23 -10 1 13 28 47, raised by 63, and what a flag adds to each. */
 enum { IQ3_LOW_LEVELS = 0x35281700, IQ3_HIGH_LEVELS = 0x6e5b4c40, IQ3_FLAG = 0x04040404 };
 
-INLINE vi32 iq3_k_r4_flag(block_ref b, int quad, int32_t value)
+INLINE vi32 iq3_k_r4_flag(format f, block_ref b, int quad, int32_t value)
 {
-    return vi32_and(vi32_shr_signed(block_byte(b, 1, quad / 4), 31), vi32_splat(value));
+    return f.lift ? vi32_and(vi32_shr_signed(block_byte(b, 1, quad / 4), 31), vi32_splat(value)) : vi32_splat(0);
 }
 
 #ifdef PERMUTES_BYTES
 /* Two quads lie as one plain quad of 6 bits. The lookup ignores all other bits, which spares shifts and masks. */
 INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
 {
-    const int first = RUN_WORD(f.head, 6, quad / 2), i = quad / 2 % 4;
-    const vi32 low = vi32_merge_bits(vi32_shr(block_word(b, first), 6), vi32_shr(block_word(b, first + 1), 4), 2);
-    const vi32 pair = i < 3 ? block_word(b, first + i) : vi32_merge_bits(low, vi32_shr(block_word(b, first + 2), 2), 4);
-
-    return vi32_add(vi32_lookup_octal(pair, quad % 2, IQ3_LOW_LEVELS, IQ3_HIGH_LEVELS), iq3_k_r4_flag(b, quad, IQ3_FLAG));
+    return vi32_add(vi32_lookup_octal(plain_word(f, b, 6, quad / 2), quad % 2, IQ3_LOW_LEVELS, IQ3_HIGH_LEVELS),
+                    iq3_k_r4_flag(f, b, quad, IQ3_FLAG));
 }
 #else
 /* A flag picks the upper half of the table. */
 INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
 {
-    return vi32_lookup_bytes(vi32_or(plain_codes(f, b, quad), iq3_k_r4_flag(b, quad, 0x08080808)), IQ3_LOW_LEVELS, IQ3_HIGH_LEVELS,
+#ifdef PAIR_SUMS /* the lookup ignores the other code in a byte, so two quads share a mask */
+    const vi32 levels = vi32_shr(vi32_and(plain_word(f, b, 3, quad), vi32_splat(0x77777777)), quad % 2 * 4);
+#else
+    const vi32 levels = plain_codes(f, b, quad);
+#endif
+
+    return vi32_lookup_bytes(vi32_or(levels, iq3_k_r4_flag(f, b, quad, 0x08080808)), IQ3_LOW_LEVELS, IQ3_HIGH_LEVELS,
                              IQ3_LOW_LEVELS + IQ3_FLAG, IQ3_HIGH_LEVELS + IQ3_FLAG);
 }
 #endif
@@ -37,6 +40,7 @@ INLINE scaling iq3_k_r4_scaling(format f, block_ref b, int group)
     scaling s = factored_scale(block_half(b, 0), vi32_shr_signed(raised, 25));
 
     (void)f;
+    s.flag = block_byte(b, 1, group);
     s.scale = vf32_mul(vf32_mul(s.unit, vf32_splat(1.f / (1 << 25))), vf32_convert(raised));
     return s;
 }
@@ -52,14 +56,15 @@ HELPER void iq3_k_r4_repack(repack_job *job)
 
     for (int g = 0; g < 16; g++) {
         const int u = 4 * g + row, magnitude = 2 * (p[24 + u % 32] >> u / 32 * 4 & 15) + 1;
+        uint32_t codes[4];
 
         for (int quad = 0; quad < 4; quad++) {
-            const uint32_t codes =
-                read_quad(p + 56 + 4 * u, 2 * quad, 2) | read_quad(p + 312 + g / 2 * 16 + 4 * row, g % 2 * 4 + quad, 1) << 2;
+            codes[quad] = read_quad(p + 56 + 4 * u, 2 * quad, 2) | read_quad(p + 312 + g / 2 * 16 + 4 * row, g % 2 * 4 + quad, 1) << 2;
 #ifdef PERMUTES_BYTES
-            put_codes(job, 6, 2 * g + quad / 2, codes << quad % 2 * 3);
+            if (quad % 2)
+                put_codes(job, 6, 2 * g + quad / 2, codes[quad - 1] | codes[quad] << 3);
 #else
-            put_codes(job, 3, 4 * g + quad, codes);
+            put_codes(job, 3, 4 * g + quad, codes[quad]);
 #endif
         }
         put_byte(job, 1, g, ((p[16 + u % 8] >> u / 8 & 1 ? -magnitude : magnitude) & 127) | (p[8 + u % 8] >> g / 2 & 1) << 7);

@@ -38,12 +38,17 @@ HELPER const char *quip_d4_loose_inspect(repack_job *job)
 
 HELPER void quip_d4_loose_repack(repack_job *job)
 {
-    const uint8_t *p;
+    uint32_t entries = 0; /* of the last two quads */
 
     if (job->header->irregular)
         quip_d4_repack(job);
     else
-        for (int quad = 0; quad < job->f.block / 4 && (p = upstream_block(job, 1, 4, 1, 4 * quad)); quad++)
-            put_codes(job, 5, quad / 2, (uint32_t)job->header->tables[0].entries[*p] << quad % 2 * 16);
+        for (int quad = 0; quad < job->f.block / 4; quad++) {
+            const uint8_t *p = upstream_block(job, 1, 4, 1, 4 * quad);
+
+            entries = entries >> 16 | (uint32_t)job->header->tables[0].entries[p ? *p : 0] << 16;
+            if (quad % 2)
+                put_codes(job, 5, quad / 2, entries);
+        }
 }
 #endif

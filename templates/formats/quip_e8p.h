@@ -14,13 +14,7 @@
 /* The shift, and the sign for one of the two quads. They go beside that quad's half of a nibble. */
 INLINE vi32 quip_e8p_flags(format f, block_ref b, int code, int second)
 {
-    const int first = RUN_WORD(f.head, 3, code), i = code % 8;
-
-    if (i < 6)
-        return move_bits(block_word(b, first + i / 2), 2, i % 2 * 3 + second, 2 - 2 * second);
-    if (!second)
-        return move_bits(block_word(b, first + i - 6), 2, 6, 2);
-    return vi32_or(move_bits(block_word(b, first + i - 6), 1, 7, 0), move_bits(block_word(b, first + 2), 1, i, 1));
+    return move_bits(plain_word(f, b, 3, code), 2, code % 2 * 4 + second, 2 - 2 * second);
 }
 
 /* A nibble of an entry has two bits of u for each of the two quads. With the flags they pick a level, which

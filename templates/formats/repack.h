@@ -65,10 +65,12 @@ HELPER const uint8_t *upstream_block(const repack_job *job, int field, int input
 HELPER uint32_t read_16(const uint8_t *p) { return p[0] | (uint32_t)p[1] << 8; }
 HELPER uint32_t read_32(const uint8_t *p) { return read_16(p) | read_16(p + 2) << 16; }
 
+HELPER uint32_t in_each_byte(int bits, int place) { return (((1u << bits) - 1) << place) * 0x01010101u; }
+
 /* The same field of four consecutive bytes. */
 HELPER uint32_t read_quad(const uint8_t *p, int shift, int bits)
 {
-    return read_32(p) >> shift & ((1u << bits) - 1) * 0x01010101u;
+    return read_32(p) >> shift & in_each_byte(bits, 0);
 }
 
 /* The four low bits, a byte each. */
@@ -77,34 +79,34 @@ HELPER uint32_t spread_bits(uint32_t x) { return (x & 15) * 0x00204081u & 0x0101
 /* These are the inverses of the block_ functions. */
 HELPER void put_word(repack_job *job, int word, uint32_t bits) { job->words[word * PANEL_CHANNELS + job->lane] |= bits; }
 
-HELPER void put_bits(repack_job *job, int word, int bits, int place, uint32_t codes)
-{
-    put_word(job, word, (codes & ((1u << bits) - 1) * 0x01010101u) << place);
-}
-
 HELPER void put_plane(repack_job *job, int first, int bits, int quad, uint32_t codes)
 {
-    put_bits(job, first + quad * bits / 8, bits, quad * bits % 8, codes);
+    put_word(job, first + quad * bits / 8, (codes & in_each_byte(bits, 0)) << quad * bits % 8);
 }
 
+/* The quads of a run must come in order, as the last ones cancel the first. */
 HELPER void put_codes(repack_job *job, int bits, int quad, uint32_t codes)
 {
-    const int head = job->f.head, count = RUN_QUADS(bits), first = RUN_WORD(head, bits, quad), i = quad % count;
+    const int field = FIELD_BITS(bits), place = quad * field % 8;
+    const int first = RUN_WORD(job->f.head, bits, quad), i = quad % RUN_QUADS(bits) * field / 8;
+    const uint32_t mask = in_each_byte(bits, place), spare = in_each_byte(field, place) ^ mask;
+    uint32_t missing = codes << place;
 
-    if (bits == 5) {
-        put_plane(job, first, 1, i, codes >> 4);
-        put_plane(job, first + 1, 4, i, codes);
-    } else if (bits % 3 != 0) {
-        put_plane(job, head, bits, quad, codes);
-    } else if (i < count * 3 / 4) {
-        put_bits(job, first + i * bits / 6, bits, i * bits % 6, codes);
-    } else if (bits == 3) {
-        put_bits(job, first + i - 6, 2, 6, codes);
-        put_bits(job, first + 2, 1, i, codes >> 2);
-    } else {
-        for (int word = 0; word < 3; word++)
-            put_bits(job, first + word, 2, 6, codes >> 2 * word);
+    if (i < STORED_WORDS(bits)) {
+        put_word(job, first + i, missing & mask);
+        return;
     }
+    for (int pass = 0; pass < 2; pass++)
+        for (int j = 0; j < STORED_WORDS(bits); j++) {
+            const int shift = LENDER_SHIFT(bits, i, j);
+
+            if (shift <= 0 || shift >= field)
+                continue;
+            if (pass == 0)
+                missing ^= job->words[(first + j) * PANEL_CHANNELS + job->lane] >> shift;
+            else
+                put_word(job, first + j, (missing & mask) << shift & spare);
+        }
 }
 
 HELPER void put_byte(repack_job *job, int first, int index, int value)
