@@ -1,14 +1,23 @@
 /* IQ3_K_R4: weight = d * a * (level + 4 * flag), with one of 8 levels, and an odd a and a flag for
- * each 16 codes. A block has a word for d, 16 bytes with the flag above seven signed bits of a, and 256 codes. */
+ * each 16 codes. A block has d, two bytes of flags, 16 bytes of a, and 256 codes. */
 #pragma once
 
 #ifndef NO_DECODERS
 /* The levels -63 -40 -23 -10 1 13 28 47, raised by 63, and what a flag adds to each. */
 enum { IQ3_LOW_LEVELS = 0x35281700, IQ3_HIGH_LEVELS = 0x6e5b4c40, IQ3_FLAG = 0x04040404 };
 
+INLINE scaling iq3_k_r4_scaling(format f, block_ref b, int group)
+{
+    scaling s = factored_scale(block_half(b, 0), block_byte(b, 1, group));
+
+    (void)f;
+    s.flag = vi32_shl(block_byte(b, 0, 2 + group / 8), 31 - group % 8);
+    return s;
+}
+
 INLINE vi32 iq3_k_r4_flag(format f, block_ref b, int quad, int32_t value)
 {
-    return f.lift ? vi32_and(vi32_shr_signed(block_byte(b, 1, quad / 4), 31), vi32_splat(value)) : vi32_splat(0);
+    return f.lift ? vi32_and(vi32_shr_signed(iq3_k_r4_scaling(f, b, quad / 4).flag, 31), vi32_splat(value)) : vi32_splat(0);
 }
 
 #ifdef PERMUTES_BYTES
@@ -32,18 +41,6 @@ INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
                              IQ3_LOW_LEVELS + IQ3_FLAG, IQ3_HIGH_LEVELS + IQ3_FLAG);
 }
 #endif
-
-/* One shift drops the flag, and for the scale, d makes up for it. */
-INLINE scaling iq3_k_r4_scaling(format f, block_ref b, int group)
-{
-    const vi32 raised = vi32_shl(block_byte(b, 1, group), 25);
-    scaling s = factored_scale(block_half(b, 0), vi32_shr_signed(raised, 25));
-
-    (void)f;
-    s.flag = block_byte(b, 1, group);
-    s.scale = vf32_mul(vf32_mul(s.unit, vf32_splat(1.f / (1 << 25))), vf32_convert(raised));
-    return s;
-}
 #endif
 
 #ifndef NO_REPACKERS
@@ -53,6 +50,7 @@ HELPER void iq3_k_r4_repack(repack_job *job)
 {
     const uint8_t *p = upstream_field(job, 0) + (job->output / 4 * (job->from->inputs / 256) + job->block) * 440;
     const int row = (int)(job->output % 4);
+    int flags = 0;
 
     for (int g = 0; g < 16; g++) {
         const int u = 4 * g + row, magnitude = 2 * (p[24 + u % 32] >> u / 32 * 4 & 15) + 1;
@@ -67,8 +65,11 @@ HELPER void iq3_k_r4_repack(repack_job *job)
             put_codes(job, 3, 4 * g + quad, codes[quad]);
 #endif
         }
-        put_byte(job, 1, g, ((p[16 + u % 8] >> u / 8 & 1 ? -magnitude : magnitude) & 127) | (p[8 + u % 8] >> g / 2 & 1) << 7);
+        put_byte(job, 1, g, p[16 + u % 8] >> u / 8 & 1 ? -magnitude : magnitude);
+        flags |= (p[8 + u % 8] >> g / 2 & 1) << g;
     }
     put_half(job, 0, read_16(p + 2 * row));
+    put_byte(job, 0, 2, flags & 255);
+    put_byte(job, 0, 3, flags >> 8);
 }
 #endif
