@@ -9,6 +9,30 @@ typedef struct {
     repack_function *repack;
 } quant_pack_layer;
 
+#define EACH_OUTPUT for (int n = 0; n < PANEL_CHANNELS; n++)
+
+/* The inverse of plain_word(), for a run of a whole panel. It leaves the quads zeros. */
+static void pack_run(uint32_t *words, uint32_t *quads, int bits)
+{
+    const int field = FIELD_BITS(bits), stored = STORED_WORDS(bits), count = RUN_QUADS(bits) * field / 8;
+    const uint32_t code_bits = in_each_byte(bits, 0), used = code_bits | code_bits << (8 - field);
+    uint32_t run[8][PANEL_CHANNELS] = {{0}};
+
+    for (int quad = 0; quad < RUN_QUADS(bits); quad++)
+        EACH_OUTPUT run[quad * field / 8][n] |= (quads[quad * PANEL_CHANNELS + n] & code_bits) << quad * field % 8;
+    for (int i = stored; i < count; i++) {
+        for (int j = 0; j < stored; j++)
+            if (LENDS(bits, i, j))
+                EACH_OUTPUT run[i][n] ^= run[j][n] >> LENDER_SHIFT(bits, i, j);
+        for (int j = 0; j < stored; j++)
+            if (LENDS(bits, i, j))
+                EACH_OUTPUT run[j][n] |= (run[i][n] & used) << LENDER_SHIFT(bits, i, j) & ~used;
+    }
+    for (int j = 0; j < stored; j++)
+        EACH_OUTPUT words[j * PANEL_CHANNELS + n] |= run[j][n];
+    memset(quads, 0, sizeof *quads * PANEL_CHANNELS * (size_t)RUN_QUADS(bits));
+}
+
 /* Outputs past the last, and inputs past the last, stay zeros. */
 static void quant_pack_task(const void *layer, const task *t)
 {
@@ -16,17 +40,22 @@ static void quant_pack_task(const void *layer, const task *t)
     const quant_weights *w = &l->weights;
     const range panels = band_of(t, quant_panels(w));
     repack_job job = repack_job_for(w, &l->from, t);
+    uint32_t quads[MOST_BLOCK_INPUTS / 4 * PANEL_CHANNELS] = {0};
 
     for (ptrdiff_t number = panels.begin; number < panels.end; number++)
         for (job.block = 0; job.block < w->blocks; job.block++) {
             uint32_t *words = quant_block_at(w, t, number, job.block);
+            int bits = 0;
 
             memset(words, 0, sizeof *words * PANEL_CHANNELS * (size_t)w->f.words);
             for (int i = 0; i < lesser(PANEL_CHANNELS, w->outputs - number * PANEL_CHANNELS); i++) {
                 job.output = number * PANEL_CHANNELS + i;
                 job.lane = i % LANES;
                 job.words = words + i - job.lane;
-                l->repack(&job);
+                job.quads = quads + i;
+                bits = l->repack(&job);
             }
+            for (int quad = 0; bits > 0 && RUN_WORD(w->f.head, bits, quad) + STORED_WORDS(bits) <= w->f.words; quad += RUN_QUADS(bits))
+                pack_run(words + RUN_WORD(w->f.head, bits, quad) * PANEL_CHANNELS, quads + quad * PANEL_CHANNELS, bits);
         }
 }

@@ -25,7 +25,7 @@ HELPER uint32_t *quant_block_at(const quant_weights *w, const task *t, ptrdiff_t
 HELPER repack_job repack_job_for(const quant_weights *w, const upstream *from, const task *t)
 {
     int32_t *order = (int32_t *)constants_at(t, w->order);
-    const repack_job job = {w->f, from, t, quant_header_at(w, t), order, w->blocks * w->f.block, 0, 0, 0, NULL};
+    const repack_job job = {w->f, from, t, quant_header_at(w, t), order, w->blocks * w->f.block, 0, 0, 0, NULL, NULL};
 
     return job;
 }

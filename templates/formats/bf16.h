@@ -16,11 +16,12 @@ INLINE scaling bf16_scaling(format f, block_ref b, int group)
 #endif
 
 #ifndef NO_REPACKERS
-HELPER void bf16_repack(repack_job *job)
+HELPER int bf16_repack(repack_job *job)
 {
     const uint8_t *p;
 
     for (int i = 0; i < 32 && (p = upstream_block(job, 0, 1, 2, i)); i++)
         put_word(job, i / 2, read_16(p) << i % 2 * 16);
+    return 0;
 }
 #endif

@@ -11,7 +11,7 @@
  *
  *     NAME_codes(f, b, quad)       the codes of inputs 4 * quad to 4 * quad + 3, a byte each
  *     NAME_scaling(f, b, group)    scale, zero and offset of a group of inputs
- *     NAME_repack(job)             one output's block, from the upstream bytes
+ *     NAME_repack(job)             one output's block, from the upstream bytes; see repack.h
  *
  * Its row in generator/formats.cpp supplies the `format`. */
 #pragma once
@@ -44,8 +44,9 @@ typedef struct {
 #define STORED_WORDS(bits) (RUN_QUADS(bits) * (bits) / 8)
 #define RUN_WORD(head, bits, quad) ((head) + (quad) / RUN_QUADS(bits) * STORED_WORDS(bits))
 
-/* Stored word j lends bits to word i of its run if this lies strictly between 0 and FIELD_BITS. */
+/* How far stored word j shifts right to make word i of its run, and whether it has a part in that one. */
 #define LENDER_SHIFT(bits, i, j) (((i) - STORED_WORDS(bits) + 1) * (bits) - (j) * (FIELD_BITS(bits) - (bits)))
+#define LENDS(bits, i, j) (LENDER_SHIFT(bits, i, j) > 0 && LENDER_SHIFT(bits, i, j) < FIELD_BITS(bits))
 
 #ifndef NO_DECODERS
 
@@ -87,13 +88,6 @@ INLINE vi32 move_bits(vi32 x, int bits, int from, int to)
     return bits == 8 ? x : vi32_and(x, vi32_splat((int32_t)((((1u << bits) - 1) << to) * 0x01010101u)));
 }
 
-/* A plane has 1, 2, 4 or 8 bits of every code, from word `first` on. Each word holds 8 / bits quads,
- * with a byte for each of their four inputs, so a quad costs one shift and one mask. */
-INLINE vi32 block_plane(block_ref b, int first, int bits, int quad, int to)
-{
-    return move_bits(block_word(b, first + quad / (8 / bits)), bits, quad % (8 / bits) * bits, to);
-}
-
 /* The word that has a quad, among codes that follow the head. Its spare bits may be anything. */
 INLINE vi32 plain_word(format f, block_ref b, int bits, int quad)
 {
@@ -103,12 +97,9 @@ INLINE vi32 plain_word(format f, block_ref b, int bits, int quad)
 
     if (i < stored)
         return block_word(b, first + i);
-    UNROLL for (int j = 0; j < stored; j++) {
-        const int shift = LENDER_SHIFT(bits, i, j);
-
-        if (shift > 0 && shift < FIELD_BITS(bits))
-            word = vi32_xor(word, vi32_shr(block_word(b, first + j), shift));
-    }
+    UNROLL for (int j = 0; j < stored; j++)
+        if (LENDS(bits, i, j))
+            word = vi32_xor(word, vi32_shr(block_word(b, first + j), LENDER_SHIFT(bits, i, j)));
     return word;
 }
 

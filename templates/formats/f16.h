@@ -17,11 +17,12 @@ INLINE scaling f16_scaling(format f, block_ref b, int group)
 #endif
 
 #ifndef NO_REPACKERS
-HELPER void f16_repack(repack_job *job)
+HELPER int f16_repack(repack_job *job)
 {
     const uint8_t *p;
 
     for (int i = 0; i < 32 && (p = upstream_block(job, 0, 1, 2, i)); i++)
         put_half(job, i, read_16(p));
+    return 0;
 }
 #endif

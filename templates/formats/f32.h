@@ -14,11 +14,12 @@ INLINE scaling f32_scaling(format f, block_ref b, int group)
 #endif
 
 #ifndef NO_REPACKERS
-HELPER void f32_repack(repack_job *job)
+HELPER int f32_repack(repack_job *job)
 {
     const uint8_t *p;
 
     for (int i = 0; i < 32 && (p = upstream_block(job, 0, 1, 4, i)); i++)
         put_word(job, i, read_32(p));
+    return 0;
 }
 #endif

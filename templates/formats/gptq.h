@@ -53,21 +53,38 @@ HELPER const char *gptq_inspect(repack_job *job)
     return NULL;
 }
 
-HELPER void gptq_repack(repack_job *job)
+/* Outputs are neighbours upstream, so the first of a panel takes the codes of all. */
+HELPER void gptq_gather(repack_job *job)
+{
+    const upstream *u = job->from;
+    const int bits = job->f.bits;
+    const size_t bytes = 4 * (size_t)lesser(PANEL_CHANNELS, u->outputs - job->output);
+    const int32_t *order = job->order + job->block * job->f.block;
+    uint32_t low[PANEL_CHANNELS] = {0}, high[PANEL_CHANNELS] = {0};
+
+    for (int place = 0; place < job->f.block; place++) {
+        if (order[place] < 0)
+            continue;
+        const int64_t bit = (int64_t)order[place] * bits;
+        const uint8_t *row = upstream_field(job, GPTQ_QWEIGHT) + 4 * (bit / 32 * u->outputs + job->output);
+        const int shift = (int)(bit % 32);
+        uint32_t *quads = job->quads + place / 4 * PANEL_CHANNELS;
+
+        memcpy(low, row, bytes);
+        if (shift + bits > 32)
+            memcpy(high, row + 4 * u->outputs, bytes);
+        for (int n = 0; n < PANEL_CHANNELS; n++)
+            quads[n] |= ((low[n] >> shift | high[n] << 1 << (31 - shift)) & ((1u << bits) - 1)) << place % 4 * 8;
+    }
+}
+
+HELPER int gptq_repack(repack_job *job)
 {
     const upstream *u = job->from;
     const format f = job->f;
-    const int32_t *order = job->order + job->block * f.block;
-    const uint8_t *column = upstream_field(job, GPTQ_QWEIGHT) + 4 * job->output;
 
-    for (int quad = 0; quad < f.block / 4; quad++, order += 4) {
-        uint32_t codes = 0;
-
-        UNROLL for (int i = 0; i < 4; i++)
-            if (order[i] >= 0)
-                codes |= gptq_item(column, u->outputs, f.bits, order[i]) << 8 * i;
-        put_codes(job, f.bits, quad, codes);
-    }
+    if (job->output % PANEL_CHANNELS == 0)
+        gptq_gather(job);
     for (int group = 0; group < f.block / f.group; group++) {
         const ptrdiff_t g = (job->block * f.block + group * f.group) / u->padded_group;
         const ptrdiff_t entry = g * u->outputs + job->output;
@@ -78,5 +95,6 @@ HELPER void gptq_repack(repack_job *job)
         put_half(job, 2 * group, read_16(upstream_field(job, GPTQ_SCALES) + 2 * entry));
         put_half(job, 2 * group + 1, half_from_integer(zero % (1u << f.bits)));
     }
+    return f.bits;
 }
 #endif

@@ -2,6 +2,13 @@
  * each 16 codes. A block has d, two bytes of flags, 16 bytes of a, and 256 codes. */
 #pragma once
 
+/* So many quads lie as one of plain codes. */
+#ifdef PERMUTES_BYTES
+enum { IQ3_TOGETHER = 2 };
+#else
+enum { IQ3_TOGETHER = 1 };
+#endif
+
 #ifndef NO_DECODERS
 /* The levels -63 -40 -23 -10 1 13 28 47, raised by 63, and what a flag adds to each. */
 enum { IQ3_LOW_LEVELS = 0x35281700, IQ3_HIGH_LEVELS = 0x6e5b4c40, IQ3_FLAG = 0x04040404 };
@@ -21,7 +28,7 @@ INLINE vi32 iq3_k_r4_flag(format f, block_ref b, int quad, int32_t value)
 }
 
 #ifdef PERMUTES_BYTES
-/* Two quads lie as one plain quad of 6 bits. The lookup ignores all other bits, which spares shifts and masks. */
+/* The lookup ignores all bits but those of one code, which spares shifts and masks. */
 INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
 {
     return vi32_add(vi32_lookup_octal(plain_word(f, b, 6, quad / 2), quad % 2, IQ3_LOW_LEVELS, IQ3_HIGH_LEVELS),
@@ -46,7 +53,7 @@ INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
 #ifndef NO_REPACKERS
 /* Upstream, four rows share 440 bytes: 4 d, then flags, signs of a, nibbles of |a| / 2, low bit
  * pairs and third bits. */
-HELPER void iq3_k_r4_repack(repack_job *job)
+HELPER int iq3_k_r4_repack(repack_job *job)
 {
     const uint8_t *p = upstream_field(job, 0) + (job->output / 4 * (job->from->inputs / 256) + job->block) * 440;
     const int row = (int)(job->output % 4);
@@ -54,16 +61,12 @@ HELPER void iq3_k_r4_repack(repack_job *job)
 
     for (int g = 0; g < 16; g++) {
         const int u = 4 * g + row, magnitude = 2 * (p[24 + u % 32] >> u / 32 * 4 & 15) + 1;
-        uint32_t codes[4];
 
-        for (int quad = 0; quad < 4; quad++) {
-            codes[quad] = read_quad(p + 56 + 4 * u, 2 * quad, 2) | read_quad(p + 312 + g / 2 * 16 + 4 * row, g % 2 * 4 + quad, 1) << 2;
-#ifdef PERMUTES_BYTES
-            if (quad % 2)
-                put_codes(job, 6, 2 * g + quad / 2, codes[quad - 1] | codes[quad] << 3);
-#else
-            put_codes(job, 3, 4 * g + quad, codes[quad]);
-#endif
+        UNROLL for (int quad = 0; quad < 4; quad++) {
+            const uint32_t codes =
+                read_quad(p + 56 + 4 * u, 2 * quad, 2) | read_quad(p + 312 + g / 2 * 16 + 4 * row, g % 2 * 4 + quad, 1) << 2;
+
+            put_codes(job, (4 * g + quad) / IQ3_TOGETHER, codes << quad % IQ3_TOGETHER * 3);
         }
         put_byte(job, 1, g, p[16 + u % 8] >> u / 8 & 1 ? -magnitude : magnitude);
         flags |= (p[8 + u % 8] >> g / 2 & 1) << g;
@@ -71,5 +74,6 @@ HELPER void iq3_k_r4_repack(repack_job *job)
     put_half(job, 0, read_16(p + 2 * row));
     put_byte(job, 0, 2, flags & 255);
     put_byte(job, 0, 3, flags >> 8);
+    return 3 * IQ3_TOGETHER;
 }
 #endif

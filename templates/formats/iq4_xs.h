@@ -10,15 +10,16 @@
 
 #ifndef NO_REPACKERS
 /* Upstream: d, the high bit pairs and then the low nibbles of s + 32, and codes as in Q4_0. */
-HELPER void iq4_xs_repack(repack_job *job)
+HELPER int iq4_xs_repack(repack_job *job)
 {
     const uint8_t *p = upstream_block(job, 0, 256, 136, 0);
 
     for (int g = 0; g < 8; g++) {
-        for (int quad = 0; quad < 8; quad++)
-            put_codes(job, 4, 8 * g + quad, read_quad(p + 8 + 16 * g + quad % 4 * 4, quad / 4 * 4, 4));
+        UNROLL for (int quad = 0; quad < 8; quad++)
+            put_codes(job, 8 * g + quad, read_quad(p + 8 + 16 * g + quad % 4 * 4, quad / 4 * 4, 4));
         put_byte(job, 1, g, (int)((read_32(p + 4) >> 4 * g & 15) | (read_16(p + 2) >> 2 * g & 3) << 4) - 32);
     }
     put_half(job, 0, read_16(p));
+    return 4;
 }
 #endif

@@ -18,15 +18,17 @@ INLINE scaling q2_k_scaling(format f, block_ref b, int group)
 
 #ifndef NO_REPACKERS
 /* Upstream: the 16 bytes, 64 of bit pairs, d and e. */
-HELPER void q2_k_repack(repack_job *job)
+HELPER int q2_k_repack(repack_job *job)
 {
     const uint8_t *p = upstream_block(job, 0, 256, 84, 0);
 
-    for (int quad = 0; quad < 64; quad++)
-        put_codes(job, 2, quad, read_quad(p + 16 + quad / 32 * 32 + quad % 8 * 4, quad / 8 % 4 * 2, 2));
+    for (int run = 0; run < 8; run++)
+        UNROLL for (int i = 0; i < 8; i++)
+            put_codes(job, 8 * run + i, read_quad(p + 16 + run / 4 * 32 + 4 * i, run % 4 * 2, 2));
     for (int g = 0; g < 16; g++)
         put_byte(job, 1, g, p[g]);
     put_half(job, 0, read_16(p + 80));
     put_half(job, 1, read_16(p + 82));
+    return 2;
 }
 #endif

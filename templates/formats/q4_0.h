@@ -13,16 +13,17 @@ INLINE scaling q4_0_scaling(format f, block_ref b, int group)
 
 #ifndef NO_REPACKERS
 /* Upstream, Q5_0 has a word of fifth bits before the nibbles. Byte j holds codes j and j + 16. */
-HELPER void q4_0_repack(repack_job *job)
+HELPER int q4_0_repack(repack_job *job)
 {
     const int bits = job->f.bits, nibbles = bits == 5 ? 6 : 2;
     const uint8_t *p;
 
     for (int group = 0; group < job->f.block / 32 && (p = upstream_block(job, 0, 32, nibbles + 16, 32 * group)); group++) {
-        for (int quad = 0; quad < 8; quad++)
-            put_codes(job, bits, 8 * group + quad,
+        UNROLL for (int quad = 0; quad < 8; quad++)
+            put_codes(job, 8 * group + quad,
                       read_quad(p + nibbles + quad % 4 * 4, quad / 4 * 4, 4) | spread_bits(read_32(p + 2) >> 4 * quad) << 4);
         put_half(job, group, read_16(p));
     }
+    return bits;
 }
 #endif

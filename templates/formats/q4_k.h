@@ -17,7 +17,7 @@ INLINE scaling q4_k_scaling(format f, block_ref b, int group)
 
 #ifndef NO_REPACKERS
 /* Upstream: d, e, 12 bytes of a and m, 32 bytes of fifth bits in Q5_K, and nibbles. */
-HELPER void q4_k_repack(repack_job *job)
+HELPER int q4_k_repack(repack_job *job)
 {
     const int bits = job->f.bits, nibbles = bits == 5 ? 48 : 16;
     const uint8_t *p = upstream_block(job, 0, 256, nibbles + 128, 0);
@@ -25,13 +25,14 @@ HELPER void q4_k_repack(repack_job *job)
     for (int g = 0; g < 8; g++) {
         const uint8_t *s = p + 4 + g;
 
-        for (int quad = 0; quad < 8; quad++)
-            put_codes(job, bits, 8 * g + quad,
+        UNROLL for (int quad = 0; quad < 8; quad++)
+            put_codes(job, 8 * g + quad,
                       read_quad(p + nibbles + g / 2 * 32 + 4 * quad, g % 2 * 4, 4) | read_quad(p + 16 + 4 * quad, g, 1) << 4);
         put_byte(job, 1, g, g < 4 ? s[0] & 63 : (s[4] & 15) | s[-4] >> 6 << 4);
         put_byte(job, 3, g, g < 4 ? s[4] & 63 : s[4] >> 4 | s[0] >> 6 << 4);
     }
     put_half(job, 0, read_16(p));
     put_half(job, 1, read_16(p + 2));
+    return bits;
 }
 #endif

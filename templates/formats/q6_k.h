@@ -14,18 +14,19 @@ INLINE scaling q6_k_scaling(format f, block_ref b, int group)
 
 #ifndef NO_REPACKERS
 /* Upstream: 128 bytes of low nibbles, 64 of high bit pairs, s, and d. */
-HELPER void q6_k_repack(repack_job *job)
+HELPER int q6_k_repack(repack_job *job)
 {
     const uint8_t *p = upstream_block(job, 0, 256, 210, 0);
 
-    for (int quad = 0; quad < 64; quad++) {
-        const int half = quad / 32, run = quad / 8 % 4, i = quad % 8 * 4;
+    for (int run = 0; run < 8; run++) {
+        const uint8_t *low = p + run / 4 * 64 + run % 2 * 32, *high = p + 128 + run / 4 * 32;
 
-        put_codes(job, 6, quad,
-                  read_quad(p + 64 * half + run % 2 * 32 + i, run / 2 * 4, 4) | read_quad(p + 128 + 32 * half + i, 2 * run, 2) << 4);
+        UNROLL for (int i = 0; i < 8; i++)
+            put_codes(job, 8 * run + i, read_quad(low + 4 * i, run / 2 % 2 * 4, 4) | read_quad(high + 4 * i, run % 4 * 2, 2) << 4);
     }
     for (int g = 0; g < 16; g++)
         put_byte(job, 1, g, p[192 + g]);
     put_half(job, 0, read_16(p + 208));
+    return 6;
 }
 #endif

@@ -50,11 +50,12 @@ HELPER const char *quip_d4_inspect(repack_job *job)
     return NULL;
 }
 
-HELPER void quip_d4_repack(repack_job *job)
+HELPER int quip_d4_repack(repack_job *job)
 {
     const uint8_t *p;
 
     for (int quad = 0; quad < job->f.block / 4 && (p = upstream_block(job, 1, 4, 1, 4 * quad)); quad++)
         quip_put_index(job, quad, *p);
+    return 0;
 }
 #endif

@@ -29,26 +29,22 @@ HELPER const char *quip_d4_loose_inspect(repack_job *job)
         const int first = (int)(quip_d4_weight(job, index) / spelled.scale), second = (int)(quip_d4_weight(job, index + 2) / spelled.scale);
 
         h->irregular = !quip_is_pair(first, second);
-        spelled.entries[i / 2] |= (uint16_t)((quip_pair_sizes(first, second) | quip_pair_signs(first < 0, second < 0)) << i % 2 * 8);
+        spelled.entries[i / 2] |=
+            (uint16_t)((quip_pair_sizes((uint32_t)abs(first) / 2, (uint32_t)abs(second) / 2) | quip_pair_signs(first < 0, second < 0)) << i % 2 * 8);
     }
     if (!h->irregular)
         h->tables[0] = spelled;
     return cause;
 }
 
-HELPER void quip_d4_loose_repack(repack_job *job)
+HELPER int quip_d4_loose_repack(repack_job *job)
 {
-    uint32_t entries = 0; /* of the last two quads */
+    const uint8_t *p;
 
     if (job->header->irregular)
-        quip_d4_repack(job);
-    else
-        for (int quad = 0; quad < job->f.block / 4; quad++) {
-            const uint8_t *p = upstream_block(job, 1, 4, 1, 4 * quad);
-
-            entries = entries >> 16 | (uint32_t)job->header->tables[0].entries[p ? *p : 0] << 16;
-            if (quad % 2)
-                put_codes(job, 5, quad / 2, entries);
-        }
+        return quip_d4_repack(job);
+    for (int quad = 0; quad < job->f.block / 4 && (p = upstream_block(job, 1, 4, 1, 4 * quad)); quad++)
+        put_codes(job, quad / 2, (uint32_t)job->header->tables[0].entries[*p] << quad % 2 * 16);
+    return 5;
 }
 #endif

@@ -33,13 +33,11 @@ INLINE vi32 quip_e8p_codes(format f, block_ref b, int quad)
 #define quip_e8p_scaling quip_scaling
 
 #ifndef NO_REPACKERS
-/* The byte of a codebook row that gives weight i. */
-HELPER int quip_e8p_column(int i) { return (i & 4) | (i & 1) << 1 | (i >> 1 & 1); }
+/* The first or second quad of a codebook's row, whose middle bytes lie swapped. */
+HELPER uint32_t quip_e8p_swap(uint32_t x) { return (x & 0xff0000ff) | (x >> 8 & 0xff00) | (x << 8 & 0xff0000); }
+HELPER uint32_t quip_e8p_quad(const repack_job *job, int row, int second) { return quip_e8p_swap(read_32(upstream_field(job, 0) + 8 * row + 4 * second)); }
 
-HELPER int quip_e8p_entry(const repack_job *job, int row, int i)
-{
-    return (upstream_field(job, 0)[8 * row + quip_e8p_column(i)] ^ 128) - 128;
-}
+HELPER int quip_e8p_entry(const repack_job *job, int row, int i) { return (int)((quip_e8p_quad(job, row, i / 4) >> i % 4 * 8 & 255) ^ 128) - 128; }
 
 /* The standard codebook's u are below 4. Larger ones take a table for each base-4 digit, of weight
  * 1, 4 and 16, and a fourth of weight -20 with u = 0, which takes back what the others added beyond u. */
@@ -70,21 +68,19 @@ HELPER uint32_t quip_e8p_parity(const uint8_t *code) { return 0x6996u >> ((code[
 /* A byte for each weight of the first or second quad, which is 1 if that is negative. */
 HELPER uint32_t quip_e8p_signs(const repack_job *job, const uint8_t *code, int second)
 {
-    const uint32_t flips = code[0] ^ quip_e8p_parity(code);
-    uint32_t signs = 0;
+    const uint32_t flips = (code[0] ^ quip_e8p_parity(code)) >> (4 - 4 * second) & 15; /* the highest is for the row's first byte */
 
-    UNROLL for (int i = 0; i < 4; i++)
-        signs |= ((flips >> (7 - 4 * second - quip_e8p_column(i)) & 1) ^ (quip_e8p_entry(job, code[1], 4 * second + i) < 0)) << 8 * i;
-    return signs;
+    return (quip_e8p_swap(flips * 0x08040201 >> 3) ^ quip_e8p_quad(job, code[1], second) >> 7) & 0x01010101;
 }
 
-HELPER void quip_e8p_repack(repack_job *job)
+HELPER int quip_e8p_repack(repack_job *job)
 {
     const uint8_t *p;
 
     for (int code = 0; code < job->f.block / 8 && (p = upstream_block(job, 1, 8, 2, 8 * code)); code++) {
-        put_codes(job, 3, code, quip_e8p_signs(job, p, 0) | quip_e8p_parity(p) * 0x02020202u | quip_e8p_signs(job, p, 1) << 2);
+        put_codes(job, code, quip_e8p_signs(job, p, 0) | quip_e8p_parity(p) * 0x02020202u | quip_e8p_signs(job, p, 1) << 2);
         quip_put_index(job, QUIP_E8P_INDICES(job->f) + code, p[1]);
     }
+    return 3;
 }
 #endif

@@ -26,21 +26,26 @@ HELPER const char *quip_e8p_loose_inspect(repack_job *job)
     return quip_e8p_inspect(job);
 }
 
-HELPER void quip_e8p_loose_repack(repack_job *job)
+/* The u of a regular quad. The complement of -(4u + 2) is 4u + 1. */
+HELPER uint32_t quip_e8p_sizes(const repack_job *job, int row, int second)
+{
+    const uint32_t quad = quip_e8p_quad(job, row, second);
+
+    return (quad ^ (quad >> 7 & 0x01010101) * 255) >> 2 & in_each_byte(2, 0);
+}
+
+HELPER int quip_e8p_loose_repack(repack_job *job)
 {
     const uint8_t *p;
 
-    if (job->header->irregular) {
-        quip_e8p_repack(job);
-        return;
-    }
+    if (job->header->irregular)
+        return quip_e8p_repack(job);
     for (int code = 0; code < job->f.block / 8 && (p = upstream_block(job, 1, 8, 2, 8 * code)); code++) {
-        uint32_t pairs = quip_pair_signs(quip_e8p_signs(job, p, 0), quip_e8p_signs(job, p, 1));
-
-        UNROLL for (int i = 0; i < 4; i++)
-            pairs |= quip_pair_sizes(quip_e8p_entry(job, p[1], i) / 2, quip_e8p_entry(job, p[1], i + 4) / 2) << 8 * i;
-        put_codes(job, 5, code, pairs);
+        put_codes(job, code,
+                  quip_pair_signs(quip_e8p_signs(job, p, 0), quip_e8p_signs(job, p, 1)) |
+                      quip_pair_sizes(quip_e8p_sizes(job, p[1], 0), quip_e8p_sizes(job, p[1], 1)));
         put_word(job, 0, (quip_e8p_parity(p) ^ 1) * 0x10001 << code);
     }
+    return 5;
 }
 #endif

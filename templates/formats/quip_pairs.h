@@ -35,8 +35,7 @@ HELPER int quip_is_pair(int first, int second)
     return first % 2 && second % 2 && abs(first) <= 5 && abs(second) <= 5 && abs(first) + abs(second) < 10;
 }
 
-HELPER uint32_t quip_pair_sizes(int first, int second) { return (uint32_t)(abs(first) / 2 * 3 + abs(second) / 2) << 1; }
-
-/* For up to four pairs, a byte each, where 1 means negative. */
+/* These make up to four pairs, a byte each. A size counts from 0, and a sign of 1 is negative. */
+HELPER uint32_t quip_pair_sizes(uint32_t first, uint32_t second) { return (3 * first + second) << 1; }
 HELPER uint32_t quip_pair_signs(uint32_t first, uint32_t second) { return first | second << 4; }
 #endif

@@ -42,9 +42,11 @@ typedef struct {
     ptrdiff_t output, block;
     int lane;
     uint32_t *words; /* where the lane's vector begins in the block, which is zeros at first */
+    uint32_t *quads; /* the output's first, in rows of the whole panel's that are packed afterwards */
 } repack_job;
 
-typedef void repack_function(repack_job *job);
+/* Returns the width of the plain codes that it has put, or 0. */
+typedef int repack_function(repack_job *job);
 
 /* Fills the header and the order. Returns null, or what is wrong with the parameters. */
 typedef const char *inspect_function(repack_job *job);
@@ -79,35 +81,8 @@ HELPER uint32_t spread_bits(uint32_t x) { return (x & 15) * 0x00204081u & 0x0101
 /* These are the inverses of the block_ functions. */
 HELPER void put_word(repack_job *job, int word, uint32_t bits) { job->words[word * PANEL_CHANNELS + job->lane] |= bits; }
 
-HELPER void put_plane(repack_job *job, int first, int bits, int quad, uint32_t codes)
-{
-    put_word(job, first + quad * bits / 8, (codes & in_each_byte(bits, 0)) << quad * bits % 8);
-}
-
-/* The quads of a run must come in order, as the last ones cancel the first. */
-HELPER void put_codes(repack_job *job, int bits, int quad, uint32_t codes)
-{
-    const int field = FIELD_BITS(bits), place = quad * field % 8;
-    const int first = RUN_WORD(job->f.head, bits, quad), i = quad % RUN_QUADS(bits) * field / 8;
-    const uint32_t mask = in_each_byte(bits, place), spare = in_each_byte(field, place) ^ mask;
-    uint32_t missing = codes << place;
-
-    if (i < STORED_WORDS(bits)) {
-        put_word(job, first + i, missing & mask);
-        return;
-    }
-    for (int pass = 0; pass < 2; pass++)
-        for (int j = 0; j < STORED_WORDS(bits); j++) {
-            const int shift = LENDER_SHIFT(bits, i, j);
-
-            if (shift <= 0 || shift >= field)
-                continue;
-            if (pass == 0)
-                missing ^= job->words[(first + j) * PANEL_CHANNELS + job->lane] >> shift;
-            else
-                put_word(job, first + j, (missing & mask) << shift & spare);
-        }
-}
+/* Of plain codes, whose bits above their width do not count. */
+HELPER void put_codes(repack_job *job, int quad, uint32_t codes) { job->quads[quad * PANEL_CHANNELS] |= codes; }
 
 HELPER void put_byte(repack_job *job, int first, int index, int value)
 {
