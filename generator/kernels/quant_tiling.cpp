@@ -35,8 +35,7 @@ QuantTiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tal
         return {{packed, stretched}, {}, most_rows};
     // Unpacked codes leave the registers for a row more. Plain nibbles gain the least from that.
     const Int unpacked = kind.steps.run > 0 ? tall : std::min(tall + tall / 4, most_rows);
-    return {
-        {packed, stretched}, {unpacked, unpacked}, format.most > 15 ? packed + packed / 3 : 3 * packed, true};
+    return {{packed, stretched}, {unpacked, unpacked}, format.most > 15 ? stretched : 3 * packed, true};
 }
 
 QuantTiling tile_integers(const Format &format, const RecordKind &kind, const Target &target, Int most_rows,
