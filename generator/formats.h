@@ -31,7 +31,7 @@ struct Format {
     bool shifted;
     Blocking blocking; ///< for GPTQ and QuIP#, that of the smallest block
     Int tables = 1;    ///< that its codebook can need
-    Int lift = 0;      ///< what a group's flag adds to its codes
+    Int lift = 0;      ///< what a group's flag adds to its codes. It needs an odd zero
 
     /// Whether weights are small integers under shared scales, so that they have an integer dot product.
     bool has_codes() const { return blocking.group > 1; }

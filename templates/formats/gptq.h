@@ -18,16 +18,12 @@ INLINE scaling gptq_scaling(format f, block_ref b, int group)
 #ifndef NO_REPACKERS
 enum { GPTQ_GROUP_INDEX, GPTQ_QWEIGHT, GPTQ_QZEROS, GPTQ_SCALES };
 
-/* Item `index` of a sequence of words that lie `stride` words apart. It may straddle two. */
-HELPER uint32_t gptq_item(const uint8_t *words, ptrdiff_t stride, int bits, ptrdiff_t index)
-{
-    const uint8_t *p = words + ((size_t)index * (size_t)bits / 32) * 4 * (size_t)stride;
-    const int shift = (int)((size_t)index * (size_t)bits % 32);
-    uint32_t item = read_32(p) >> shift;
+/* Items lie end to end in a sequence of words, so one may go on in the next. */
+HELPER int gptq_straddles(int64_t bit, int bits) { return bit % 32 + bits > 32; }
 
-    if (shift + bits > 32)
-        item |= read_32(p + 4 * stride) << (32 - shift);
-    return item & ((1u << bits) - 1);
+HELPER uint32_t gptq_item(uint32_t word, uint32_t next, int64_t bit, int bits)
+{
+    return (word >> bit % 32 | next << 1 << (31 - bit % 32)) & ((1u << bits) - 1);
 }
 
 /* Sorts the inputs by group. Scratch memory counts how many each has so far. */
@@ -67,14 +63,13 @@ HELPER void gptq_gather(repack_job *job)
             continue;
         const int64_t bit = (int64_t)order[place] * bits;
         const uint8_t *row = upstream_field(job, GPTQ_QWEIGHT) + 4 * (bit / 32 * u->outputs + job->output);
-        const int shift = (int)(bit % 32);
         uint32_t *quads = job->quads + place / 4 * PANEL_CHANNELS;
 
         memcpy(low, row, bytes);
-        if (shift + bits > 32)
+        if (gptq_straddles(bit, bits))
             memcpy(high, row + 4 * u->outputs, bytes);
         for (int n = 0; n < PANEL_CHANNELS; n++)
-            quads[n] |= ((low[n] >> shift | high[n] << 1 << (31 - shift)) & ((1u << bits) - 1)) << place % 4 * 8;
+            quads[n] |= gptq_item(low[n], high[n], bit, bits) << place % 4 * 8;
     }
 }
 
@@ -91,7 +86,10 @@ HELPER int gptq_repack(repack_job *job)
 
         if (g * u->group_size >= u->inputs)
             break;
-        const uint32_t zero = gptq_item(upstream_field(job, GPTQ_QZEROS), 1, f.bits, entry) + (uint32_t)u->zero_bias;
+        const int64_t bit = (int64_t)entry * f.bits;
+        const uint8_t *zeros = upstream_field(job, GPTQ_QZEROS) + 4 * (bit / 32);
+        const uint32_t zero = gptq_item(read_32(zeros), gptq_straddles(bit, f.bits) ? read_32(zeros + 4) : 0, bit, f.bits) + (uint32_t)u->zero_bias;
+
         put_half(job, 2 * group, read_16(upstream_field(job, GPTQ_SCALES) + 2 * entry));
         put_half(job, 2 * group + 1, half_from_integer(zero % (1u << f.bits)));
     }
