@@ -72,7 +72,7 @@ INLINE vi32 decode_factored_row(format f, block_ref b, int group, int row)
     return vi32_from_bits(vf32_sub(vf32_splat(0), s.offset));
 }
 
-/* Vector v of some rows of a group, as they are unpacked. The stores come last, as nothing that a decoder has loaded outlives one. */
+/* Vector v of some rows of a group, as they are unpacked. After a store, the compiler would load their words again. */
 INLINE void group_rows(vi32 *rows, int count, format f, record_map m, group_source from, int first, int v)
 {
     const block_ref b = vector_of(from.block, v);
@@ -123,7 +123,7 @@ INLINE int run_quads(format f, record_map m)
     return limit >= quads ? quads : limit >= 16 ? 16 : limit >= 8 ? 8 : limit >= 4 ? 4 : 1;
 }
 
-/* These take the number of the run in its block. Where a group's flag is set, its sums start `lift` higher for each unit of input. */
+/* These take the number of the run in its block. */
 #if defined(PAIR_SUMS)
 /* In both halves, what turns a multiple of `odd` into the same one of `other`, modulo 2^16. */
 INLINE vi32 odd_quotient(int other, int odd)
@@ -135,6 +135,7 @@ INLINE vi32 odd_quotient(int other, int odd)
     return vi32_splat((int32_t)((inverse * (uint32_t)other & 0xffff) * 0x10001));
 }
 
+/* A start is -zero times the sum of the inputs. A flagged group's is that for a zero which is lower by `lift`. */
 INLINE dot begin_run(vi32 product, format f, record_map m, const char *record, int run, vi32 flags, int lift)
 {
     if (!is_centred(m))
@@ -174,12 +175,12 @@ INLINE void add_runs(vi32 *products, int rows, format f, record_map m, group_sou
 {
     const int quads = f.group / 4, length = run_quads(f, m);
     /* For a few rows, it is cheaper to start their sums from a lower zero than to lift the codes. */
-    const int lift = is_centred(m) && from.source == PACKED && rows <= 2 ? f.lift : 0;
+    const int start_lift = is_centred(m) && from.source == PACKED && rows <= 2 ? f.lift : 0;
     const int together = from.source == UNPACKING && f.bits == 3 ? 2 : 1; /* quads whose word is dear to make again */
     vi32 codes[PANEL_VECTORS][2], factors[PANEL_VECTORS];
     dot dots[MOST_SUMS];
 
-    f.lift -= lift;
+    f.lift -= start_lift;
     UNROLL for (int quad = 0; quad < quads; quad++) {
         const int8_t *inputs = (const int8_t *)from.records + (ptrdiff_t)from.group * f.group + 4 * quad;
         const int run = from.group * (quads / length) + quad / length;
@@ -200,7 +201,7 @@ INLINE void add_runs(vi32 *products, int rows, format f, record_map m, group_sou
                 dot *d = &dots[n * PANEL_VECTORS + v];
 
                 if (quad % length == 0)
-                    *d = begin_run(*product, f, m, record, run, format_scaling(f, vector_of(from.block, v), from.group).flag, lift);
+                    *d = begin_run(*product, f, m, record, run, format_scaling(f, vector_of(from.block, v), from.group).flag, start_lift);
                 *d = dot_add(*d, codes[v][quad % together], inputs + n * (m.bytes / m.digits), f.most);
                 if ((quad + 1) % length == 0)
                     *product = end_run(*product, *d, f, m, record, run, factors[v], digit);

@@ -11,15 +11,17 @@ typedef struct {
 
 #define EACH_OUTPUT for (int n = 0; n < PANEL_CHANNELS; n++)
 
-/* The inverse of plain_word(), for a run of a whole panel. It leaves the quads zeros. */
+/* The inverse of plain_word(), for a run of a whole panel. It leaves the quads zeros.
+ * Zeros change no word, so a block may have other things where its last runs would be. */
 static void pack_run(uint32_t *words, uint32_t *quads, int bits)
 {
     const int field = FIELD_BITS(bits), stored = STORED_WORDS(bits), count = RUN_QUADS(bits) * field / 8;
-    const uint32_t code_bits = in_each_byte(bits, 0), used = code_bits | code_bits << (8 - field);
+    const uint32_t code_bits = IN_EACH_BYTE(bits, 0), used = code_bits | code_bits << (8 - field);
     uint32_t run[8][PANEL_CHANNELS] = {{0}};
 
     for (int quad = 0; quad < RUN_QUADS(bits); quad++)
-        EACH_OUTPUT run[quad * field / 8][n] |= (quads[quad * PANEL_CHANNELS + n] & code_bits) << quad * field % 8;
+        EACH_OUTPUT run[quad * field / 8][n] |= (quads[quad * PANEL_CHANNELS + n] & code_bits) << FIELD_PLACE(bits, quad);
+    /* What the lenders' own codes would bring to a word is cancelled, and the rest goes into their spare bits. */
     for (int i = stored; i < count; i++) {
         for (int j = 0; j < stored; j++)
             if (LENDS(bits, i, j))

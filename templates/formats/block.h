@@ -23,7 +23,7 @@ typedef struct {
     int bits;         /* of a code, where one file serves several widths */
     int zero, most;   /* the code of a weight of 0, and the largest code */
     int shifted;      /* whether groups have a zero or an offset of their own */
-    int lift;         /* what a flag adds to its group's codes. With 0 in its place, they are decoded without */
+    int lift;         /* what a group's flag adds to its codes, or 0 to have the decoder ignore flags */
     int lookup_quads; /* that share a lookup in a codebook, or 1 */
     int spelled;      /* whether it spells out a codebook instead; see quip_pairs.h */
 } format;
@@ -36,13 +36,17 @@ typedef struct {
     uint32_t padding[15];
 } code_table;
 
-/* A plain code lies at the bottom of a field of 2, 4 or 8 bits, and the same field of a word's four bytes is a quad. Codes of 3, 5
- * or 6 bits leave some spare, so a run of quads stores only its first words. Each other is the XOR of those that lend it their
- * spare bits, shifted into place. Nothing is masked on the way, as the spare bits also cancel the codes that come along. */
+/* A plain code lies at the bottom of a field of 2, 4 or 8 bits, and the same field of a word's four bytes is a quad.
+ *
+ * Codes of 3, 5 or 6 bits leave some bits spare, so a run of quads stores only its first words, which lend theirs to the rest.
+ * With 6 bits, word 3 is w0 >> 6 ^ w1 >> 4 ^ w2 >> 2. That needs no masks: spare bits also cancel the codes that come along. */
 #define FIELD_BITS(bits) ((bits) == 3 ? 4 : (bits) > 4 ? 8 : (bits))
+#define FIELD_PLACE(bits, quad) ((quad) % (8 / FIELD_BITS(bits)) * FIELD_BITS(bits))
 #define RUN_QUADS(bits) ((bits) % 2 ? 8 : 4)
 #define STORED_WORDS(bits) (RUN_QUADS(bits) * (bits) / 8)
 #define RUN_WORD(head, bits, quad) ((head) + (quad) / RUN_QUADS(bits) * STORED_WORDS(bits))
+
+#define IN_EACH_BYTE(bits, place) ((((1u << (bits)) - 1) << (place)) * 0x01010101u)
 
 /* How far stored word j shifts right to make word i of its run, and whether it has a part in that one. */
 #define LENDER_SHIFT(bits, i, j) (((i) - STORED_WORDS(bits) + 1) * (bits) - (j) * (FIELD_BITS(bits) - (bits)))
@@ -85,7 +89,7 @@ INLINE vi32 block_byte(block_ref b, int first, int index)
 INLINE vi32 move_bits(vi32 x, int bits, int from, int to)
 {
     x = from >= to ? vi32_shr(x, from - to) : vi32_shl(x, to - from);
-    return bits == 8 ? x : vi32_and(x, vi32_splat((int32_t)((((1u << bits) - 1) << to) * 0x01010101u)));
+    return bits == 8 ? x : vi32_and(x, vi32_splat((int32_t)IN_EACH_BYTE(bits, to)));
 }
 
 /* The word that has a quad, among codes that follow the head. Its spare bits may be anything. */
@@ -105,7 +109,7 @@ INLINE vi32 plain_word(format f, block_ref b, int bits, int quad)
 
 INLINE vi32 plain_codes(format f, block_ref b, int quad)
 {
-    return move_bits(plain_word(f, b, f.bits, quad), f.bits, quad % (8 / FIELD_BITS(f.bits)) * FIELD_BITS(f.bits), 0);
+    return move_bits(plain_word(f, b, f.bits, quad), f.bits, FIELD_PLACE(f.bits, quad), 0);
 }
 
 INLINE scaling scale_and_zero(vf32 scale, vf32 zero)

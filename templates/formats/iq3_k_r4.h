@@ -39,7 +39,7 @@ INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
 INLINE vi32 iq3_k_r4_codes(format f, block_ref b, int quad)
 {
 #ifdef PAIR_SUMS /* the lookup ignores the other code in a byte, so two quads share a mask */
-    const vi32 levels = vi32_shr(vi32_and(plain_word(f, b, 3, quad), vi32_splat(0x77777777)), quad % 2 * 4);
+    const vi32 levels = vi32_shr(vi32_and(plain_word(f, b, 3, quad), vi32_splat(0x77777777)), FIELD_PLACE(3, quad));
 #else
     const vi32 levels = plain_codes(f, b, quad);
 #endif

@@ -14,7 +14,7 @@
 /* The shift, and the sign for one of the two quads. They go beside that quad's half of a nibble. */
 INLINE vi32 quip_e8p_flags(format f, block_ref b, int code, int second)
 {
-    return move_bits(plain_word(f, b, 3, code), 2, code % 2 * 4 + second, 2 - 2 * second);
+    return move_bits(plain_word(f, b, 3, code), 2, FIELD_PLACE(3, code) + second, 2 - 2 * second);
 }
 
 /* A nibble of an entry has two bits of u for each of the two quads. With the flags they pick a level, which
@@ -33,7 +33,7 @@ INLINE vi32 quip_e8p_codes(format f, block_ref b, int quad)
 #define quip_e8p_scaling quip_scaling
 
 #ifndef NO_REPACKERS
-/* The first or second quad of a codebook's row, whose middle bytes lie swapped. */
+/* In a codebook's row, the middle weights of each quad lie swapped. */
 HELPER uint32_t quip_e8p_swap(uint32_t x) { return (x & 0xff0000ff) | (x >> 8 & 0xff00) | (x << 8 & 0xff0000); }
 HELPER uint32_t quip_e8p_quad(const repack_job *job, int row, int second) { return quip_e8p_swap(read_32(upstream_field(job, 0) + 8 * row + 4 * second)); }
 

@@ -31,7 +31,7 @@ HELPER uint32_t quip_e8p_sizes(const repack_job *job, int row, int second)
 {
     const uint32_t quad = quip_e8p_quad(job, row, second);
 
-    return (quad ^ (quad >> 7 & 0x01010101) * 255) >> 2 & in_each_byte(2, 0);
+    return (quad ^ (quad >> 7 & 0x01010101) * 255) >> 2 & IN_EACH_BYTE(2, 0);
 }
 
 HELPER int quip_e8p_loose_repack(repack_job *job)

@@ -4,7 +4,7 @@
 #include "templates/formats/quip.h"
 
 #ifndef NO_DECODERS
-INLINE vi32 quip_hi_codes(format f, block_ref b, int quad) { return move_bits(plain_word(f, b, 4, quad), 4, quad % 2 * 4, 1); }
+INLINE vi32 quip_hi_codes(format f, block_ref b, int quad) { return move_bits(plain_word(f, b, 4, quad), 4, FIELD_PLACE(4, quad), 1); }
 #endif
 
 #define quip_hi_scaling quip_scaling

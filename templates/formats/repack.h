@@ -42,7 +42,7 @@ typedef struct {
     ptrdiff_t output, block;
     int lane;
     uint32_t *words; /* where the lane's vector begins in the block, which is zeros at first */
-    uint32_t *quads; /* the output's first, in rows of the whole panel's that are packed afterwards */
+    uint32_t *quads; /* the output's plain codes wait at quads[quad * PANEL_CHANNELS], which is zero at first */
 } repack_job;
 
 /* Returns the width of the plain codes that it has put, or 0. */
@@ -67,22 +67,20 @@ HELPER const uint8_t *upstream_block(const repack_job *job, int field, int input
 HELPER uint32_t read_16(const uint8_t *p) { return p[0] | (uint32_t)p[1] << 8; }
 HELPER uint32_t read_32(const uint8_t *p) { return read_16(p) | read_16(p + 2) << 16; }
 
-HELPER uint32_t in_each_byte(int bits, int place) { return (((1u << bits) - 1) << place) * 0x01010101u; }
-
 /* The same field of four consecutive bytes. */
 HELPER uint32_t read_quad(const uint8_t *p, int shift, int bits)
 {
-    return read_32(p) >> shift & in_each_byte(bits, 0);
+    return read_32(p) >> shift & IN_EACH_BYTE(bits, 0);
 }
 
 /* The four low bits, a byte each. */
 HELPER uint32_t spread_bits(uint32_t x) { return (x & 15) * 0x00204081u & 0x01010101u; }
 
+/* Adds to a quad of plain codes. Bits above their width do not count. */
+HELPER void put_codes(repack_job *job, int quad, uint32_t codes) { job->quads[quad * PANEL_CHANNELS] |= codes; }
+
 /* These are the inverses of the block_ functions. */
 HELPER void put_word(repack_job *job, int word, uint32_t bits) { job->words[word * PANEL_CHANNELS + job->lane] |= bits; }
-
-/* Of plain codes, whose bits above their width do not count. */
-HELPER void put_codes(repack_job *job, int quad, uint32_t codes) { job->quads[quad * PANEL_CHANNELS] |= codes; }
 
 HELPER void put_byte(repack_job *job, int first, int index, int value)
 {
