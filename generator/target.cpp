@@ -48,6 +48,8 @@ const std::vector<Target> &targets()
          cpu::is_zen_with_avx512, false, x86},
         {"avx512vnni", 16,   32,       {},      2,    4,   1,   false, false, 12,   {32 * kib, 1024 * kib, 1408 * kib},
          cpu::has_avx512_vnni, false, x86},
+        {"avx512bw",   16,   32,       {},      0,    2,   1.5, true,  false, 12,   {32 * kib, 1024 * kib, 1408 * kib},
+         cpu::has_avx512_bytes, false, x86},
         {"avx512",     16,   32,       {},      0,    1.5, 2,   true,  false, 4,    {32 * kib, 1024 * kib, 1408 * kib},
          cpu::has_avx512, false, x86},
         {"avx2",       8,    16,       {},      1.5,  3,   2,   true,  false, 8,    {32 * kib, 512 * kib, 2048 * kib},

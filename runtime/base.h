@@ -76,6 +76,13 @@
 #define IN_ORDER SETTLE
 #endif
 
+/* SETTLE, for sums of products. After that one, Clang would load the same inputs again for the next sum. */
+#if defined(__clang__) && defined(__OPTIMIZE__) && defined(__x86_64__)
+#define SETTLE_SUMS(x) __asm__("" : "+v"(x))
+#else
+#define SETTLE_SUMS SETTLE
+#endif
+
 /* HELPER is for scalar code. INLINE and KERNEL may use the instructions that the vector header
  * names in TARGET: the first is specialized by its constant arguments, the second compiled once. */
 #define HELPER static inline ALWAYS_INLINE MAYBE_UNUSED

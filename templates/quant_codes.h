@@ -5,7 +5,7 @@
 
 /* Where registers are few, a taller tile keeps its float sums in memory. A compiler would rather load the weights for each row. */
 #if defined(PAIR_SUMS)
-enum { HELD_ROWS = 3 };
+enum { HELD_ROWS = LANES > 8 ? 6 : 3 };
 #else
 enum { HELD_ROWS = MOST_QUANT_ROWS };
 #endif

@@ -134,7 +134,7 @@ TEST_CASE("linked parameters run in the caller's memory, also with no threads an
 #if defined(__x86_64__)
 TEST_CASE("NetCreate reports a CPU that lacks the instructions")
 {
-    for (const char *platform : {"avx512zen5", "avx512zen", "avx512vnni", "avx512", "avx2"}) {
+    for (const char *platform : {"avx512zen5", "avx512zen", "avx512vnni", "avx512bw", "avx512", "avx2"}) {
         const Network network(network_text, platform, {"gcc", {"-D__builtin_cpu_supports(x)=0"}, false});
         must_run({network.link(programs / "wrong_cpu.c")});
     }

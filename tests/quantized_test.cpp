@@ -141,6 +141,7 @@ void check_every_format(const std::string &platform)
 }
 
 PLATFORM_TEST("every format on random bytes", check_every_format)
+TEST_CASE("every format on random bytes on avx512bw") { check_every_format("avx512bw"); }
 
 TEST_CASE("BF16 weights may round their inputs where that is faster")
 {
@@ -187,7 +188,7 @@ TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
         check_layers(text, "native", random,
                      {clang, {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
         check_layers(text, "portable", random, {"tcc", {}});
-        for (const std::string platform : {"avx512zen", "avx512vnni", "avx512", "avx2"})
+        for (const std::string platform : {"avx512zen", "avx512vnni", "avx512bw", "avx512", "avx2"})
             // Other tests emulate the platforms that this CPU lacks.
             if (platform == "avx512vnni" || plan_for(text, platform).target.runs_here())
                 check_layers(text, platform, random, {.emulate = true});

@@ -23,7 +23,8 @@ namespace ingot::cpu {
 
 bool has_avx2() { return X86_HAS("avx2") && X86_HAS("fma"); }
 bool has_avx512() { return X86_HAS("avx512f"); }
-bool has_avx512_vnni() { return X86_HAS("avx512vnni") && X86_HAS("avx512bw") && X86_HAS("avx512vl"); }
+bool has_avx512_bytes() { return X86_HAS("avx512bw") && X86_HAS("avx512vl"); }
+bool has_avx512_vnni() { return has_avx512_bytes() && X86_HAS("avx512vnni"); }
 bool is_zen_with_avx512() { return has_avx512_vnni() && X86_HAS("avx512vbmi") && X86_IS("amd"); }
 
 bool is_zen5_or_later()

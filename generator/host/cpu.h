@@ -7,6 +7,7 @@ namespace ingot::cpu {
 
 bool has_avx2();
 bool has_avx512();
+bool has_avx512_bytes();
 bool has_avx512_vnni();
 bool is_zen_with_avx512();
 bool is_zen5_or_later();

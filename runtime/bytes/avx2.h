@@ -3,6 +3,7 @@
 
 #include "runtime/vector/avx2.h"
 
+#include "runtime/bytes/avx2_parts.h"
 #include "runtime/bytes/pair_sums.h"
 
 INLINE vi32 vi32_lookup_bytes(vi32 x, uint32_t t0, uint32_t t1, uint32_t t2, uint32_t t3)
@@ -30,20 +31,8 @@ typedef narrow_sums dot;
 INLINE dot dot_from(vi32 halves) { return (dot)halves; }
 INLINE vi32 dot_end_times(vi32 sum, dot d, vi32 halves) { return vi32_add(sum, pair_sums_widen(d, halves)); }
 
-INLINE dot dot_begin(vi32 sum, int most)
-{
-    (void)sum, (void)most;
-    return dot_from(vi32_splat(0));
-}
-
 INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
 {
     (void)most;
     return pair_sums_add(d, codes, inputs);
-}
-
-INLINE vi32 dot_end(vi32 sum, dot d, int most)
-{
-    (void)most;
-    return dot_end_times(sum, d, vi32_splat(0x10001));
 }

@@ -4,6 +4,7 @@
 
 #include "runtime/vector/avx512.h"
 
+#include "runtime/bytes/avx2_parts.h"
 #include "runtime/bytes/pair_sums.h"
 
 INLINE __m256i low_half(vi32 x) { return _mm512_castsi512_si256(x); }
@@ -45,22 +46,10 @@ INLINE vi32 dot_end_times(vi32 sum, dot d, vi32 halves)
     return vi32_add(sum, join_halves(pair_sums_widen(d.low, low_half(halves)), pair_sums_widen(d.high, high_half(halves))));
 }
 
-INLINE dot dot_begin(vi32 sum, int most)
-{
-    (void)sum, (void)most;
-    return dot_from(vi32_splat(0));
-}
-
 INLINE dot dot_add(dot d, vi32 codes, const int8_t *inputs, int most)
 {
     (void)most;
     d.low = pair_sums_add(d.low, low_half(codes), inputs);
     d.high = pair_sums_add(d.high, high_half(codes), inputs);
     return d;
-}
-
-INLINE vi32 dot_end(vi32 sum, dot d, int most)
-{
-    (void)most;
-    return dot_end_times(sum, d, vi32_splat(0x10001));
 }

@@ -1,4 +1,4 @@
-/* Sixteen lanes in AVX-512F, which four platforms share. portable.h says what each function means. */
+/* Sixteen lanes in AVX-512F, which five platforms share. portable.h says what each function means. */
 #pragma once
 
 #include "runtime/base.h"

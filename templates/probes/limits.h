@@ -32,7 +32,11 @@ KERNEL void multiply_floats(void *context, ptrdiff_t index)
 /* The best case of a platform without VNNI: codes so small that sums are seldom widened. */
 KERNEL void multiply_bytes(void *context, ptrdiff_t index)
 {
-    enum { SUMS = LANES == 16 && sizeof(dot) == sizeof(vi32) ? CHAINS : 4 };
+#if defined(PAIR_SUMS)
+    enum { SUMS = 4 }; /* only their additions wait for one another */
+#else
+    enum { SUMS = LANES == 16 ? CHAINS : 4 };
+#endif
     vi32 codes = vi32_round(vf32_splat(seed));
     dot sums[SUMS];
 
