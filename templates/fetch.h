@@ -10,6 +10,11 @@
 #define MANY_MISS_BUFFERS 0
 #endif
 
+/* Skylake has few, but reads a stream a twentieth faster if it is fetched into L1 from close by. */
+#ifndef FETCHES_NEAR
+#define FETCHES_NEAR 0
+#endif
+
 /* Zen 4 reads a stream a third faster if nothing is requested, as long as its lines are met strictly in order. */
 #ifndef FOLLOWS_STREAMS
 #define FOLLOWS_STREAMS 0
@@ -20,13 +25,13 @@
 #define FETCH_STREAMS 1
 #endif
 
-#if MANY_MISS_BUFFERS
+#if MANY_MISS_BUFFERS || FETCHES_NEAR
 #define PREFETCH_FAR PREFETCH
 #else
 #define PREFETCH_FAR PREFETCH_L2
 #endif
 
-enum { FAR_BYTES = MANY_MISS_BUFFERS ? 8192 : 32768 }; /* how far ahead, in a stream of weights */
+enum { FAR_BYTES = MANY_MISS_BUFFERS || FETCHES_NEAR ? 8192 : 32768 }; /* how far ahead, in a stream of weights */
 
 HELPER void fetch_rows(const float *first, ptrdiff_t stride, ptrdiff_t rows, ptrdiff_t floats)
 {

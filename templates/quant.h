@@ -19,6 +19,8 @@ typedef struct {
  * many miss buffers looks far ahead by itself, and more requests than it can hold would be dropped. Their chunks fill L1. */
 HELPER uintptr_t fetch_distance(format f, ptrdiff_t rows, int in_chunks)
 {
+    if (FETCHES_NEAR)
+        return 2048;
     if (f.bits < 8 || !MANY_MISS_BUFFERS)
         return 7168;
     return rows < 4 || in_chunks ? 3072 : 12288;

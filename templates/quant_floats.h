@@ -29,14 +29,29 @@ INLINE void unpack_floats(const void *work, format f)
     }
 }
 
-/* Adds the product of input i and its weight to `sum`, or those of a pair. */
-INLINE vf32 add_float_product(vf32 sum, format f, weight_source source, block_ref b, const float *unpacked, const char *record, int i)
+/* Left to itself, GCC writes some sums over an operand, and must then move them back. */
+INLINE vf32 add_in_place(vf32 sum, vf32 a, vf32 b)
+{
+#if defined(X86_FMA) && defined(__OPTIMIZE__) && !defined(__clang__)
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#else
+    sum = vf32_fma(a, b, sum);
+    IN_ORDER(sum);
+#endif
+    return sum;
+}
+
+/* Adds the product of an input and its weight, which is at place i of the block, or those of a pair. */
+INLINE vf32 add_float_product(vf32 sum, format f, weight_source source, block_ref b, const float *unpacked, const char *input, int i)
 {
 #if defined(BFLOAT16_DOTS)
-    if (source == IN_PAIRS)
-        return vf32_dot_bfloat16(sum, block_word(b, i / 2), vi32_from_bits(record_word(record, i / 2)));
+    if (source == IN_PAIRS) {
+        sum = vf32_dot_bfloat16(sum, block_word(b, i / 2), vi32_from_bits(record_word(input, 0)));
+        IN_ORDER(sum);
+        return sum;
+    }
 #endif
-    return vf32_fma(record_word(record, i), source == PACKED ? format_scaling(f, b, i).scale : vf32_load(unpacked), sum);
+    return add_in_place(sum, record_word(input, 0), source == PACKED ? format_scaling(f, b, i).scale : vf32_load(unpacked));
 }
 
 /* A short tile has too few sums to keep the multipliers busy, so it keeps several of each. */
@@ -54,25 +69,24 @@ INLINE void multiply_floats(const void *work, int rows, format f, weight_source 
         sums[i] = vf32_splat(0);
     for (ptrdiff_t block = 0; block < w.blocks; block++, ahead += (uintptr_t)block_lines(f) * step) {
         const unsigned places = source == UNPACKED && block + 1 == w.blocks ? w.last_places : (unsigned)f.block;
+        const char *records = w.records + block * w.record_step, *inputs = records;
+        const float *unpacked = w.unpacked + block * f.block * PANEL_CHANNELS;
 
-        ROLLED for (unsigned first = 0; first < places; first += (unsigned)run) {
-            const char *records = w.records + block * w.record_step;
-            const float *unpacked = w.unpacked + (block * f.block + first) * PANEL_CHANNELS;
-
+        ROLLED for (unsigned first = 0; first < places; first += (unsigned)run, inputs += run * input_bytes, unpacked += run * PANEL_CHANNELS) {
+            OPAQUE(inputs); /* or each load would have an index */
             UNROLL for (int i = 0; i < (int)ceil_div(block_lines(f) * run, f.block); i++)
                 fetch_weights(block_at(&w, f, block, 0).words, ahead + (first * (unsigned)block_lines(f) / (unsigned)f.block + (unsigned)i) * step,
                               window_mask_of(&w, rows, f, source));
             /* Each run fetches its share of the next tile's records. */
             UNROLL for (int byte = 0; byte < rows * run * input_bytes; byte += CACHE_LINE)
-                PREFETCH_L2((uintptr_t)records + (uintptr_t)(rows * (f.block + (int)first) * input_bytes + byte));
+                PREFETCH_L2((uintptr_t)records + (uintptr_t)rows * first * (uintptr_t)input_bytes + (uintptr_t)(rows * f.block * input_bytes + byte));
             /* The mask and the OR let the compiler find an input's place in its word. */
             UNROLL for (int i = 0; i < run; i += together)
                 EACH_SUM {
                     vf32 *sum = &sums[i / together % copies * size + SUM];
 
                     *sum = add_float_product(*sum, f, source, block_at(&w, f, block, v), unpacked + i * PANEL_CHANNELS + v * LANES,
-                                             records + r * f.block * input_bytes, (int)(first & -(unsigned)run) | i);
-                    IN_ORDER(*sum);
+                                             inputs + (r * f.block + i) * input_bytes, (int)(first & -(unsigned)run) | i);
                 }
         }
     }

@@ -16,11 +16,12 @@ QuantTiling tile_floats(const Format &format, const Target &target, Int most_row
     return {{tall, tall}, {tall, tall}, tall == most_quant_rows ? most_rows : tall};
 }
 
-/// One row's digits fill the registers. Stores among the products hold up all but the simplest decoders.
-QuantTiling tile_merged(const Format &format)
+/// A row or two of digits fill the registers. Stores among the products hold up all but the simplest decoders.
+QuantTiling tile_merged(const Format &format, Int tall, Int most_rows)
 {
     const bool codebook = format.tables > 1, simple = !codebook && (format.bits == 2 || format.bits == 4);
-    return {{1, 1}, {1, 1}, codebook ? 1 : 2, simple};
+    const QuantTiling::Heights heights{tall, std::min(tall + tall / 2, most_rows)};
+    return {heights, heights, (codebook ? 1 : 2) * heights.tallest, simple};
 }
 
 /// Without VNNI, products take every vector pipe, and decoding cannot hide behind them.
@@ -33,21 +34,22 @@ QuantTiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tal
         return {{packed, stretched}, {tall, tall}, stretched, true};
     if (format.family != Family::Gguf || format.bits == 8)
         return {{packed, stretched}, {}, most_rows};
-    // Unpacked codes leave the registers for a row more. Plain nibbles gain the least from that.
-    const Int unpacked = kind.steps.run > 0 ? tall : std::min(tall + tall / 4, most_rows);
+    // Where a tile's float sums are in memory anyway, unpacked codes leave the registers for a row more.
+    // Plain nibbles gain the least from unpacking.
+    const Int unpacked = kind.steps.run == 0 && tall == 4 ? std::min(tall + 1, most_rows) : tall;
     return {{packed, stretched}, {unpacked, unpacked}, format.most > 15 ? stretched : 3 * packed, true};
 }
 
 QuantTiling tile_integers(const Format &format, const RecordKind &kind, const Target &target, Int most_rows,
                           bool irregular)
 {
-    const Int tall =
-        kind.merged ? 1 : std::min({target.dot_registers / panel_vectors, most_quant_rows, most_rows});
+    const Int row_dots = panel_vectors * (kind.merged ? kind.digits : 1);
+    const Int tall = std::clamp<Int>(target.dot_registers / row_dots, 1, std::min(most_quant_rows, most_rows));
     // Emulated dot products dwarf the decoding. Irregular codebooks are too rare to be worth more functions.
     if (target.int8_rate < 1 || irregular)
         return {{}, {tall, tall}, 0};
     if (kind.merged)
-        return tile_merged(format);
+        return tile_merged(format, tall, most_rows);
     const Int packed = std::max(tall, kind.digits);
     if (format.tables > 1) // stores would keep its quads from sharing their lookups
         return {{packed, packed}, {tall, tall}, packed};

@@ -13,16 +13,18 @@ constexpr Int float_digits = 3;
 bool has_wide_codes(const Format &format) { return format.most > 128; }
 
 /// The most images whose floats are faster as digits. Float products must first convert the weights, which
-/// takes as long as multiplying several rows. Slow digits win only on an image or two. Those with the
-/// floats' own rate win until the conversion weighs less than their decoding and scaling.
+/// takes as long as multiplying several rows, and longer with fewer pipes for integers. Digits that are no
+/// faster than floats win until their decoding, scaling and products weigh more than that.
 Int most_digit_images(const Format &format, Int most_images, const Target &target)
 {
-    constexpr Int slow_images = 2, even_images = 14; // measured on Zen 3
     const double rate = target.int8_rate / (has_wide_codes(format) ? target.wide_code_cost : 1);
     if (!format.has_codes() || rate < 1)
         return 0;
-    return rate > float_digits ? most_images
-                               : std::min<Int>(most_images, rate < float_digits ? slow_images : even_images);
+    if (rate > float_digits)
+        return most_images;
+    // In rows of float products, as measured on Zen 3 and Skylake.
+    const double conversion = 9 / target.int8_rate, excess = float_digits / rate - 1 + 0.21;
+    return std::min(most_images, static_cast<Int>(conversion / excess));
 }
 
 /// How to round inputs so that 16-bit sums hold them, or nothing if any will do. A step may reach twice

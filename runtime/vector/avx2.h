@@ -3,6 +3,7 @@
 
 #define TARGET __attribute__((target("avx2,fma,f16c")))
 #define FETCH_STREAMS 4 /* see templates/fetch.h */
+#define X86_FMA
 
 #include "runtime/base.h"
 

@@ -5,6 +5,8 @@
 
 #include <immintrin.h>
 
+#define X86_FMA
+
 enum { LANES = 16 };
 typedef __m512 vf32;
 typedef __m512i vi32;

@@ -2,6 +2,7 @@
 #pragma once
 
 #define TARGET __attribute__((target("avx512f,avx512bw,avx512vl,prfchw")))
+#define FETCHES_NEAR 1 /* see templates/fetch.h */
 
 #include "runtime/vector/avx512_float.h"
 
