@@ -94,7 +94,9 @@ Target choose_target(const Config &config, const std::string &platform)
 
 std::vector<Target> choose_targets(const Config &config, const std::string &list, bool quantized)
 {
-    const std::string terminated = list + ',';
+    // avx512 has no byte instructions, and multiplies int8 more slowly than any of these.
+    const char *by_default = quantized ? "avx512vnni,avx512bw,avx2" : "avx512";
+    const std::string terminated = (list.empty() ? by_default : list) + ',';
     std::vector<Target> chosen;
     const auto add = [&](const Target &target) {
         if (find_named(chosen, target.name) != nullptr)

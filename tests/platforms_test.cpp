@@ -63,6 +63,8 @@ TEST_CASE("a list of platforms is checked")
     const auto names = [](const char *list) { return target_names(plan_for(mixed_text, list)); };
     CHECK(names("avx2,avx2,neon") == std::vector<std::string>{"avx2", "neondot", "neon"});
     CHECK(target_names(plan_for(slurp(root / "graphs/Edges.graph"), "neon")).size() == 1);
+    CHECK(names("") == std::vector<std::string>{"avx512vnni", "avx512bw", "avx2"});
+    CHECK(target_names(plan_for(slurp(root / "graphs/Edges.graph"))) == std::vector<std::string>{"avx512"});
     CHECK_THROWS_WITH(names("avx2,"), doctest::Contains("empty entry"));
     CHECK_THROWS_WITH(names("avx2,portabel"), doctest::Contains("did you mean portable?"));
     CHECK_THROWS_WITH(names("avx2,avx512"), doctest::Contains("avx512 would never run"));
@@ -71,7 +73,7 @@ TEST_CASE("a list of platforms is checked")
 
 TEST_CASE("one file serves every CPU")
 {
-    const std::string all = "avx512vnni,avx512,avx2,neon,portable";
+    const std::string all = "avx512vnni,avx512bw,avx512,avx2,neon,portable";
     check_against_reference(mixed_text, all, {clang, {"-O0"}});
     check_against_reference(mixed_text, all, {"tcc", {}});
 #if defined(__x86_64__)

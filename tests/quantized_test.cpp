@@ -541,6 +541,7 @@ TEST_CASE("float activations go as digits only where a call has few rows")
     };
     CHECK(summary("GPTQ4", 64, "avx2").contains("digits for up to 14 rows, then float products"));
     CHECK(summary("GPTQ8", 64, "avx2").contains("digits for up to 2 rows, then float products"));
+    CHECK(summary("GPTQ4", 64, "avx512bw").contains("digits for up to 6 rows, then float products"));
     CHECK(!summary("GPTQ4", 14, "avx2").contains("float products"));
     CHECK(!summary("GPTQ4", 64, "avx512vnni").contains("float products"));
 

@@ -43,7 +43,7 @@ struct Node {
 
 struct Config {
     std::string prefix;
-    std::string platform;
+    std::string platform; ///< or empty for the default
     std::optional<Int> l1_bytes, l2_bytes, l3_bytes;
     std::optional<Int> max_batch; ///< its presence adds the batch entry point
     bool int16 = false;
