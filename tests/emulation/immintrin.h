@@ -23,6 +23,10 @@ typedef uint64_t __mmask64;
 
 #define _knot_mask64(mask) (~(mask))
 
+/* SIMDe's alias has the parameters of the masked form. */
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
+
 static inline void emulated_masked_copy(void *to, const void *from, unsigned mask)
 {
     for (int i = 0; i < 16; i++)
