@@ -48,7 +48,8 @@ std::vector<std::string> platform_names();
 /// The row for `platform`, with the caches to tile for.
 Target choose_target(const Config &config, const std::string &platform);
 
-/// The same for a list with commas, or if it is empty, the default. `quantized` adds the rows that serve such layers better.
+/// The same for a list with commas, or if it is empty, the default. `quantized` adds the rows that serve such
+/// layers better.
 std::vector<Target> choose_targets(const Config &config, const std::string &list, bool quantized);
 
 } // namespace ingot

@@ -16,7 +16,8 @@ QuantTiling tile_floats(const Format &format, const Target &target, Int most_row
     return {{tall, tall}, {tall, tall}, tall == most_quant_rows ? most_rows : tall};
 }
 
-/// A row or two of digits fill the registers. Stores among the products hold up all but the simplest decoders.
+/// A row or two of digits fill the registers. Stores among the products hold up all but the simplest
+/// decoders.
 QuantTiling tile_merged(const Format &format, Int tall, Int most_rows)
 {
     const bool codebook = format.tables > 1, simple = !codebook && (format.bits == 2 || format.bits == 4);
@@ -25,7 +26,8 @@ QuantTiling tile_merged(const Format &format, Int tall, Int most_rows)
 }
 
 /// Without VNNI, products take every vector pipe, and decoding cannot hide behind them.
-QuantTiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tall, Int most_rows)
+QuantTiling tile_pair_sums(const Format &format, const RecordKind &kind, const Target &target, Int tall,
+                           Int most_rows)
 {
     const Int packed = std::max(tall, kind.digits);
     // Up to two rows more keep some sums in memory, which is not as slow as another tile.
@@ -34,9 +36,9 @@ QuantTiling tile_pair_sums(const Format &format, const RecordKind &kind, Int tal
         return {{packed, stretched}, {tall, tall}, stretched, true};
     if (format.family != Family::Gguf || format.bits == 8)
         return {{packed, stretched}, {}, most_rows};
-    // Where a tile's float sums are in memory anyway, unpacked codes leave the registers for a row more.
-    // Plain nibbles gain the least from unpacking.
-    const Int unpacked = kind.steps.run == 0 && tall == 4 ? std::min(tall + 1, most_rows) : tall;
+    // With few registers a tile's float sums are in memory anyway, and unpacked codes leave room for a row
+    // more. Plain nibbles gain the least from unpacking.
+    const Int unpacked = kind.steps.run == 0 && target.registers <= 16 ? std::min(tall + 1, most_rows) : tall;
     return {{packed, stretched}, {unpacked, unpacked}, format.most > 15 ? stretched : 3 * packed, true};
 }
 
@@ -44,7 +46,8 @@ QuantTiling tile_integers(const Format &format, const RecordKind &kind, const Ta
                           bool irregular)
 {
     const Int row_dots = panel_vectors * (kind.merged ? kind.digits : 1);
-    const Int tall = std::clamp<Int>(target.dot_registers / row_dots, 1, std::min(most_quant_rows, most_rows));
+    const Int tall =
+        std::clamp<Int>(target.dot_registers / row_dots, 1, std::min(most_quant_rows, most_rows));
     // Emulated dot products dwarf the decoding. Irregular codebooks are too rare to be worth more functions.
     if (target.int8_rate < 1 || irregular)
         return {{}, {tall, tall}, 0};
@@ -54,7 +57,7 @@ QuantTiling tile_integers(const Format &format, const RecordKind &kind, const Ta
     if (format.tables > 1) // stores would keep its quads from sharing their lookups
         return {{packed, packed}, {tall, tall}, packed};
     if (target.pair_sums)
-        return tile_pair_sums(format, kind, tall, most_rows);
+        return tile_pair_sums(format, kind, target, tall, most_rows);
     // One more row fills every register, and a second keeps a few float sums in memory. That is a little
     // slower, but not as slow as another tile.
     const bool stretches = 2 * (packed + 2) * panel_vectors <= target.registers && target.int8_rate >= 4;

@@ -29,10 +29,11 @@ std::vector<StatementSyntax> boundary_statements()
          "kb, kib, m, mb or mib in any letter case, all powers of 1024. They guide tiling, and default to those "
          "of a typical CPU of the platform. `native` takes those of this CPU instead.",
          {{"Prefix", ValueType::Name, "Begins the name of each emitted file and public symbol."},
-          choice("Platform",
-                 "The instructions to use; `--platform` overrides it. Without either it is avx512, or for a network "
-                 "with quantized layers the list avx512vnni,avx512bw,avx2.",
-                 platform_names(), optional),
+          choice(
+              "Platform",
+              "The instructions to use; `--platform` overrides it. Without either it is avx512, or for a network "
+              "with quantized layers the list avx512vnni,avx512bw,avx2.",
+              platform_names(), optional),
           {"L1DataCachePerThread", ValueType::Bytes, "One thread's share of the L1 data cache.", optional},
           {"L2CachePerThreadExL1", ValueType::Bytes, "Its share of L2, less what L1 holds too.", optional},
           {"L3CachePerThreadExL1L2", ValueType::Bytes, "Its share of L3, less what L1 and L2 hold too.",
