@@ -181,18 +181,18 @@ TEST_CASE("half a GPTQ group at the end of a short row is not padded")
 TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
 {
     Random random(1);
-    for (const char *keys : {"Format=IQ3_K_R4", "Format=GPTQ8 GroupSize=100", "Format=QuipE8P"}) {
-        const std::string text = one_layer(keys, 512, 36, 7);
-        check_layers(text, "native", random, {clang, fast_math});
-        check_layers(text, "native", random, {"gcc", {"-Ofast"}});
-        check_layers(text, "native", random,
-                     {clang, {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
-        check_layers(text, "portable", random, {"tcc", {}});
-        for (const std::string platform : {"avx512zen", "avx512vnni", "avx512bw", "avx512", "avx2"})
-            // Other tests emulate the platforms that this CPU lacks.
-            if (platform == "avx512vnni" || plan_for(text, platform).target.runs_here())
-                check_layers(text, platform, random, {.emulate = true});
-    }
+    const std::string text = config_text(7) + layer_text("Format=IQ3_K_R4", 512, 36, "a") +
+                             layer_text("Format=GPTQ8 GroupSize=100", 512, 36, "b") +
+                             layer_text("Format=QuipE8P", 512, 36, "c");
+    check_layers(text, "native", random, {clang, fast_math});
+    check_layers(text, "native", random, {"gcc", {"-Ofast"}});
+    check_layers(text, "native", random,
+                 {clang, {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
+    check_layers(text, "portable", random, {"tcc", {}});
+    for (const std::string platform : {"avx512zen", "avx512vnni", "avx512bw", "avx512", "avx2"})
+        // Other tests emulate the platforms that this CPU lacks.
+        if (platform == "avx512vnni" || plan_for(text, platform).target.runs_here())
+            check_layers(text, platform, random, {.emulate = true});
 }
 
 std::string kernels_of(const Plan &plan)
