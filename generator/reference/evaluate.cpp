@@ -238,6 +238,15 @@ private:
         return window * w.stride + tap * w.dilation - w.before;
     }
 
+    /// The range of `count` windows whose tap lies within `size`, where the first one's is at `place`.
+    static std::pair<Int, Int> windows_inside(Int place, Int stride, Int count, Int size)
+    {
+        const auto before = [&](Int edge) {
+            return std::min(count, ceil_div(std::max<Int>(edge - place, 0), stride));
+        };
+        return {before(0), before(size)};
+    }
+
     /// Windows slide over the input of a Conv, and over the output of its transpose.
     Values convolve(const op::Conv &conv, bool transposed) const
     {
@@ -247,22 +256,24 @@ private:
                   width = image.width();
         const Int group_filters = windows.channels() / conv.groups, depth = image.channels() / conv.groups;
         Values result = each_output([&](Int k, Int) { return biases[k]; });
-        each_index({windows.channels(), depth, conv.y.size, conv.x.size},
-                   [&, weight = weights.begin()](const Index &tap) mutable {
-                       const Int plane = tap[0] / group_filters * depth + tap[1];
-                       for (Int row = 0; row < rows; row++) {
-                           const Int y = tap_place(conv.y, row, tap[2]);
-                           for (Int column = 0, x = tap_place(conv.x, 0, tap[3]);
-                                y >= 0 && y < height && column < columns; column++, x += conv.x.stride) {
-                               const Int window = (tap[0] * rows + row) * columns + column,
-                                         place = (plane * height + y) * width + x;
-                               if (x >= 0 && x < width)
-                                   result[transposed ? place : window] +=
-                                       *weight * x_[transposed ? window : place];
-                           }
-                       }
-                       ++weight;
-                   });
+        auto weight = weights.begin();
+        each_index({windows.channels(), depth, conv.y.size, conv.x.size}, [&](const Index &tap) {
+            const Int plane = tap[0] / group_filters * depth + tap[1];
+            const Int top = tap_place(conv.y, 0, tap[2]), left = tap_place(conv.x, 0, tap[3]);
+            const auto [first_row, end_row] = windows_inside(top, conv.y.stride, rows, height);
+            const auto [first, end] = windows_inside(left, conv.x.stride, columns, width);
+            const Int to_step = transposed ? conv.x.stride : 1, from_step = transposed ? 1 : conv.x.stride;
+            const double factor = *weight++;
+            for (Int row = first_row; row < end_row && first < end; row++) {
+                const Int window = (tap[0] * rows + row) * columns + first;
+                const Int place =
+                    (plane * height + top + row * conv.y.stride) * width + left + first * conv.x.stride;
+                double *to = &result[transposed ? place : window];
+                const double *from = &x_[transposed ? window : place];
+                for (Int i = 0; i < end - first; i++)
+                    to[i * to_step] += factor * from[i * from_step];
+            }
+        });
         return result;
     }
 
