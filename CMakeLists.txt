@@ -67,7 +67,7 @@ target_compile_definitions(ingot_generator PUBLIC INGOT_VERSION="${PROJECT_VERSI
 target_link_libraries(ingot_generator PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE Iconv::Iconv ingot_onnx_schema)
 
 # Most of the build is spent in the libraries' headers, so those are precompiled, and a folder compiles as one unit, as it is linted.
-target_precompile_headers(ingot_generator PRIVATE <algorithm> <filesystem> <fmt/format.h> <fmt/ranges.h> <functional> <map> <ranges> <set> <variant>)
+target_precompile_headers(ingot_generator PRIVATE generator/support/libraries.h)
 set_target_properties(ingot_generator PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS generator_sources)
   cmake_path(GET source PARENT_PATH folder)
