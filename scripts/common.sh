@@ -33,6 +33,6 @@ use_python() {
     local environment="$build/python"
     install_packages python3 python3-venv
     [[ -x $environment/bin/pip ]] || python3 -m venv "$environment"
-    "$environment/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
+    "$environment/bin/pip" install --quiet --no-compile --disable-pip-version-check --requirement "$1"
     export PATH="$environment/bin:$PATH"
 }

@@ -10,6 +10,8 @@ from onnx import helper, numpy_helper
 
 
 def ingot(*arguments, **options):
+    if arguments[0] in ("run", "check") and os.environ.get("CC") == "tcc":  # see conftest.py
+        arguments += ("--platform", "portable")
     return subprocess.run(
         [os.environ["INGOT"], *map(str, arguments)], capture_output=True, text=True, **options
     )

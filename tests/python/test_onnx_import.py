@@ -33,6 +33,7 @@ def refusal(*arguments):
     return done.stderr
 
 
+@pytest.mark.optimized
 def test_import_and_compile_write_their_files(tmp_path):
     model = conv(tmp_path / "my model.onnx")
     assert ingot("import", model, tmp_path / "a").returncode == 0
@@ -171,6 +172,7 @@ def test_a_spelled_activation_has_the_name_of_its_value(tmp_path):
     assert "ToTensor=gelu Kind=GELU" in (tmp_path / "M.graph").read_text()
 
 
+@pytest.mark.optimized
 @pytest.mark.parametrize("platform", ["native", "portable"])
 @pytest.mark.parametrize(("op", "function"), [("Tanh", math.tanh), ("Erf", math.erf)])
 def test_odd_functions_keep_their_digits(op, function, platform, tmp_path):
@@ -254,9 +256,7 @@ def test_any_name_stays_text(tmp_path):
 @pytest.mark.parametrize("dtype", ["<f4", ">f4", "f8", "f2", "u1", ">i8", "?"])
 def test_arrays_as_numpy_saves_them(dtype, tmp_path):
     x = np.asfortranarray(np.arange(6).reshape(1, 2, 3).astype(dtype))
-    assert_close(
-        run_ingot(relu(tmp_path / "m.onnx"), {"x": x}, ["y"], "--platform", "portable"), [x.astype("f4")]
-    )
+    assert_close(run_ingot(relu(tmp_path / "m.onnx"), {"x": x}, ["y"]), [x.astype("f4")])
 
 
 def test_bad_arrays_and_names(tmp_path):
@@ -268,6 +268,7 @@ def test_bad_arrays_and_names(tmp_path):
     assert "give the input 'x'" in run_ingot(model, {}, ["y"])
 
 
+@pytest.mark.optimized
 def test_the_cache_is_private_and_shared_by_runs_at_once(tmp_path, monkeypatch):
     for i in range(3):
         (tmp_path / str(i)).mkdir()
@@ -305,6 +306,7 @@ def test_check_names_the_first_layer_that_strays(tmp_path):
     assert json.loads(done.stdout)["first_stray"]["name"] == "b"
 
 
+@pytest.mark.optimized
 def test_bench_reports_each_step(tmp_path):
     report = json.loads(ingot("bench", conv(tmp_path / "m.onnx"), "--json", "--seconds", 0).stdout)
     assert 0 < report["latency_ms"]["best"] <= report["latency_ms"]["median"] <= report["latency_ms"]["p99"]

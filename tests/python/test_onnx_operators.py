@@ -52,8 +52,6 @@ def passes(case, folder):
         folder / "case.onnx",
         {model.graph.input[0].name: inputs[0]},
         [o.name for o in model.graph.output],
-        "--platform",
-        "portable",
     )
     if isinstance(got, str):
         return False
@@ -64,8 +62,7 @@ def passes(case, folder):
     return True
 
 
-def test_none_is_wrong_and_most_pass(tmp_path, monkeypatch):
-    monkeypatch.setenv("CC", "tcc")  # hundreds of builds, where speed is of no interest
+def test_none_is_wrong_and_most_pass(tmp_path):
     every = cases()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed = list(pool.map(lambda case: passes(case, tmp_path / case.name), every))

@@ -97,7 +97,7 @@ class Drawn:
         return inputs
 
     def check(self, path):
-        assert_like_onnx_runtime(path, self.save(path), "--platform", "portable")
+        assert_like_onnx_runtime(path, self.save(path))
 
     def fails(self, path):
         try:
@@ -144,8 +144,7 @@ def draw_model(seed, path):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("INGOT_SEEDS", "40"))))
-def test_random_model(seed, tmp_path, monkeypatch):
-    monkeypatch.setenv("CC", "tcc")  # this tests the importer, and the kernels have tests of their own
+def test_random_model(seed, tmp_path):
     path = tmp_path / "m.onnx"
     model = draw_model(seed, path)
     if model.fails(path):
@@ -155,8 +154,7 @@ def test_random_model(seed, tmp_path, monkeypatch):
         pytest.fail("it failed once, and then passed")
 
 
-def test_a_failing_model_shrinks_to_one_that_runs(tmp_path, monkeypatch):
-    monkeypatch.setenv("CC", "tcc")
+def test_a_failing_model_shrinks_to_one_that_runs(tmp_path):
     model = draw_model(1, tmp_path / "m.onnx")
     culprits = model.nodes[3:5]
     smallest = shrink(model, lambda part: all(node in part.nodes for node in culprits))
