@@ -10,7 +10,14 @@ target_link_libraries(ingot_tests PRIVATE ingot_generator doctest::doctest)
 target_compile_definitions(
   ingot_tests PRIVATE INGOT_ROOT="${PROJECT_SOURCE_DIR}" INGOT_PROGRAM="$<TARGET_FILE:ingot>"
                       INGOT_BUILD="${PROJECT_BINARY_DIR}" INGOT_CMAKE="${CMAKE_COMMAND}" INGOT_CPACK="${CMAKE_CPACK_COMMAND}")
-add_dependencies(ingot_tests ingot server mlp)
+
+# The models of GPUs switch stacks, so they are built apart from the sanitized code that they run.
+foreach(platform IN ITEMS cuda metal)
+  file(GLOB model_sources CONFIGURE_DEPENDS gpu/${platform}/*.cpp)
+  add_library(model_of_${platform} STATIC gpu/threads.cpp ${model_sources})
+  set_target_properties(model_of_${platform} PROPERTIES UNITY_BUILD ON POSITION_INDEPENDENT_CODE ON)
+endforeach()
+target_compile_options(model_of_metal PRIVATE -Wno-attributes) # Clang's vectors, which only the kernels use
 
 # GCC takes longer to read the intrinsics than to build a small network. It picks the copy that suits its flags, if any.
 function(precompile_intrinsics header level)

@@ -51,15 +51,7 @@ public:
     {
         write_files(folder.path, emit(plan));
         folder.write("glue.h", glue(plan));
-        // The model switches stacks, which the sanitizer must not see.
-        const bool cuda = platform == "cuda";
-        std::string unity;
-        for (const std::string &file :
-             cuda ? Words{"cuda/instructions", "cuda/runtime"} : Words{"metal/framework"})
-            unity += fmt::format("#include \"{}.cpp\"\n", file);
-        add_object({"g++", "-std=c++23", "-O1", "-I", model, "-include", "threads.cpp",
-                    folder.write("model.cpp", unity)});
-        if (cuda) {
+        if (platform == "cuda") {
             add_object(compiler() + flags + Words{"-xc++", folder / "Case.cu"});
         } else {
             // Clang for Linux knows none of Metal's attributes.
@@ -70,6 +62,7 @@ public:
             add_object(metal);
             add_object(compiler() + Words{folder / "Case.cpp"});
         }
+        objects_.push_back(fmt::format("{}/tests/libmodel_of_{}.a", INGOT_BUILD, platform));
         driver_ = link("driver", {"-std=c99", "-xc", model / "driver.c"});
     }
 
