@@ -46,7 +46,7 @@ PLATFORM_TEST("GCC and Clang at each level", check_compilers)
 
 TEST_CASE("portable code builds with a compiler that has no extensions")
 {
-    check_against_reference(network_text, "portable", {"tcc", {}});
+    check_against_reference(network_text, "portable", tcc);
 }
 
 TEST_CASE("x86 code runs through SIMDe")
@@ -75,7 +75,7 @@ TEST_CASE("the threader runs each task once and each pass in turn, however late 
 
 TEST_CASE("a shortage of memory or threads gives a message and no leak")
 {
-    const Network network(network_text, "native");
+    const Network network(network_text, "native", unoptimized);
     must_run({network.link(programs / "shortage.c",
                            {"-Wl,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign,--wrap=free,"
                             "--wrap=pthread_create,--wrap=pthread_join"})});
@@ -83,7 +83,7 @@ TEST_CASE("a shortage of memory or threads gives a message and no leak")
 
 TEST_CASE("NetLoad explains a file that it cannot use")
 {
-    const Network network(network_text, "portable", {"tcc", {}});
+    const Network network(network_text, "portable", tcc);
     const std::string load = network.link(programs / "load.c");
     const Int bytes = network.plan.interface.params_bytes;
     const auto file_of = [&](Int size) { return network.folder.write("params", std::string(size, 0)); };
@@ -142,7 +142,7 @@ TEST_CASE("NetCreate reports a CPU that lacks the instructions")
 
 TEST_CASE("NN-512's build line works from C++, with no -lm, and only prefixed names are exported")
 {
-    const Network network(network_text, "avx512");
+    const Network network(network_text, "avx512", unoptimized);
     const TemporaryFolder &folder = network.folder;
     must_run({"gcc", "-c", "-w", "-std=c99", "-pthread", "-Ofast", "-mavx512f", folder / "Net.c", "-o",
               folder / "Net.o"});

@@ -75,11 +75,12 @@ TEST_CASE("one file serves every CPU")
 {
     const std::string all = "avx512vnni,avx512bw,avx512,avx2,neon,portable";
     check_against_reference(mixed_text, all, {clang, {"-O0"}});
-    check_against_reference(mixed_text, all, {"tcc", {}});
+    check_against_reference(mixed_text, all, tcc);
 #if defined(__x86_64__)
     if (!have_tools({"qemu-x86_64"}))
         return;
-    const Network network(mixed_text, all, {"gcc", {"-O1"}, false, {"qemu-x86_64", "-cpu", "Nehalem"}});
+    const Network network(mixed_text, all,
+                          {"gcc", lightly_optimized.flags, false, {"qemu-x86_64", "-cpu", "Nehalem"}});
     CHECK(platform_taken(network, {"qemu-x86_64", "-cpu", "Haswell"}) == "avx2");
     CHECK(platform_taken(network, {"qemu-x86_64", "-cpu", "Nehalem"}) == "portable");
     if (network.plan.target.runs_here())

@@ -188,7 +188,7 @@ TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
     check_layers(text, "native", random, {"gcc", {"-Ofast"}});
     check_layers(text, "native", random,
                  {clang, {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
-    check_layers(text, "portable", random, {"tcc", {}});
+    check_layers(text, "portable", random, tcc);
     for (const std::string platform : {"avx512zen", "avx512vnni", "avx512bw", "avx512", "avx2"})
         // Other tests emulate the platforms that this CPU lacks.
         if (platform == "avx512vnni" || plan_for(text, platform).target.runs_here())
@@ -254,7 +254,7 @@ TEST_CASE("codebooks unlike the standard ones are exact too")
         return to_bytes(std::vector(count, float_to_half(value)));
     };
     Random random(2);
-    for (const std::string platform : {"native", "avx2"})
+    for (const std::string &platform : native_and("avx2"))
         for (const std::string format : {"QuipD4", "QuipE8P"}) {
             const Network network(config_text(30) + tiny_caches + layer_text("Format=" + format, 520, 36, ""),
                                   platform, unoptimized);
@@ -320,7 +320,7 @@ TEST_CASE("rounding is as accurate as ggml's, also with outliers")
     std::string text = config_text(images);
     for (const std::string &format : errors | std::views::keys)
         text += layer_text("Format=" + format, inputs, 256, format);
-    for (const std::string platform : {"native", "avx2"}) {
+    for (const std::string &platform : native_and("avx2")) {
         const Network network(text, platform, lightly_optimized);
         const Plan &plan = network.plan;
         Random random(4);

@@ -19,7 +19,9 @@ Tensors stored_tensors(const fs::path &folder, const Plan &plan, bool outputs)
 void check_float_vectors(const std::string &platform)
 {
     // These are many builds, and the random graphs are optimized on each platform.
-    const Toolchain toolchain{"gcc", {platform == "avx512zen" ? "-O2" : "-O0"}};
+    const Toolchain toolchain = platform == "avx512zen"  ? Toolchain{}
+                                : platform == "portable" ? tcc
+                                                         : unoptimized;
     for (const fs::path &folder : cases_in(root / "tests/vectors/float")) {
         CAPTURE(folder);
         const Network network(slurp(folder / "case.graph"), platform, toolchain);

@@ -11,13 +11,14 @@ namespace ingot::test {
 namespace {
 
 /// Optimizing SIMDe takes a second, and pays only for a network with much to do. Inlined into
-/// a register tile, it would take minutes.
+/// a register tile, it would take minutes. Quantized layers are slower to emulate, and run on more batches.
 std::vector<std::string> emulation_flags(const Plan &plan)
 {
     const double flops = std::ranges::fold_left(
         plan.program.inference | std::views::transform(&Launch::flops), 0.0, std::plus());
+    const bool bytes = std::ranges::any_of(plan.graph.nodes, &Node::is<op::QuantizedLinear>);
     return {"-isystem", root / "tests/emulation", "-Wno-psabi", "-U__OPTIMIZE__",
-            flops * real(plan.graph.config.most_images()) > 3e5 ? "-O1" : "-O0"};
+            flops * real(plan.graph.config.most_images()) > (bytes ? 3e5 : 3e6) ? "-O1" : "-O0"};
 }
 
 /// Lets a C program call any network: API(NetCreate), INFER(engine, batch, array of tensors), and
@@ -42,6 +43,11 @@ std::string glue(const Plan &plan)
 Plan plan_for(const std::string &text, const std::string &platform)
 {
     return make_plan(parse({"test.graph", text}), platform);
+}
+
+std::set<std::string> native_and(const std::string &platform)
+{
+    return {choose_target({}, "native").name == platform ? platform : "native", platform};
 }
 
 bool have_tools(const std::vector<std::string> &tools)

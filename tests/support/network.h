@@ -4,12 +4,17 @@
 #include "reference/reference.h"
 #include "support/system.h"
 
+#include <set>
+
 namespace ingot::test {
 
 inline constexpr const char *clang = "clang-22", *clang_for_cpp = "clang++-22";
 inline const std::vector<std::string> fast_math = {"-O3", "-ffast-math"}; ///< Clang deprecates -Ofast
 
 Plan plan_for(const std::string &text, const std::string &platform = "");
+
+/// Both, unless they are the same.
+std::set<std::string> native_and(const std::string &platform);
 
 /// How to build emitted code.
 struct Toolchain {
@@ -21,7 +26,7 @@ struct Toolchain {
 };
 
 /// Optimizing takes most of a test's time. Without __OPTIMIZE__, kernels force no inlining or unrolling.
-inline const Toolchain unoptimized{"gcc", {"-O0"}},
+inline const Toolchain unoptimized{"gcc", {"-O0"}}, tcc{"tcc", {}},
     lightly_optimized{"gcc", {"-O1", "-U__OPTIMIZE__", "-Wno-maybe-uninitialized"}};
 
 /// Whether all of these programs are on the PATH. If not, it marks the test as skipped.
