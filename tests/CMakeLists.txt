@@ -6,6 +6,7 @@ target_include_directories(ingot_tests PRIVATE .)
 target_precompile_headers(ingot_tests PRIVATE support/network.h <doctest/doctest.h>)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(ingot_tests PROPERTIES UNITY_BUILD ON)
+target_compile_options(ingot_tests PRIVATE -Og) # Their time goes to building networks.
 target_link_libraries(ingot_tests PRIVATE ingot_generator doctest::doctest)
 target_compile_definitions(
   ingot_tests PRIVATE INGOT_ROOT="${PROJECT_SOURCE_DIR}" INGOT_PROGRAM="$<TARGET_FILE:ingot>"

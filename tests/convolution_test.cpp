@@ -67,7 +67,7 @@ void check_winograd(const std::string &platform)
     CHECK(count_steps(plan, "Winograd") == std::ssize(layers));
     CHECK(std::ranges::any_of(plan.program.inference,
                               [](const Launch &step) { return step.grid.phased_tier > 0; }));
-    check_against_reference(text, platform);
+    check_against_reference(text, platform, platform == "portable" ? Toolchain{} : optimized);
 }
 
 PLATFORM_TEST("Winograd of each filter shape", check_winograd)

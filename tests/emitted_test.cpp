@@ -1,9 +1,12 @@
 // What users rely on in the emitted files, beyond their results.
 
+#include "emit/emit.h"
 #include "support/random.h"
 #include "support/text.h"
 
+#include <array>
 #include <doctest/doctest.h>
+#include <ranges>
 
 namespace ingot::test {
 namespace {
@@ -32,14 +35,16 @@ Output FromTensor=y
 
 void check_compilers(const std::string &platform)
 {
-    const bool emulated = !plan_for(network_text, platform).target.runs_here();
-    for (const char *compiler : {"gcc", clang})
-        for (const std::vector<std::string> &level : {{"-O0"}, {"-Og"}, {"-O2"}, fast_math}) {
-            INFO(fmt::format("{} {}", compiler, level.front()));
-            check_against_reference(network_text, platform, {compiler, level});
-            if (emulated)
-                break; // such code has its own level
-        }
+    // Emulated code has its own level.
+    std::vector<std::vector<std::string>> levels = {{"-O0"}, {"-Og"}, {"-O2"}, fast_math};
+    levels.resize(choose_target({}, platform).runs_here() ? levels.size() : 1);
+    // In a sample the compilers take turns, and start the other way round on portable.
+    for (const auto &[turn, compiler] : std::views::enumerate(std::array{"gcc", clang}))
+        for (const auto &[index, level] : std::views::enumerate(levels))
+            if (sampled(index + turn + (platform == "portable" ? 1 : 0), 2)) {
+                INFO(fmt::format("{} {}", compiler, level.front()));
+                check_against_reference(network_text, platform, {compiler, level});
+            }
 }
 
 PLATFORM_TEST("GCC and Clang at each level", check_compilers)
@@ -51,8 +56,10 @@ TEST_CASE("portable code builds with a compiler that has no extensions")
 
 TEST_CASE("x86 code runs through SIMDe")
 {
-    for (const char *platform : {"avx512vnni", "avx512", "avx2"})
-        check_against_reference(network_text, platform, {.emulate = true});
+    for (const std::string platform : {"avx512vnni", "avx512", "avx2"})
+        // Other tests emulate the platforms that this CPU lacks.
+        if (platform == "avx512vnni" || choose_target({}, platform).runs_here())
+            check_against_reference(network_text, platform, {.emulate = true});
 }
 
 TEST_CASE("the API keeps its promises under the sanitizers")
@@ -142,8 +149,8 @@ TEST_CASE("NetCreate reports a CPU that lacks the instructions")
 
 TEST_CASE("NN-512's build line works from C++, with no -lm, and only prefixed names are exported")
 {
-    const Network network(network_text, "avx512", unoptimized);
-    const TemporaryFolder &folder = network.folder;
+    const TemporaryFolder folder;
+    write_files(folder.path, emit(plan_for(network_text, "avx512")));
     must_run({"gcc", "-c", "-w", "-std=c99", "-pthread", "-Ofast", "-mavx512f", folder / "Net.c", "-o",
               folder / "Net.o"});
     const std::string caller = "#include \"Net.h\"\nint main() { NetNetDestroy(nullptr); }\n";

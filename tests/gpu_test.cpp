@@ -386,8 +386,9 @@ void check_with_nvcc(const std::string &text, const std::string &card)
 
 TEST_CASE("nvcc builds the fused layers with no spills")
 {
-    for (const std::string card : {"80", "90a"})
-        check_with_nvcc(fused_layers, card);
+    check_with_nvcc(fused_layers, "80");
+    if (thorough())
+        check_with_nvcc(fused_layers, "90a");
 }
 TEST_CASE("nvcc builds every format with no spills, for one row")
 {

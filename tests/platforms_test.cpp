@@ -22,9 +22,9 @@ Output FromTensor=y
 
 const std::string arm_gcc = "aarch64-linux-gnu-gcc";
 
-Toolchain on_arm(const std::string &cpu, const std::string &level = "-O2")
+Toolchain on_arm(const std::string &cpu, const Toolchain &like = {})
 {
-    return {arm_gcc, {level, "-static"}, false, {"qemu-aarch64", "-cpu", cpu}};
+    return {arm_gcc, like.flags + std::vector<std::string>{"-static"}, false, {"qemu-aarch64", "-cpu", cpu}};
 }
 
 /// The platform that the network takes under this emulator, or else its message.
@@ -80,7 +80,7 @@ TEST_CASE("one file serves every CPU")
     if (!have_tools({"qemu-x86_64"}))
         return;
     const Network network(mixed_text, all,
-                          {"gcc", lightly_optimized.flags, false, {"qemu-x86_64", "-cpu", "Nehalem"}});
+                          {"gcc", unoptimized.flags, false, {"qemu-x86_64", "-cpu", "Nehalem"}});
     CHECK(platform_taken(network, {"qemu-x86_64", "-cpu", "Haswell"}) == "avx2");
     CHECK(platform_taken(network, {"qemu-x86_64", "-cpu", "Nehalem"}) == "portable");
     if (network.plan.target.runs_here())
@@ -98,24 +98,25 @@ TEST_CASE("neon takes sdot where the CPU has it")
 {
     if (!have_tools({arm_gcc, "qemu-aarch64"}))
         return;
-    const Network both(mixed_text, "avx2,neon", on_arm("max", "-O0"));
+    const Network both(mixed_text, "avx2,neon", on_arm("max", unoptimized));
     CHECK(platform_taken(both, {"qemu-aarch64", "-cpu", "cortex-a76"}) == "neondot");
     CHECK(platform_taken(both, {"qemu-aarch64", "-cpu", "cortex-a53"}) == "neon");
-    CHECK(platform_taken(Network(mixed_text, "neondot", on_arm("max", "-O0")),
+    CHECK(platform_taken(Network(mixed_text, "neondot", on_arm("max", unoptimized)),
                          {"qemu-aarch64", "-cpu", "cortex-a72"}) ==
           "NetNetLoad: this CPU lacks the sdot instruction");
-    check_against_reference(mixed_text, "neon",
-                            {clang,
-                             {"--target=aarch64-linux-gnu", "-O2", "-static", "-Qunused-arguments"},
-                             false,
-                             on_arm("cortex-a76").launcher});
+    check_against_reference(
+        mixed_text, "neon",
+        {clang,
+         {"--target=aarch64-linux-gnu", thorough() ? "-O2" : "-O0", "-static", "-Qunused-arguments"},
+         false,
+         on_arm("cortex-a76").launcher});
 }
 
-/// Those that together use every part of the vector layer, or all if INGOT_ALL_ON_ARM is 1.
+/// Those that together use every part of the vector layer, or all in a thorough run.
 std::vector<fs::path> arm_cases(const std::string &kind, const std::vector<std::string> &chosen)
 {
     std::vector<fs::path> cases = cases_in(root / "tests/vectors" / kind);
-    if (setting("INGOT_ALL_ON_ARM", 0) == 0)
+    if (!thorough())
         std::erase_if(cases, [&](const fs::path &path) {
             return !std::ranges::contains(chosen, path.filename().string());
         });

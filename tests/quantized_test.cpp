@@ -53,7 +53,7 @@ double relative_norm(const std::vector<float> &got, const std::vector<float> &ex
 void check_vectors(const std::string &platform)
 {
     const QuantizedCases cases({"Int8", "Float"});
-    const Network network(cases.text, platform, lightly_optimized);
+    const Network network(cases.text, platform);
     const std::string params = cases.params(network.plan);
     for (const auto &[layer, folder] : cases.folders)
         CHECK_MESSAGE((decompress(network, params, layer).out == slurp(folder / "weights.f32")), layer);
@@ -124,20 +124,22 @@ void check_layers(const std::string &text, const std::string &platform, Random &
 void check_every_format(const std::string &platform)
 {
     Random random(std::ssize(platform));
-    std::string optimized = config_text(27), others = optimized, short_batches = config_text(2);
+    std::string first_third = config_text(27), others = first_third, short_batches = config_text(2);
     for (const auto &[index, format] : std::views::enumerate(formats())) {
         const Int inputs = format.input_multiple * ceil_div(random.between(300, 1400), format.input_multiple);
         const Int outputs = round_up(random.between(33, 90), format.output_multiple);
         const std::string layer =
             layer_text(random_format_keys(format, random, true), inputs, outputs, std::to_string(index));
+        if (!sampled_on(platform, index))
+            continue;
         const Int third = (index + std::ssize(platform)) % 3;
-        (third == 0 ? optimized : others) += layer;
+        (third == 0 ? first_third : others) += layer;
         if (third == 2)
             short_batches += layer;
     }
-    check_layers(optimized, platform, random);
-    check_layers(others, platform, random, lightly_optimized);
-    check_layers(short_batches, platform, random, lightly_optimized);
+    check_layers(first_third, platform, random, platform == "portable" ? Toolchain{} : optimized);
+    check_layers(others, platform, random);
+    check_layers(short_batches, platform, random);
 }
 
 PLATFORM_TEST("every format on random bytes", check_every_format)
@@ -181,11 +183,12 @@ TEST_CASE("half a GPTQ group at the end of a short row is not padded")
 TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
 {
     Random random(1);
-    const std::string text = config_text(7) + layer_text("Format=IQ3_K_R4", 512, 36, "a") +
-                             layer_text("Format=GPTQ8 GroupSize=100", 512, 36, "b") +
-                             layer_text("Format=QuipE8P", 512, 36, "c");
-    check_layers(text, "native", random, {clang, fast_math});
-    check_layers(text, "native", random, {"gcc", {"-Ofast"}});
+    const std::array layers{layer_text("Format=IQ3_K_R4", 512, 36, "a"),
+                            layer_text("Format=GPTQ8 GroupSize=100", 512, 36, "b"),
+                            layer_text("Format=QuipE8P", 512, 36, "c")};
+    const std::string text = config_text(7) + layers[0] + layers[1] + layers[2];
+    check_layers(thorough() ? text : config_text(7) + layers[0], "native", random, {clang, fast_math});
+    check_layers(thorough() ? text : config_text(7) + layers[1], "native", random, {"gcc", {"-Ofast"}});
     check_layers(text, "native", random,
                  {clang, {"-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"}});
     check_layers(text, "portable", random, tcc);
@@ -222,7 +225,7 @@ TEST_CASE("panels take each chunk in turn where the records exceed L2")
     check_layers(config_text(29) + tiny_caches + layer_text("Format=Q8_0", 1056, 300, "a") +
                      layer_text("Format=Q4_K", 1280, 140, "b") +
                      layer_text("Format=GPTQ4 GroupSize=128", 1000, 152, "c"),
-                 "avx2", random, lightly_optimized);
+                 "avx2", random);
 }
 
 TEST_CASE("beside small weights each thread rounds images of its own, also for siblings")
@@ -321,7 +324,7 @@ TEST_CASE("rounding is as accurate as ggml's, also with outliers")
     for (const std::string &format : errors | std::views::keys)
         text += layer_text("Format=" + format, inputs, 256, format);
     for (const std::string &platform : native_and("avx2")) {
-        const Network network(text, platform, lightly_optimized);
+        const Network network(text, platform);
         const Plan &plan = network.plan;
         Random random(4);
         std::string params = random_params(plan.graph, plan.interface, random);

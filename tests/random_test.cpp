@@ -17,7 +17,7 @@ void check_random_graphs(const std::string &platform)
 {
     // Each platform draws its own graphs.
     const Int first = setting("INGOT_FIRST_SEED", 1'000'000 * std::ssize(platform));
-    for (Int seed = first; seed < first + setting("INGOT_SEEDS", 12); seed++) {
+    for (Int seed = first; seed < first + setting("INGOT_SEEDS", thorough() ? 24 : 8); seed++) {
         const Toolchain toolchain{"gcc", {fmt::format("-O{}", setting("INGOT_OPTIMIZE", seed % 2 * 2))}};
         const auto fault_of = [&](const std::string &text) {
             return fault_against_reference(text, platform, toolchain, tolerance_of(text));

@@ -3,6 +3,7 @@
 #include "support/network.h"
 
 #include <doctest/doctest.h>
+#include <ranges>
 
 namespace ingot::test {
 namespace {
@@ -19,10 +20,10 @@ Tensors stored_tensors(const fs::path &folder, const Plan &plan, bool outputs)
 void check_float_vectors(const std::string &platform)
 {
     // These are many builds, and the random graphs are optimized on each platform.
-    const Toolchain toolchain = platform == "avx512zen"  ? Toolchain{}
-                                : platform == "portable" ? tcc
-                                                         : unoptimized;
-    for (const fs::path &folder : cases_in(root / "tests/vectors/float")) {
+    const Toolchain toolchain = thorough() ? optimized : platform == "portable" ? tcc : unoptimized;
+    for (const auto &[index, folder] : std::views::enumerate(cases_in(root / "tests/vectors/float"))) {
+        if (!sampled_on(platform, index))
+            continue;
         CAPTURE(folder);
         const Network network(slurp(folder / "case.graph"), platform, toolchain);
         const std::string params = slurp(folder / "params.bin");

@@ -50,6 +50,16 @@ std::set<std::string> native_and(const std::string &platform)
     return {choose_target({}, "native").name == platform ? platform : "native", platform};
 }
 
+bool thorough() { return setting("INGOT_THOROUGH", 0) != 0; }
+
+bool sampled(Int index, Int period) { return thorough() || index % period == 0; }
+
+bool sampled_on(const std::string &platform, Int index)
+{
+    // The lengths of their names give avx512 and avx512zen opposite halves.
+    return choose_target({}, platform).runs_here() || sampled(index + std::ssize(platform), 2);
+}
+
 bool have_tools(const std::vector<std::string> &tools)
 {
     return std::ranges::all_of(tools, [](const std::string &program) {
@@ -97,8 +107,8 @@ std::string Network::link(const fs::path &source, const std::vector<std::string>
 
 Tensors Network::run(const std::string &params, const Tensors &inputs, Int batch) const
 {
-    std::vector<std::string> command = {link(root / "tests/support/driver.c"), folder.write("params", params),
-                                        std::to_string(batch)};
+    std::vector<std::string> command = {link(root / "tests/support/driver.c", {"-O0"}),
+                                        folder.write("params", params), std::to_string(batch)};
     for (const NodeId id : plan.interface.arguments) {
         const Node &node = plan.graph[id];
         const std::string file = fmt::format("tensor{}", id);

@@ -16,18 +16,28 @@ Plan plan_for(const std::string &text, const std::string &platform = "");
 /// Both, unless they are the same.
 std::set<std::string> native_and(const std::string &platform);
 
+/// Whether INGOT_THOROUGH is 1. Otherwise tests take a sample of their combinations, and optimize less.
+bool thorough();
+
+/// Whether to check the case with this index, where a sample takes one in `period`.
+bool sampled(Int index, Int period);
+
+/// The same for a platform's cases: an emulated platform takes every other one, and the rest take all.
+bool sampled_on(const std::string &platform, Int index);
+
+/// Optimizing takes most of a test's time. Without __OPTIMIZE__, kernels force no inlining or unrolling.
+inline const std::vector<std::string> light_flags = {"-O1", "-U__OPTIMIZE__", "-Wno-maybe-uninitialized"};
+
 /// How to build emitted code.
 struct Toolchain {
     std::string compiler = "gcc";
-    std::vector<std::string> flags = {"-O2"};
+    std::vector<std::string> flags = thorough() ? std::vector<std::string>{"-O2"} : light_flags;
     /// Whether to go through SIMDe. By default, where this CPU lacks the platform or INGOT_EMULATE is 1.
     std::optional<bool> emulate;
     std::vector<std::string> launcher; ///< what runs the programs, if this CPU does not
 };
 
-/// Optimizing takes most of a test's time. Without __OPTIMIZE__, kernels force no inlining or unrolling.
-inline const Toolchain unoptimized{"gcc", {"-O0"}}, tcc{"tcc", {}},
-    lightly_optimized{"gcc", {"-O1", "-U__OPTIMIZE__", "-Wno-maybe-uninitialized"}};
+inline const Toolchain optimized{"gcc", {"-O2"}}, unoptimized{"gcc", {"-O0"}}, tcc{"tcc", {}};
 
 /// Whether all of these programs are on the PATH. If not, it marks the test as skipped.
 bool have_tools(const std::vector<std::string> &tools);
