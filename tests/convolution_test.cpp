@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <doctest/doctest.h>
+#include <ranges>
 #include <span>
 
 namespace ingot::test {
@@ -28,6 +29,15 @@ std::string side_by_side(const std::vector<Layer> &layers, const std::string &co
                 i, layers[i].input, layers[i].keys) +
             fmt::format(" Output FromTensor=y{}\n", i);
     return text;
+}
+
+std::vector<Layer> sample_of(const std::vector<Layer> &layers, const std::string &platform)
+{
+    std::vector<Layer> sample;
+    for (const auto &[index, layer] : std::views::enumerate(layers))
+        if (sampled_on(platform, index))
+            sample.push_back(layer);
+    return sample;
 }
 
 Int count_steps(const Plan &plan, std::string_view words)
@@ -62,12 +72,12 @@ void check_winograd(const std::string &platform)
                                  {"105x19x23", "ToChannels=96 Groups=3" + same3},
                                  {"75x19x23", "ToChannels=69 Groups=3" + same3},
                                  {"60x20x18", "ToChannels=246 Groups=2" + same3}});
-    const std::string text = side_by_side(layers, "MaxBatch=2");
-    const Plan plan = plan_for(text, platform);
+    const Plan plan = plan_for(side_by_side(layers, "MaxBatch=2"), platform);
     CHECK(count_steps(plan, "Winograd") == std::ssize(layers));
     CHECK(std::ranges::any_of(plan.program.inference,
                               [](const Launch &step) { return step.grid.phased_tier > 0; }));
-    check_against_reference(text, platform, platform == "portable" ? Toolchain{} : optimized);
+    check_against_reference(side_by_side(sample_of(layers, platform), "MaxBatch=2"), platform,
+                            platform == "portable" ? Toolchain{} : optimized);
 }
 
 PLATFORM_TEST("Winograd of each filter shape", check_winograd)
@@ -95,7 +105,8 @@ TEST_CASE("crossed products")
     CHECK(count_steps(plan_for(text, "avx512vnni"), "crossed") == 0);
     for (const char *platform : {"avx512zen5", "avx512zen"}) {
         CHECK(count_steps(plan_for(text, platform), "crossed") >= 4);
-        check_against_reference(text, platform, {}, 1e-5);
+        check_against_reference(side_by_side(sample_of(wide_layers, platform), "MaxBatch=7"), platform, {},
+                                1e-5);
     }
 }
 
@@ -237,11 +248,11 @@ TEST_CASE("int16 in each kernel")
                    {"100x12x13", "ToChannels=90 FilterH=3 FilterW=2 DilationH=2 PaddingH=2"},
                    {"300x2x2", "ToChannels=500 FilterH=2 FilterW=2"},
                    {"1000x1x1", "ToChannels=300 FilterH=1 FilterW=1"}});
-    const std::string text = side_by_side(layers, "Precision=Int16 MaxBatch=3");
+    const std::string config = "Precision=Int16 MaxBatch=3", text = side_by_side(layers, config);
     for (const char *platform : {"avx512vnni", "avx2"}) {
         CHECK(count_steps(plan_for(text, platform), "in int16 tiles") >= 2);
         CHECK(count_steps(plan_for(text, platform), "; int16 tiles") >= 6);
-        check_against_reference(text, platform, {}, 3e-3);
+        check_against_reference(side_by_side(sample_of(layers, platform), config), platform, {}, 3e-3);
     }
     check_against_reference(side_by_side({layers[10], layers[12]}, "Precision=Int16"), "avx512vnni",
                             {.emulate = true}, 1e-3);

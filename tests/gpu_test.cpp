@@ -386,9 +386,8 @@ void check_with_nvcc(const std::string &text, const std::string &card)
 
 TEST_CASE("nvcc builds the fused layers with no spills")
 {
-    check_with_nvcc(fused_layers, "80");
-    if (thorough())
-        check_with_nvcc(fused_layers, "90a");
+    for (const std::string &card : thorough() ? Words{"80", "90a"} : Words{"80"})
+        check_with_nvcc(fused_layers, card);
 }
 TEST_CASE("nvcc builds every format with no spills, for one row")
 {
@@ -396,7 +395,7 @@ TEST_CASE("nvcc builds every format with no spills, for one row")
 }
 TEST_CASE("nvcc builds tiles of every height with no spills")
 {
-    for (const std::string card : {"80", "90a"})
+    for (const std::string &card : thorough() ? Words{"80", "90a"} : Words{"90a"})
         check_with_nvcc("Config Prefix=Case MaxBatch=512 Input ToTensor=x Channels=4096 Output FromTensor=y "
                         "QuantizedLinear FromTensor=x ToTensor=y ToChannels=14336 Format=Q6_K "
                         "QuantizedLinear FromTensor=x ToTensor=z ToChannels=8 Format=F16 Output FromTensor=z",

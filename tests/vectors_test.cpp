@@ -22,7 +22,7 @@ void check_float_vectors(const std::string &platform)
     // These are many builds, and the random graphs are optimized on each platform.
     const Toolchain toolchain = thorough() ? optimized : platform == "portable" ? tcc : unoptimized;
     for (const auto &[index, folder] : std::views::enumerate(cases_in(root / "tests/vectors/float"))) {
-        if (!sampled_on(platform, index))
+        if (platform != "portable" && !sampled_on(platform, index))
             continue;
         CAPTURE(folder);
         const Network network(slurp(folder / "case.graph"), platform, toolchain);

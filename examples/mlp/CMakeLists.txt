@@ -13,7 +13,7 @@ add_custom_command(
   DEPENDS Mlp.graph
   VERBATIM)
 
-ingot_add_network(mlp_network GRAPH Mlp.graph PARAMS ${params} LINK_PARAMS NO_THREADS NO_HEAP)
+ingot_add_network(mlp_network GRAPH Mlp.graph PLATFORM native PARAMS ${params} LINK_PARAMS NO_THREADS NO_HEAP)
 
 add_executable(mlp mlp.c)
 target_link_libraries(mlp PRIVATE mlp_network)

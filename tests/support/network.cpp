@@ -57,7 +57,8 @@ bool sampled(Int index, Int period) { return thorough() || index % period == 0; 
 bool sampled_on(const std::string &platform, Int index)
 {
     // The lengths of their names give avx512 and avx512zen opposite halves.
-    return choose_target({}, platform).runs_here() || sampled(index + std::ssize(platform), 2);
+    return (platform != "portable" && choose_target({}, platform).runs_here()) ||
+           sampled(index + std::ssize(platform), 2);
 }
 
 bool have_tools(const std::vector<std::string> &tools)

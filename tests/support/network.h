@@ -22,7 +22,7 @@ bool thorough();
 /// Whether to check the case with this index, where a sample takes one in `period`.
 bool sampled(Int index, Int period);
 
-/// The same for a platform's cases: an emulated platform takes every other one, and the rest take all.
+/// The same for a platform's cases: those that run slowly here, emulated or portable, take every other one.
 bool sampled_on(const std::string &platform, Int index);
 
 /// Optimizing takes most of a test's time. Without __OPTIMIZE__, kernels force no inlining or unrolling.
