@@ -74,7 +74,7 @@ function(_ingot_add_network name)
   endif()
 
   if(NOT arg_PLATFORM AND NOT graph_platform)
-    set(arg_PLATFORM avx512vnni avx2 neon portable)
+    set(arg_PLATFORM avx512vnni avx512bw avx2 neon portable)
   endif()
   if(arg_PLATFORM MATCHES "cuda|metal" OR (NOT arg_PLATFORM AND graph_platform MATCHES "cuda|metal"))
     message(FATAL_ERROR "${call}: this function builds for CPUs; run `ingot compile` for a GPU")
