@@ -33,6 +33,9 @@ Int row_stride(Int channels, const Target &target)
     return stride * float_bytes % kib == 0 ? stride + 16 : stride;
 }
 
+/// Two of the largest windows of templates/quant.h. Firmware takes portable, and has more need of the memory.
+Int fetch_margin(const Target &target) { return target.name == "portable" ? 0 : 128 * kib; }
+
 const std::vector<Target> &targets()
 {
     // On portable, one register is left for the product, as there may be no fused multiply-add.

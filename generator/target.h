@@ -39,6 +39,9 @@ struct Target {
 /// Floats from row to row, where ingot is free to choose.
 Int row_stride(Int channels, const Target &target);
 
+/// The bytes past the end of the weights that kernels may prefetch; see map_pages() in runtime/memory.h.
+Int fetch_margin(const Target &target);
+
 /// Best first.
 const std::vector<Target> &targets();
 

@@ -56,14 +56,16 @@ static const char *net_create(net_state **result, const program *const *programs
     if (!net)
         return "out of memory";
     net->code = *programs;
-    net->constants = supply_take(&memory, net->code->constant_bytes);
+    net->constants = supply_take(&memory, net->code->constant_bytes + net->code->margin_bytes);
     net->memory = memory;
     cause = net->constants ? net_pack(net, params, threads, buffer) : "out of memory";
-    if (cause)
+    if (cause) {
         net_destroy(net);
-    else
-        *result = net;
-    return cause;
+        return cause;
+    }
+    map_pages((char *)net->constants + net->code->constant_bytes, net->code->margin_bytes);
+    *result = net;
+    return NULL;
 }
 
 HELPER void net_export(const net_state *net, ptrdiff_t index, float *result)
@@ -88,6 +90,8 @@ static const char *engine_create(engine_state **result, const net_state *net, pt
         supply_return(memory, arena);
         return cause;
     }
+    map_pages(arena, net->code->arena_bytes);
+    map_pages(engine->workers.scratch, engine->workers.scratch_bytes * (uint64_t)threads);
     engine->net = net;
     engine->arena = arena;
     engine->memory = memory;

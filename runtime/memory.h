@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #endif
 
-enum { BLOCK_ALIGNMENT = 2 * CACHE_LINE, HUGE_PAGE = 2 << 20 };
+enum { BLOCK_ALIGNMENT = 2 * CACHE_LINE, SMALL_PAGE = 4096, HUGE_PAGE = 2 << 20, LARGE_BLOCK = HUGE_PAGE / 2 };
 
 #if defined(INGOT_NO_HEAP)
 
@@ -20,7 +20,7 @@ HELPER void release_aligned(void *memory) { (void)memory; }
  * for 2 MiB and let the hardware prefetcher run on past 4 KiB boundaries. */
 static void *allocate_aligned(uint64_t bytes)
 {
-    const size_t alignment = bytes >= HUGE_PAGE / 2 ? HUGE_PAGE : BLOCK_ALIGNMENT;
+    const size_t alignment = bytes >= LARGE_BLOCK ? HUGE_PAGE : BLOCK_ALIGNMENT;
     void *memory = NULL;
 
     if (bytes > (uint64_t)PTRDIFF_MAX - alignment)
@@ -65,4 +65,18 @@ static void supply_return(supply to, void *block)
 {
     if (!to.given)
         release_aligned(block);
+}
+
+/* Kernels prefetch past the end of their data. Where that page is absent, each request walks the page tables, and a small
+ * network can take ten times as long. Reading maps a page, and on Linux takes no memory. Large blocks are left alone,
+ * as a huge page that is read before it is written may be split. */
+static void map_pages(const void *block, uint64_t bytes)
+{
+    const volatile char *first = block;
+
+    if (bytes == 0 || bytes >= LARGE_BLOCK)
+        return;
+    for (size_t i = 0; i < bytes; i += SMALL_PAGE)
+        (void)first[i];
+    (void)first[bytes - 1];
 }

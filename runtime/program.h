@@ -88,6 +88,7 @@ typedef struct {
     const step *const *packing, *const *inference, *const *exports;
     lead_steps lead;
     uint64_t constant_bytes, arena_bytes, packing_scratch_bytes, scratch_bytes;
+    uint64_t margin_bytes; /* after the constants, for prefetches */
 } program;
 
 HELPER float *view_at(const view *v, float *const *spaces, ptrdiff_t pixel, ptrdiff_t channel)

@@ -138,6 +138,26 @@ TEST_CASE("linked parameters run in the caller's memory, also with no threads an
         }
 }
 
+TEST_CASE("prefetches meet only pages that are mapped")
+{
+    for (const std::string layer :
+         {"Channels=256 QuantizedLinear ToChannels=256 Format=Q8_0",
+          "Channels=256 QuantizedLinear ToChannels=256 Format=F16",
+          "Shape=64x8x8 Conv ToChannels=64 FilterH=3 FilterW=3 PaddingH=1 PaddingW=1"})
+        for (const std::string &platform : native_and("avx2")) {
+            INFO(layer, " on ", platform);
+            const Network network(
+                fmt::format(
+                    "Config Prefix=Net MaxBatch=24 Input ToTensor=x {} FromTensor=x ToTensor=y Output FromTensor=y",
+                    layer),
+                platform,
+                {clang,
+                 {"-O0", "-D__builtin_prefetch(address, ...)=({ void ask(const void *); ask(address); })",
+                  "-Wno-gnu"}});
+            must_run({network.link(programs / "prefetches.c")});
+        }
+}
+
 #if defined(__x86_64__)
 TEST_CASE("NetCreate reports a CPU that lacks the instructions")
 {

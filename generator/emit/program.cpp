@@ -48,7 +48,8 @@ public:
                    lead(), fmt::format(".constant_bytes = {}", program.constant_bytes()),
                    fmt::format(".arena_bytes = {}", plan_.arena.bytes()),
                    fmt::format(".packing_scratch_bytes = {}", scratch_bytes(program.packing)),
-                   fmt::format(".scratch_bytes = {}", scratch_bytes(program.inference))});
+                   fmt::format(".scratch_bytes = {}", scratch_bytes(program.inference)),
+                   fmt::format(".margin_bytes = {}", fetch_margin(plan_.target))});
         out_.close("};");
         return out_.text();
     }

@@ -9,6 +9,9 @@
 namespace ingot {
 namespace {
 
+/// Floats after a thread's own records, as the last tile prefetches those of another.
+constexpr Int records_margin = 3 * kib;
+
 Launch choose_kernel(KernelContext &context, const Step &step)
 {
     if (step.kind == Step::Kind::Elementwise)
@@ -87,6 +90,8 @@ void lay_out_siblings(KernelContext &context, std::span<const Step> steps, std::
             context.program.scratch_offsets[step.result] = end;
             end += round_up(grid.images * tensor.shape.elements(), cache_line_floats);
         }
+    if (own_floats > 0)
+        end += records_margin;
     for (Launch &launch : launches) {
         launch.grid = grid;
         launch.scratch_floats = end;
