@@ -73,11 +73,18 @@ static ptrdiff_t image_groups(const grid *tasks, ptrdiff_t batch, ptrdiff_t thre
     return greater(fewest, lesser(round_up(fewest, threads), batch / tasks->least_images));
 }
 
-static ptrdiff_t band_count(const grid *tasks, int tier, ptrdiff_t groups, ptrdiff_t threads)
+static ptrdiff_t band_count(const grid *tasks, int tier, ptrdiff_t batch, ptrdiff_t groups, ptrdiff_t threads)
 {
+    const ptrdiff_t bands = tasks->bands[tier];
+
+    if (bands * groups < threads && bands < tasks->most_bands) {
+        const ptrdiff_t worth = (ptrdiff_t)(tasks->image_bands * (float)batch) / groups;
+
+        return greater(bands, lesser(lesser(worth, tasks->most_bands), ceil_div(threads, groups)));
+    }
     if (tasks->thread_tasks && groups > 1)
-        return lesser(tasks->bands[tier], ceil_div(tasks->thread_tasks * threads, groups));
-    return tasks->few_bands ? lesser(tasks->bands[tier], threads) : tasks->bands[tier];
+        return lesser(bands, ceil_div(tasks->thread_tasks * threads, groups));
+    return tasks->few_bands ? lesser(bands, threads) : bands;
 }
 
 static void run_pass(worker *me, const executor_order *order, const step *const *steps)
@@ -92,7 +99,7 @@ static void run_pass(worker *me, const executor_order *order, const step *const 
     t->scratch = (float *)(self->scratch + (size_t)me->thread * self->scratch_bytes);
     t->error = self->error;
     t->strips = phased ? 1 : division->strips[self->tier];
-    t->bands = phased ? threads : band_count(division, self->tier, pass.groups, threads);
+    t->bands = phased ? threads : band_count(division, self->tier, order->batch, pass.groups, threads);
 
     const ptrdiff_t tasks = pass.groups * t->strips * t->bands;
     t->alone = tasks == 1;

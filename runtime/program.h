@@ -36,6 +36,8 @@ typedef struct {
     int few_bands; /* no more than there are threads */
     int merges_bands; /* neighbouring bands that a thread takes at once are one task */
     int thread_tasks; /* with several groups, bands widen until each thread has about this many tasks, unless it is 0 */
+    int most_bands;   /* a group whose images are worth more bands takes up to this many, so that no thread is idle */
+    float image_bands; /* what each is worth */
     int phased_tier;
     ptrdiff_t shared; /* in the arena, for what one phase hands to the next */
 } grid;

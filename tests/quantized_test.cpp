@@ -216,6 +216,16 @@ TEST_CASE("threads share the rounded inputs of large weights, and take a batch i
     check_against_reference(text, "avx512vnni");
 }
 
+TEST_CASE("threads share weights that are too few for one row, once a batch is worth it")
+{
+    const std::string text = one_layer("Format=GPTQ2", 256, 240, 12);
+    const Grid grid = plan_for(text, "avx2").program.inference.back().grid;
+    CHECK(grid.bands.back() == 1);
+    CHECK(grid.image_bands < 2);
+    CHECK(12 * grid.image_bands > 4);
+    check_against_reference(text, "avx2", unoptimized);
+}
+
 /// So small that a few rows of records exceed L2.
 const std::string tiny_caches = "L1DataCachePerThread=4k L2CachePerThreadExL1=4k\n";
 

@@ -97,6 +97,30 @@ private:
             [&](const Specialized &function) { return tiles_.define(function); });
     }
 
+    /// Those of a `grid` of runtime/program.h that are not zero.
+    std::vector<std::string> grid_members(const Grid &grid, size_t step) const
+    {
+        std::vector<std::string> members{
+            fmt::format(".images = {}", grid.images),
+            fmt::format(".least_images = {}", grid.least_images.value_or(grid.images)),
+            fmt::format(".strips = {{{}}}", fmt::join(grid.strips, ", ")),
+            fmt::format(".bands = {{{}}}", fmt::join(grid.bands, ", "))};
+        const auto add = [&](const char *name, Int value) {
+            if (value != 0)
+                members.push_back(fmt::format(".{} = {}", name, value));
+        };
+        add("few_bands", Int{grid.few_bands});
+        add("merges_bands", Int{grid.merges_bands});
+        add("thread_tasks", grid.thread_tasks);
+        add("most_bands", grid.most_bands);
+        if (grid.most_bands != 0)
+            members.push_back(fmt::format(".image_bands = {:.4f}f", grid.image_bands));
+        add("phased_tier", grid.phased_tier);
+        if (grid.phased_tier != 0)
+            add("shared", plan_.arena.shared.at(step));
+        return members;
+    }
+
     /// A `pipe_shape` of runtime/program.h, for the result of a step.
     void write_pipe(size_t index, Int buffer)
     {
@@ -125,15 +149,7 @@ private:
         out_.open(fmt::format(".layer = &(const {}_layer){{", launch.kernel));
         out_.list(members);
         out_.close("},");
-        const Grid &grid = launch.grid;
-        out_.line(".tasks = {{.images = {}, .least_images = {}, .strips = {{{}}}, .bands = {{{}}}{}{}{}{}}},",
-                  grid.images, grid.least_images.value_or(grid.images), fmt::join(grid.strips, ", "),
-                  fmt::join(grid.bands, ", "), grid.few_bands ? ", .few_bands = 1" : "",
-                  grid.merges_bands ? ", .merges_bands = 1" : "",
-                  grid.thread_tasks == 0 ? "" : fmt::format(", .thread_tasks = {}", grid.thread_tasks),
-                  grid.phased_tier == 0 ? ""
-                                        : fmt::format(", .phased_tier = {}, .shared = {}", grid.phased_tier,
-                                                      plan_.arena.shared.at(index)));
+        out_.line(".tasks = {{{}}},", fmt::join(grid_members(launch.grid, index), ", "));
         if (launch.pipe_buffer)
             write_pipe(index, *launch.pipe_buffer);
         if (launch.joined)

@@ -7,9 +7,9 @@
 namespace ingot {
 namespace {
 
-/// Less work than this is not worth handing to another thread. Two threads share even less, since one
-/// alone would first fetch the other's half of the inputs.
-constexpr double least_task_cycles = 6000, least_shared_cycles = 4000;
+/// Two threads share less than two tasks' worth, since one alone would first fetch the other's half of the
+/// inputs.
+constexpr double least_shared_cycles = 4000;
 constexpr double task_cycles = 1000; ///< to take a task and set it up
 constexpr Int most_tasks_per_thread = 16;
 

@@ -4,6 +4,9 @@
 
 namespace ingot {
 
+/// Less work than this is not worth handing to another thread.
+constexpr double least_task_cycles = 6000;
+
 /// The work of one image, as a rectangle: strips cut its units, and bands its panels.
 struct Workload {
     Int units = 1;

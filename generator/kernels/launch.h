@@ -21,6 +21,8 @@ struct Grid {
     std::array<Int, tiers> bands = {1, 1, 1, 1, 1, 1, 1};
     bool few_bands = false, merges_bands = false;
     Int thread_tasks = 0;
+    Int most_bands = 0;
+    double image_bands = 0;
     Int phased_tier = 0;
     Int phase_units = 0; ///< the pieces that threads share in the longest phase
     Int shared_floats = 0;

@@ -171,12 +171,17 @@ std::string shape_literal(const RecordLayout &records)
         kind.factored, least_group, tables.empty() ? "{0}" : fmt::format("{}", fmt::join(tables, ", ")));
 }
 
-/// Bands merge, so they can be short enough to even out the threads at the end of a pass.
-Grid divide_panels(const KernelContext &context, const QuantWeights &weights)
+/// Bands merge, so they can be short enough to even out the threads at the end of a pass. They follow the
+/// time to read the weights, and for a batch also that of its arithmetic, which for one image is like so many
+/// float operations.
+Grid divide_panels(const KernelContext &context, const QuantWeights &weights, double flops)
 {
     Grid grid = divide(
         context, {.panels = weights.panels, .cycles = real(weights.bytes) / machine::memory_bytes_per_cycle});
     grid.merges_bands = true;
+    grid.most_bands = weights.panels;
+    grid.image_bands =
+        flops / 2 / real(context.target.lanes) / machine::multiplies_per_cycle / least_task_cycles;
     for (size_t tier = 1; tier < tiers; tier++) {
         const Int threads = Int{1} << tier;
         const Int bands_each = std::max<Int>(1, weights.bytes / least_band_bytes / threads);
@@ -271,7 +276,7 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
     launch.float_share = kind.digits > 0 ? real(kind.digits) / context.target.int8_rate
                          : kind.bfloat16 ? 0.5
                                          : 1;
-    launch.grid = divide_panels(context, weights);
+    launch.grid = divide_panels(context, weights, launch.flops * launch.float_share);
     launch.grid.images = kind.most_images;
     if (context.schedule.tensors[rounding.result].per_thread) {
         launch.grid.images = images_together(kind);

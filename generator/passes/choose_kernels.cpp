@@ -76,6 +76,8 @@ void lay_out_siblings(KernelContext &context, std::span<const Step> steps, std::
             own_floats += schedule.tensors[steps[i].result].shape.elements();
         } else {
             grid.bands = std::max(grid.bands, launches[i].grid.bands);
+            grid.most_bands = std::max(grid.most_bands, launches[i].grid.most_bands);
+            grid.image_bands = std::max(grid.image_bands, launches[i].grid.image_bands);
             grid.images = std::min(grid.images, launches[i].grid.images);
             grid.least_images = std::max(grid.least_images, launches[i].grid.least_images);
         }
