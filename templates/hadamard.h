@@ -15,6 +15,30 @@ typedef struct {
     float scale;
 } hadamard_layer;
 
+enum { MOST_RADIX = 8 };
+
+/* The stages of the transform from `distance` until `radix` times that, in registers. */
+INLINE void hadamard_stages(float *x, ptrdiff_t size, ptrdiff_t distance, int radix)
+{
+    for (ptrdiff_t run = 0; run < size; run += radix * distance)
+        for (float *p = x + run; p < x + run + distance; p += LANES) {
+            vf32 v[MOST_RADIX];
+
+            UNROLL for (int i = 0; i < radix; i++)
+                v[i] = vf32_load(p + i * distance);
+            UNROLL for (int apart = 1; apart < radix; apart *= 2)
+                UNROLL for (int i = 0; i < radix; i++)
+                    if (!(i & apart)) {
+                        const vf32 a = v[i], b = v[i + apart];
+
+                        v[i] = vf32_add(a, b);
+                        v[i + apart] = vf32_sub(a, b);
+                    }
+            UNROLL for (int i = 0; i < radix; i++)
+                vf32_store(p + i * distance, v[i]);
+        }
+}
+
 /* The fast transform of each run of `order` floats, times `scale`. */
 INLINE void hadamard_butterflies(float *x, ptrdiff_t size, ptrdiff_t order, float scale)
 {
@@ -30,14 +54,13 @@ INLINE void hadamard_butterflies(float *x, ptrdiff_t size, ptrdiff_t order, floa
         }
         vf32_store(x + i, v);
     }
-    for (ptrdiff_t distance = LANES; distance < order; distance *= 2)
-        for (ptrdiff_t run = 0; run < size; run += 2 * distance)
-            for (float *p = x + run; p < x + run + distance; p += LANES) {
-                const vf32 a = vf32_load(p), b = vf32_load(p + distance);
-
-                vf32_store(p, vf32_add(a, b));
-                vf32_store(p + distance, vf32_sub(a, b));
-            }
+    for (ptrdiff_t distance = LANES; distance < order; distance *= MOST_RADIX)
+        if (order >= MOST_RADIX * distance)
+            hadamard_stages(x, size, distance, MOST_RADIX);
+        else if (order == 4 * distance)
+            hadamard_stages(x, size, distance, 4);
+        else
+            hadamard_stages(x, size, distance, 2);
 }
 
 /* Multiplies `channels` columns by F. A row shorter than a vector spills into the next, which comes later. */
