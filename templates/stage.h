@@ -10,7 +10,7 @@ typedef struct {
     view source;
     const view *operands;
     axis y, x;
-    ptrdiff_t channels;
+    ptrdiff_t image_pixels, channels; /* `y` may span several images */
     const tile_set *tiles; /* null if there is no copying in float32 */
     int plain_copy; /* no layer is fused, and pixels have no gaps between them */
     scaled_blocks scaled;
@@ -70,7 +70,7 @@ KERNEL void stage_rectangle(const conv_input *in, const task *t, range ys, range
             memset(row, 0, (size_t)width * pixel_bytes);
             continue;
         }
-        at.pixel = (t->image * in->y.in + y) * in->x.in + real_xs.begin;
+        at.pixel = t->image * in->image_pixels + y * in->x.in + real_xs.begin;
         at.out = row + (real_xs.begin - xs.begin) * stride;
         memset(row, 0, (size_t)(real_xs.begin - xs.begin) * pixel_bytes);
         stage_pixels(in, t, at, real_xs.end - real_xs.begin);
@@ -94,7 +94,7 @@ INLINE patch stage_outputs(const conv_input *in, const task *t, range lines, ran
     const ptrdiff_t stride = in->pixel_stride;
 
     if (!is_staged(in)) {
-        const patch source = {view_at(&in->source, t->spaces, t->image * in->y.in * in->x.in, 0), 0, 0,
+        const patch source = {view_at(&in->source, t->spaces, t->image * in->image_pixels, 0), 0, 0,
                               in->x.in * stride, stride};
         return source;
     }

@@ -192,6 +192,20 @@ void check_dots(const std::string &platform)
 
 PLATFORM_TEST("fully connected layers with few outputs", check_dots)
 
+TEST_CASE("threads divide the images of small fully connected layers")
+{
+    const std::string text = side_by_side(
+        {{"300x1x1", "ToChannels=40 FilterH=1 FilterW=1"}, {"50x3x2", "ToChannels=24 FilterH=3 FilterW=2"}},
+        "MaxBatch=150");
+    for (const std::string platform : {"avx512zen", "avx2"}) {
+        const Plan plan = plan_for(text, platform);
+        CHECK(std::ranges::count_if(plan.program.inference, [](const Launch &step) {
+                  return step.kernel == "conv" && 2 * step.grid.least_images.value_or(150) <= 150;
+              }) == 2);
+        check_against_reference(text, platform, unoptimized);
+    }
+}
+
 TEST_CASE("convolutions that differ only in their filters are one step")
 {
     const std::string text = R"(Config Prefix=Case MaxBatch=2 Input ToTensor=x Shape=128x13x14

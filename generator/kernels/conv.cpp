@@ -140,8 +140,15 @@ private:
         work.cycles = product_cycles();
         work.weight_bytes = weight_bytes();
         Grid grid = step_.by_lines ? line_grid(p_.out.height()) : divide(context_, work);
-        if (rows_are_images())
-            grid.images = context_.graph.config.most_images();
+        if (!rows_are_images())
+            return grid;
+        grid.images = context_.graph.config.most_images();
+        // Small weights may have too few panels to go round, and each core can keep them all.
+        if (weight_bytes() <= real(context_.target.caches.l2) / 2) {
+            const auto worth_a_task = static_cast<Int>(least_task_cycles * real(grid.images) / work.cycles);
+            grid.least_images = std::min(grid.images, std::max(2 * tile_.rows, worth_a_task));
+            grid.thread_tasks = 2;
+        }
         return grid;
     }
 

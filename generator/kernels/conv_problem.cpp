@@ -73,6 +73,7 @@ std::vector<Field> conv_input_fields(KernelContext &context, const Step &step, c
     const Shape &in = problem.in;
     std::vector<Field> fields = {{"in.source", View{step.sources[0]}},
                                  {"in.x", axis_initializer(problem.conv.x, in.width(), problem.out.width())},
+                                 {"in.image_pixels", in.pixels()},
                                  {"in.channels", in.channels()},
                                  {"in.pixel_stride", input_pixel_stride(context, step, problem, staging)}};
     const bool gapless = context.source(step).stride == in.channels() &&
