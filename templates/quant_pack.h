@@ -19,8 +19,11 @@ static void pack_run(uint32_t *words, uint32_t *quads, int bits)
     const uint32_t code_bits = IN_EACH_BYTE(bits, 0), used = code_bits | code_bits << (8 - field);
     uint32_t run[8][PANEL_CHANNELS] = {{0}};
 
-    for (int quad = 0; quad < RUN_QUADS(bits); quad++)
-        EACH_OUTPUT run[quad * field / 8][n] |= (quads[quad * PANEL_CHANNELS + n] & code_bits) << FIELD_PLACE(bits, quad);
+    for (int quad = 0; quad < RUN_QUADS(bits); quad++) {
+        const int place = FIELD_PLACE(bits, quad); /* or GCC 16 would divide again for each output */
+
+        EACH_OUTPUT run[quad * field / 8][n] |= (quads[quad * PANEL_CHANNELS + n] & code_bits) << place;
+    }
     /* What the lenders' own codes would bring to a word is cancelled, and the rest goes into their spare bits. */
     for (int i = stored; i < count; i++) {
         for (int j = 0; j < stored; j++)

@@ -18,10 +18,12 @@ INLINE scaling bf16_scaling(format f, block_ref b, int group)
 #ifndef NO_REPACKERS
 HELPER int bf16_repack(repack_job *job)
 {
-    const uint8_t *p;
+    repack_job own = *job;
+    uint16_t weights[32];
 
-    for (int i = 0; i < 32 && (p = upstream_block(job, 0, 1, 2, i)); i++)
-        put_word(job, i / 2, read_16(p) << i % 2 * 16);
+    f16_read(job, weights);
+    UNROLL for (int i = 0; i < 16; i++)
+        put_word(&own, i, weights[2 * i] | (uint32_t)weights[2 * i + 1] << 16);
     return 0;
 }
 #endif
