@@ -56,7 +56,7 @@ const std::vector<Target> &targets()
         {"avx512",     16,   32,       {},      0,    1.5, 2,   true,  false, 4,    {32 * kib, 1024 * kib, 1408 * kib},
          cpu::has_avx512, false, x86},
         {"avx2",       8,    16,       {},      1.5,  3,   2,   true,  false, 8,    {32 * kib, 512 * kib, 2048 * kib},
-         cpu::has_avx2, false, x86},
+         cpu::has_avx2, false, x86, "", 2},
         {"neondot",    4,    30,       {},      0,    4,   2,   false, false, 12,   {64 * kib, 512 * kib, 1024 * kib},
          cpu::has_neon_dot, false, arm},
         {"neon",       4,    30,       {},      0,    1,   2,   false, false, 8,    {32 * kib, 256 * kib, 0},

@@ -34,6 +34,7 @@ struct Target {
     bool gpu = false;
     std::string builds_if;    ///< a preprocessor condition for its architecture, or empty for any
     std::string int8_upgrade; ///< a row that is added before this one if there are quantized layers
+    std::optional<double> older_int8_rate; ///< where OLDER_CORE holds; see runtime/vector/avx2.h
 };
 
 /// Floats from row to row, where ingot is free to choose.

@@ -10,7 +10,7 @@ typedef struct {
     view records, sibling_records, result;
     const view *operands;
     ptrdiff_t panels_together; /* as many as stay in the cache */
-    ptrdiff_t few_images;      /* a task with more takes the second method */
+    ptrdiff_t few_images[2];   /* by OLDER_CORE; a task with more takes the second method */
     quant_method methods[2];
     quant_method irregular_methods[2]; /* in their place, if the header says so */
 } quant_layer;
@@ -182,7 +182,7 @@ KERNEL void quant_task(const void *layer, const task *t)
     const quant_layer *l = layer;
     const quant_header *header = quant_header_at(&l->weights, t);
     const quant_method *methods = header->irregular ? l->irregular_methods : l->methods;
-    const quant_method *m = &methods[t->images > l->few_images];
+    const quant_method *m = &methods[t->images > l->few_images[OLDER_CORE]];
     const range band = band_of(t, quant_panels(&l->weights));
     const ptrdiff_t pieces = ceil_div(t->images, m->images_together);
 

@@ -54,7 +54,7 @@ typedef struct {
     view source, result;
     ptrdiff_t inputs, blocks, block;
     ptrdiff_t header, order; /* as in quant_weights */
-    ptrdiff_t few_images;    /* a task with more takes the second method */
+    ptrdiff_t few_images[2]; /* by OLDER_CORE; a task with more takes the second method */
     round_method methods[2];
     quant_weights next; /* for records in scratch memory, of the first layer to read them */
 } quant_round_layer;
@@ -369,7 +369,7 @@ HELPER ptrdiff_t input_distance(const quant_round_layer *l, const task *t, range
  * at once. `images` count from the task's first. */
 INLINE void round_images(const quant_round_layer *l, const task *t, const int32_t *order, range images, range blocks)
 {
-    const round_method *m = &l->methods[t->images > l->few_images];
+    const round_method *m = &l->methods[t->images > l->few_images[OLDER_CORE]];
     const ptrdiff_t count = length_of(images), together = lesser(LANES / count, length_of(blocks));
     const ptrdiff_t image_bytes = m->image_bytes, block_bytes = 4 * l->block, row_bytes = 4 * l->source.stride;
     const float *rows = view_at(&l->source, t->spaces, t->image + images.begin, 0);

@@ -3,6 +3,11 @@
 
 #include "templates/formats/repack.h"
 
+/* 1 where a platform also runs on cores whose int8 products are slower, and this is one. */
+#ifndef OLDER_CORE
+#define OLDER_CORE 0
+#endif
+
 /* A panel has PANEL_CHANNELS outputs. It holds their first blocks, then their second. */
 typedef struct {
     format f;

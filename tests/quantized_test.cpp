@@ -552,24 +552,31 @@ TEST_CASE("float activations go as digits only where a call has few rows")
             .program.inference.back()
             .summary;
     };
-    CHECK(summary("GPTQ4", 64, "avx2").contains("digits for up to 14 rows, then float products"));
+    CHECK(summary("GPTQ4", 64, "avx2").contains("digits for up to 14 rows (6 on older cores), then float"));
     CHECK(summary("GPTQ8", 64, "avx2").contains("digits for up to 2 rows, then float products"));
     CHECK(summary("GPTQ4", 64, "avx512bw").contains("digits for up to 6 rows, then float products"));
-    CHECK(!summary("GPTQ4", 14, "avx2").contains("float products"));
+    CHECK(!summary("GPTQ4", 6, "avx2").contains("float products"));
     CHECK(!summary("GPTQ4", 64, "avx512vnni").contains("float products"));
 
     // Threads divide the images of these siblings, and the driver insists on the same bits.
-    const Network network(
+    const std::string text =
         one_layer("Format=GPTQ4", 128, 40, 100) +
-            "QuantizedLinear FromTensor=x ToTensor=z ToChannels=8 Format=F16 Output FromTensor=z",
-        "avx2", unoptimized);
-    const Plan &plan = network.plan;
+        "QuantizedLinear FromTensor=x ToTensor=z ToChannels=8 Format=F16 Output FromTensor=z";
+    const auto on_core = [&](int older) {
+        return Toolchain{"gcc", {"-O0", fmt::format("-DOLDER_CORE={}", older)}};
+    };
+    const Network newer(text, "avx2", on_core(0)), older(text, "avx2", on_core(1));
+    const Plan &plan = newer.plan;
     Random random(8);
     const std::string params = random_params(plan.graph, plan.interface, random);
-    for (const Int batch : {14, 15, 31, 32, 63, 64}) {
+    for (const Int batch : {6, 7, 14, 15, 31, 32, 63, 64}) {
         const Tensors inputs = random_inputs(plan.graph, random, batch);
-        check_close(network.run(params, inputs, batch),
-                    evaluate({plan.graph, plan.interface, params}, inputs, batch), 1e-5);
+        const Tensors expected = evaluate({plan.graph, plan.interface, params}, inputs, batch);
+        const Tensors on_newer = newer.run(params, inputs, batch),
+                      on_older = older.run(params, inputs, batch);
+        check_close(on_newer, expected, 1e-5);
+        check_close(on_older, expected, 1e-5);
+        CHECK((on_newer != on_older) == (batch > 6 && batch <= 14));
     }
 }
 

@@ -129,13 +129,23 @@ void add_methods(Launch &launch, const std::string &name, const std::vector<Reco
             launch.fields.push_back({fmt::format("{}[{}].{}", name, index, field.name), field.value});
 }
 
+Field few_images(const std::vector<RecordLayout> &layouts)
+{
+    const RecordKind &few = layouts.front().kind;
+    return {"few_images", fmt::format("{{{}, {}}}", few.most_images, few.older_most_images)};
+}
+
 std::string describe_methods(const std::vector<RecordLayout> &layouts,
                              std::string (&describe)(const RecordKind &))
 {
     const RecordKind &few = layouts.front().kind;
-    return layouts.size() == 1 ? describe(few)
-                               : fmt::format("{} for up to {} rows, then {}", describe(few), few.most_images,
-                                             describe(layouts.back().kind));
+    if (layouts.size() == 1)
+        return describe(few);
+    const std::string older = few.older_most_images < few.most_images
+                                  ? fmt::format(" ({} on older cores)", few.older_most_images)
+                                  : "";
+    return fmt::format("{} for up to {} rows{}, then {}", describe(few), few.most_images, older,
+                       describe(layouts.back().kind));
 }
 
 std::string describe_records(const RecordKind &kind)
@@ -215,7 +225,7 @@ Launch plan_round(KernelContext &context, const Step &step)
                    {"block", kind.block},
                    {"header", weights.header},
                    {"order", weights.order},
-                   {"few_images", layouts.front().kind.most_images}},
+                   few_images(layouts)},
                   grid,
                   context.target.lanes * kind.block};
     add_methods(launch, "methods", layouts, [](const RecordLayout &records) {
@@ -247,7 +257,7 @@ Launch plan_quantized(KernelContext &context, const Step &step, const op::Quanti
          {"result", View{step.result}},
          {"operands", chain.operands},
          {"panels_together", round_up(ceil_div(room * weights.panels, weights.bytes), panels_in_turn)},
-         {"few_images", layouts.front().kind.most_images}}};
+         few_images(layouts)}};
     const auto method = [&](bool irregular, const RecordLayout &records) {
         const Int digits = records.kind.rows_per_image(), images = images_together(records.kind);
         const Int cached_records = context.target.caches.l2 * 2 / 3 / records.row_bytes();

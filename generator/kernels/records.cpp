@@ -15,15 +15,15 @@ bool has_wide_codes(const Format &format) { return format.most > 128; }
 /// The most images whose floats are faster as digits. Float products must first convert the weights, which
 /// takes as long as multiplying several rows, and longer with fewer pipes for integers. Digits that are no
 /// faster than floats win until their decoding, scaling and products weigh more than that.
-Int most_digit_images(const Format &format, Int most_images, const Target &target)
+Int most_digit_images(const Format &format, Int most_images, const Target &target, double int8_rate)
 {
-    const double rate = target.int8_rate / (has_wide_codes(format) ? target.wide_code_cost : 1);
+    const double rate = int8_rate / (has_wide_codes(format) ? target.wide_code_cost : 1);
     if (!format.has_codes() || rate < 1)
         return 0;
     if (rate > float_digits)
         return most_images;
     // In rows of float products, as measured on Zen 3 and Skylake.
-    const double conversion = 9 / target.int8_rate, excess = float_digits / rate - 1 + 0.21;
+    const double conversion = 9 / int8_rate, excess = float_digits / rate - 1 + 0.21;
     return std::min(most_images, static_cast<Int>(conversion / excess));
 }
 
@@ -76,7 +76,11 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
     const op::QuantizedLinear linear = as_quantized(graph, layer, target);
     const BlockLayout layout = weight_blocks(graph, layer, target);
     const Int images = graph.config.most_images();
-    const Int few_images = linear.int8() ? 0 : most_digit_images(*linear.format, images, target);
+    const auto digit_images = [&](double rate) {
+        return linear.int8() ? 0 : most_digit_images(*linear.format, images, target, rate);
+    };
+    const Int few_images = digit_images(target.int8_rate);
+    const Int older_few_images = digit_images(target.older_int8_rate.value_or(target.int8_rate));
     const bool gptq = linear.format->family == Family::Gptq;
     const bool wide = has_wide_codes(*linear.format);
     const bool grouped = layout.group < layout.span && layout.span < layout.block;
@@ -84,6 +88,7 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
         const bool pair_sums = digits > 0 && target.pair_sums;
         const bool factored = pair_sums && grouped && !wide;
         return RecordKind{.most_images = most_images,
+                          .older_most_images = digits > 1 ? older_few_images : most_images,
                           .block = layout.block,
                           .span = layout.span,
                           .blocks = layout.blocks,
@@ -104,7 +109,7 @@ std::vector<RecordKind> record_kinds(const Graph &graph, NodeId layer, const Tar
     std::vector<RecordKind> kinds;
     if (few_images > 0)
         kinds.push_back(kind(few_images, float_digits));
-    if (few_images < images)
+    if (older_few_images < images)
         kinds.push_back(kind(images, 0));
     return kinds;
 }

@@ -15,7 +15,8 @@ struct StepKind {
 /// How a quantized layer wants its inputs. Layers that agree can share them.
 /// templates/quant_round.h describes the records.
 struct RecordKind {
-    Int most_images = 0; ///< for which it does
+    Int most_images = 0;       ///< for which it does
+    Int older_most_images = 0; ///< the same on an older core
     Int block = 0, span = 0, blocks = 0;
     Int digits = 0;        ///< 0 for floats
     bool ordered = false;  ///< whether only the parameters tell which input takes each place

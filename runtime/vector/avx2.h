@@ -5,6 +5,11 @@
 #define FETCH_STREAMS 4 /* see templates/fetch.h */
 #define X86_FMA
 
+/* Cores before Zen 3 and Skylake have one multiplier for integers, beside two for floats. */
+#ifndef OLDER_CORE
+#define OLDER_CORE (__builtin_cpu_is("amdfam17h") || __builtin_cpu_is("haswell") || __builtin_cpu_is("broadwell"))
+#endif
+
 #include "runtime/base.h"
 
 #include <immintrin.h>
