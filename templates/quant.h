@@ -33,7 +33,8 @@ INLINE void aim_stream(quant_work *w, const quant_method *m, format f, ptrdiff_t
     if (FOLLOWS_STREAMS && rows <= m->light_rows) { /* it asks only for its own sums */
         w->ahead_step = 0;
         w->ahead = (uintptr_t)sums;
-    } else if (may_fetch_windows(rows * m->row_digits, f)) { /* each step goes to the next stream, and a round gains a line */
+    } else if (may_fetch_windows(rows * m->row_digits, f) && !OLDER_CORE) { /* Zen 1 is faster with one stream */
+        /* Each step goes to the next stream, and a round gains a line. */
         const int lightest = f.bits >= 8 * rows * m->row_digits; /* these gain from twice the streams */
 
         w->window_mask = ((uintptr_t)FETCH_STREAMS * STREAM_BYTES << lightest) - 1;

@@ -3,7 +3,7 @@
 
 #include "templates/formats/repack.h"
 
-/* 1 where a platform also runs on cores whose int8 products are slower, and this is one. */
+/* 1 on a core whose int8 products are slower than those that its platform was tuned for. */
 #ifndef OLDER_CORE
 #define OLDER_CORE 0
 #endif
