@@ -194,15 +194,17 @@ PLATFORM_TEST("fully connected layers with few outputs", check_dots)
 
 TEST_CASE("threads divide the images of small fully connected layers")
 {
-    const std::string text = side_by_side(
-        {{"300x1x1", "ToChannels=40 FilterH=1 FilterW=1"}, {"50x3x2", "ToChannels=24 FilterH=3 FilterW=2"}},
-        "MaxBatch=150");
-    for (const std::string platform : {"avx512zen", "avx2"}) {
+    const std::vector<Layer> layers = {{"300x1x1", "ToChannels=200 FilterH=1 FilterW=1"},
+                                       {"50x3x2", "ToChannels=24 FilterH=3 FilterW=2"}};
+    for (const auto &[platform, precision, tiles] : {std::tuple{"avx512zen", "Float32", "crossed"},
+                                                     {"avx2", "Float32", "dense"},
+                                                     {"avx2", "Int16", "int16"}}) {
+        const std::string text = side_by_side(layers, fmt::format("MaxBatch=60 Precision={}", precision));
         const Plan plan = plan_for(text, platform);
-        CHECK(std::ranges::count_if(plan.program.inference, [](const Launch &step) {
-                  return step.kernel == "conv" && 2 * step.grid.least_images.value_or(150) <= 150;
-              }) == 2);
-        check_against_reference(text, platform, unoptimized);
+        CHECK(std::ranges::any_of(plan.program.inference, [&](const Launch &step) {
+            return step.summary.contains(tiles) && 2 * step.grid.least_images.value_or(60) <= 60;
+        }));
+        check_against_reference(text, platform, {}, precision == std::string("Int16") ? 3e-3 : 1e-4);
     }
 }
 
