@@ -37,11 +37,11 @@ void check_compilers(const std::string &platform)
 {
     // Emulated code has its own level.
     std::vector<std::vector<std::string>> levels = {{"-O0"}, {"-Og"}, {"-O2"}, fast_math};
-    levels.resize(choose_target({}, platform).runs_here() ? levels.size() : 1);
+    levels.resize(runs_here(platform) ? levels.size() : 1);
     // In a sample the compilers take turns, and start the other way round on portable.
     for (const auto &[turn, compiler] : std::views::enumerate(std::array{"gcc", clang}))
         for (const auto &[index, level] : std::views::enumerate(levels))
-            if (sampled(index + turn + (platform == "portable" ? 1 : 0), 2)) {
+            if (sampled(index + turn + (platform == "portable" ? 1 : 0))) {
                 INFO(fmt::format("{} {}", compiler, level.front()));
                 check_against_reference(network_text, platform, {compiler, level});
             }
@@ -58,7 +58,7 @@ TEST_CASE("x86 code runs through SIMDe")
 {
     for (const std::string platform : {"avx512vnni", "avx512", "avx2"})
         // Other tests emulate the platforms that this CPU lacks.
-        if (platform == "avx512vnni" || choose_target({}, platform).runs_here())
+        if (platform == "avx512vnni" || runs_here(platform))
             check_against_reference(network_text, platform, {.emulate = true});
 }
 

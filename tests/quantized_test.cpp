@@ -194,7 +194,7 @@ TEST_CASE("quantized layers under other compilers, the sanitizers and SIMDe")
     check_layers(text, "portable", random, tcc);
     for (const std::string platform : {"avx512zen", "avx512vnni", "avx512bw", "avx512", "avx2"})
         // Other tests emulate the platforms that this CPU lacks.
-        if (platform == "avx512vnni" || plan_for(text, platform).target.runs_here())
+        if (platform == "avx512vnni" || runs_here(platform))
             check_layers(text, platform, random, {.emulate = true});
 }
 
@@ -552,7 +552,8 @@ TEST_CASE("float activations go as digits only where a call has few rows")
             .program.inference.back()
             .summary;
     };
-    CHECK(summary("GPTQ4", 64, "avx2").contains("digits for up to 14 rows (6 on older cores), then float"));
+    CHECK(summary("GPTQ4", 64, "avx2")
+              .contains("digits for up to 14 rows (6 on older cores), then float products"));
     CHECK(summary("GPTQ8", 64, "avx2").contains("digits for up to 2 rows, then float products"));
     CHECK(summary("GPTQ4", 64, "avx512bw").contains("digits for up to 6 rows, then float products"));
     CHECK(!summary("GPTQ4", 6, "avx2").contains("float products"));

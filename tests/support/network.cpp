@@ -45,6 +45,8 @@ Plan plan_for(const std::string &text, const std::string &platform)
     return make_plan(parse({"test.graph", text}), platform);
 }
 
+bool runs_here(const std::string &platform) { return choose_target({}, platform).runs_here(); }
+
 std::set<std::string> native_and(const std::string &platform)
 {
     return {choose_target({}, "native").name == platform ? platform : "native", platform};
@@ -52,13 +54,12 @@ std::set<std::string> native_and(const std::string &platform)
 
 bool thorough() { return setting("INGOT_THOROUGH", 0) != 0; }
 
-bool sampled(Int index, Int period) { return thorough() || index % period == 0; }
+bool sampled(Int index) { return thorough() || index % 2 == 0; }
 
 bool sampled_on(const std::string &platform, Int index)
 {
     // The lengths of their names give avx512 and avx512zen opposite halves.
-    return (platform != "portable" && choose_target({}, platform).runs_here()) ||
-           sampled(index + std::ssize(platform), 2);
+    return (platform != "portable" && runs_here(platform)) || sampled(index + std::ssize(platform));
 }
 
 bool have_tools(const std::vector<std::string> &tools)

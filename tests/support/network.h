@@ -13,14 +13,17 @@ inline const std::vector<std::string> fast_math = {"-O3", "-ffast-math"}; ///< C
 
 Plan plan_for(const std::string &text, const std::string &platform = "");
 
+/// Whether this CPU has the platform's instructions.
+bool runs_here(const std::string &platform);
+
 /// Both, unless they are the same.
 std::set<std::string> native_and(const std::string &platform);
 
 /// Whether INGOT_THOROUGH is 1. Otherwise tests take a sample of their combinations, and optimize less.
 bool thorough();
 
-/// Whether to check the case with this index, where a sample takes one in `period`.
-bool sampled(Int index, Int period);
+/// Whether to check the case with this index. A sample takes every other one.
+bool sampled(Int index);
 
 /// The same for a platform's cases: those that run slowly here, emulated or portable, take every other one.
 bool sampled_on(const std::string &platform, Int index);
